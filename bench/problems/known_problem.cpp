@@ -1,0 +1,70 @@
+#include "bench/problems/known_problem.hpp"
+
+#include <algorithm>
+#include <numbers>
+#include <numeric>
+
+namespace sower::problems {
+
+double Random::normal() {
+  const double radius = std::sqrt(-2 * std::log(uniform()));
+  return radius * std::cos(2 * std::numbers::pi * uniform());
+}
+
+double Random::student(int freedom) {
+  double squares = 0;
+  for (int k = 0; k < freedom; ++k) squares += std::pow(normal(), 2);
+  return normal() / std::sqrt(squares / freedom);
+}
+
+std::vector<std::size_t> Random::permutation(std::size_t count) {
+  std::vector<std::size_t> order(count);
+  std::iota(order.begin(), order.end(), 0);
+  for (std::size_t i = count; i > 1; --i) std::swap(order[i - 1], order[below(i)]);
+  return order;
+}
+
+std::vector<double> blobs(std::size_t count, int dimension, Random& random) {
+  constexpr std::size_t kBlobs = 5;
+  const std::vector<double> centres = uniform_cube(kBlobs, dimension, random);
+  std::vector<double> points;
+  points.reserve(count * dimension);
+  for (std::size_t i = 0; i < count; ++i) {
+    const std::size_t blob = random.below(kBlobs);
+    for (int k = 0; k < dimension; ++k) {
+      points.push_back(0.2 + 0.6 * centres[blob * dimension + k] + 0.07 * random.normal());
+    }
+  }
+  return points;
+}
+
+std::vector<double> uniform_cube(std::size_t count, int dimension, Random& random) {
+  std::vector<double> points(count * dimension);
+  for (double& value : points) value = random.uniform();
+  return points;
+}
+
+double KnownProblem::error_of(const std::vector<double>& weights) const {
+  double error = 0;
+  for (std::size_t j = 0; j < answer.size(); ++j) {
+    const double p = answer[j];
+    // A weight that underflowed is charged as the smallest double, not as 0.
+    const double q = std::max(weights.at(j), 5e-324);
+    const double excess = (p - q) / q;
+    const double log_ratio = std::abs(excess) < 0.5 ? std::log1p(excess) : std::log(p) - std::log(q);
+    error += p > 0 ? p * log_ratio - (p - q) : q;
+  }
+  return error;
+}
+
+KnownProblem with_answer(std::string name, EstimateProblem problem, double tolerance) {
+  const Solution exact = estimate(
+      problem, {.method = Sinkhorn{}, .stop = {.tolerance = tolerance}, .device = Device::cpu()});
+  if (!exact.summary().converged()) {
+    throw Error("the answer to " + name + " was not found: " +
+                std::string(sower::name(exact.summary().status)));
+  }
+  return {std::move(name), std::move(problem), exact.weights(), exact.summary().objective};
+}
+
+}  // namespace sower::problems

@@ -1,0 +1,47 @@
+#pragma once
+
+// Seeded problems with known answers, for the benchmarks and the tests.
+
+#include <sower/sower.hpp>
+
+#include <cmath>
+#include <cstdint>
+#include <random>
+#include <string>
+#include <vector>
+
+namespace sower::problems {
+
+/// The standard's distributions differ between libraries; these give the same problems on all.
+class Random {
+ public:
+  explicit Random(std::uint64_t seed) : engine_(seed) {}
+
+  double uniform() { return (static_cast<double>(engine_() >> 11U) + 0.5) * 0x1p-53; }
+  std::size_t below(std::size_t count) { return engine_() % count; }
+  double normal();
+  double student(int freedom);
+  std::vector<std::size_t> permutation(std::size_t count);
+
+ private:
+  std::mt19937_64 engine_;
+};
+
+/// Five Gaussian blobs of deviation 0.07, centred uniformly in [0.2, 0.8]^d; row-major.
+std::vector<double> blobs(std::size_t count, int dimension, Random& random);
+std::vector<double> uniform_cube(std::size_t count, int dimension, Random& random);
+
+struct KnownProblem {
+  std::string name;
+  EstimateProblem problem;
+  std::vector<double> answer;
+  double objective = 0;
+
+  /// KL(answer | weights)
+  [[nodiscard]] double error_of(const std::vector<double>& weights) const;
+};
+
+/// With the answer of a certified solve on the CPU. Throws if that does not converge.
+KnownProblem with_answer(std::string name, EstimateProblem problem, double tolerance);
+
+}  // namespace sower::problems

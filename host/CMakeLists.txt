@@ -1,0 +1,61 @@
+add_library(sower_host OBJECT
+  vectors.cpp
+  api/arrays.cpp
+  api/choices.cpp
+  api/names.cpp
+  api/request.cpp
+  api/solution.cpp
+  api/solve.cpp
+  problem/cloud.cpp
+  problem/cost_scale.cpp
+  problem/grids.cpp
+  problem/intake.cpp
+  problem/placement.cpp
+  solvers/anderson.cpp
+  solvers/cells.cpp
+  solvers/certifier.cpp
+  solvers/dual.cpp
+  solvers/monitor.cpp
+  solvers/multiscale.cpp
+  solvers/passes.cpp
+  solvers/plan.cpp
+  solvers/probes.cpp
+  solvers/sgd.cpp
+  solvers/sinkhorn.cpp
+  solvers/stepper.cpp
+  solvers/sweep.cpp)
+target_link_libraries(sower_host PUBLIC sower_internal)
+
+# Shared, with the CUDA runtime inside it, so that its users need no toolkit.
+add_library(sower SHARED)
+add_library(sower::sower ALIAS sower)
+target_link_libraries(sower PRIVATE sower_host sower_cpu sower_gpu)
+target_include_directories(sower INTERFACE
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_compile_features(sower INTERFACE cxx_std_20)
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  target_link_options(sower PRIVATE LINKER:--exclude-libs,ALL)
+endif()
+set_target_properties(sower PROPERTIES
+  LINKER_LANGUAGE CXX
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
+  VERSION ${PROJECT_VERSION}
+  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+
+# The same code with its internals visible, for tests and benchmarks.
+add_library(sower_whole STATIC EXCLUDE_FROM_ALL)
+target_link_libraries(sower_whole PUBLIC sower_host sower_cpu sower_gpu sower_reference)
+
+include(CMakePackageConfigHelpers)
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/sower)
+write_basic_package_version_file(sowerConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+install(TARGETS sower EXPORT sower)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/sower TYPE INCLUDE)
+install(EXPORT sower NAMESPACE sower:: FILE sowerConfig.cmake DESTINATION ${package_dir})
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/sowerConfigVersion.cmake DESTINATION ${package_dir})
+
+if(SOWER_BUILD_CLI)
+  add_subdirectory(io)
+  add_subdirectory(cli)
+endif()

@@ -1,0 +1,34 @@
+#include <sower/problems.hpp>
+
+namespace sower {
+
+std::string_view name(Status status) {
+  switch (status) {
+    case Status::converged: return "converged";
+    case Status::max_seconds: return "max_seconds";
+    case Status::max_iterations: return "max_iterations";
+    case Status::max_samples: return "max_samples";
+    case Status::stalled: return "stalled";
+    case Status::diverged: return "diverged";
+    case Status::cancelled: return "cancelled";
+  }
+  return "unknown";
+}
+
+std::string_view name(ErrorKind kind) {
+  return kind == ErrorKind::kl_to_optimum ? "kl_to_optimum" : "marginal_kl";
+}
+
+std::string_view name(Precision precision) {
+  switch (precision) {
+    case Precision::automatic: return "auto";
+    case Precision::f32: return "f32";
+    case Precision::f64: return "f64";
+    case Precision::tf32: return "tf32";
+  }
+  return "unknown";
+}
+
+std::string_view version() { return SOWER_VERSION; }
+
+}  // namespace sower

@@ -1,0 +1,153 @@
+#include "host/api/solve.hpp"
+
+#include "host/api/choices.hpp"
+#include "host/api/solution_state.hpp"
+#include "host/problem/cost_scale.hpp"
+#include "host/problem/grids.hpp"
+#include "host/solvers/multiscale.hpp"
+#include "host/solvers/sgd.hpp"
+#include "host/solvers/sinkhorn.hpp"
+#include "host/text.hpp"
+
+namespace sower {
+namespace {
+
+using detail::SolutionState;
+
+void set_regularisation(Problem& problem, const Request& request, const Options& options) {
+  problem.epsilon = request.epsilon ? *request.epsilon : default_epsilon(problem);
+  problem.eta = request.is_transport ? kInfinity : request.eta.value_or(2 * problem.epsilon);
+  const auto* sgd = std::get_if<Sgd>(&options.method);
+  if (sgd != nullptr && sgd->step != Step::log && problem.eta <= problem.epsilon) {
+    refuse("sgd.step is ", sgd->step == Step::inverse ? "inverse" : "sqrt",
+           ", an additive step, which needs eta > epsilon; eta is ", problem.eta, " and epsilon is ",
+           problem.epsilon, ". The log step takes any eta");
+  }
+}
+
+void check_warm_start(const Potentials& start, const Problem& problem) {
+  if (std::ssize(start.a) != problem.source.count || std::ssize(start.b) != problem.support.count) {
+    refuse("warm_start has ", start.a.size(), " and ", start.b.size(), " potentials; it needs ",
+           problem.source.count, " and ", problem.support.count, ", one for each point");
+  }
+}
+
+/// Empty without a warm start, and where eta is so near epsilon that b says nothing about psi. A
+/// cold start is then all but exact.
+DualPoint take_warm_start(const SolutionState& state, const std::optional<Potentials>& start) {
+  const Problem& problem = state.intake.problem;
+  if (!start || std::abs(1 - problem.epsilon / problem.eta) < 1e-3) return {};
+  Backend& backend = problem.backend();
+  return {state.source_placement.from_caller(Vec::from_host(backend, start->a)),
+          psi_from_b(problem, state.support_placement.from_caller(Vec::from_host(backend, start->b)))};
+}
+
+bool wants_spatial_order(const Problem& problem, const Method& method,
+                         const SolverSettings& settings) {
+  constexpr Index kFewestPairs = Index{1} << 22;
+  const PassSettings pass{problem.epsilon, Arithmetic::f64, slack_for(problem, settings.tolerance),
+                          settings.may_skip};
+  const bool sweeps = std::holds_alternative<Sinkhorn>(method) || settings.certify;
+  return std::holds_alternative<Multiscale>(method) ||
+         (sweeps && problem.source.grid.empty() && problem.pairs() >= kFewestPairs &&
+          is_sharp(problem, pass));
+}
+
+std::uint64_t seed_of(const Method& method) {
+  return std::visit(
+      [](const auto& chosen) -> std::uint64_t {
+        if constexpr (requires { chosen.seed; }) {
+          return chosen.seed;
+        } else {
+          return 0;
+        }
+      },
+      method);
+}
+
+void summarise(SolutionState& state, const SolverSettings& settings, const Monitor& monitor) {
+  const Problem& problem = state.intake.problem;
+  const Fit& fit = state.fit;
+  const Vec log_nu = log_target(problem, fit.point.psi);
+  if (!std::isfinite(fit.objective + fit.error + fit.gradient_norm + sum(exponential(log_nu)))) {
+    refuse("epsilon is ", problem.epsilon, " and eta is ", problem.eta,
+           "; the costs are too large beside them for double precision");
+  }
+  state.weights = state.support_placement.share_out(problem.support, log_nu);
+  state.backend->rest();
+  Summary& summary = state.summary;
+  summary.status = fit.status;
+  summary.objective = fit.objective;
+  summary.error = fit.error;
+  summary.error_kind = problem.is_transport() ? ErrorKind::marginal_kl : ErrorKind::kl_to_optimum;
+  summary.certified = fit.certified;
+  summary.gradient_norm = fit.gradient_norm;
+  summary.iterations = monitor.progress().iterations;
+  summary.samples = monitor.progress().samples;
+  summary.pair_evaluations = monitor.progress().pair_evaluations;
+  summary.seconds = monitor.seconds();
+  summary.device = state.backend->name();
+  summary.precision = fit.precision;
+  summary.epsilon = problem.epsilon;
+  summary.eta = problem.eta;
+  summary.tolerance = settings.tolerance;
+  summary.seed = settings.seed;
+}
+
+}  // namespace
+
+Solution solve(const Request& request, const Options& options, std::unique_ptr<Backend> backend) {
+  const auto start_time = Monitor::Clock::now();
+  check_ranges(request, options);
+  const auto state = std::make_shared<SolutionState>();
+  state->backend = backend ? std::move(backend) : open_device(request, options);
+  state->intake = take_in(*state->backend, request.source, request.support, request.cost,
+                          request.is_transport ? "target" : "prior");
+  Problem& problem = state->intake.problem;
+  set_regularisation(problem, request, options);
+  check_every_point_is_reached(problem);
+  if (options.warm_start) check_warm_start(*options.warm_start, problem);
+
+  const auto* sinkhorn = std::get_if<Sinkhorn>(&options.method);
+  const SolverSettings settings{.tolerance = choose_tolerance(options, problem.pairs()),
+                                .precision = options.precision,
+                                .may_skip = sinkhorn == nullptr || sinkhorn->skip_tiles,
+                                .certify = options.certify,
+                                .seed = seed_of(options.method)};
+  if (!recognise_grids(problem)) {
+    state->source_placement.merge_equal_points(problem.source);
+    state->support_placement.merge_equal_points(problem.support);
+  }
+  const Method method = choose_method(problem, options.method, settings.tolerance);
+  if (wants_spatial_order(problem, method, settings)) {
+    state->source_placement.order_in_space(problem.source);
+    state->support_placement.order_in_space(problem.support);
+  }
+
+  Monitor monitor(options.stop, options.on_progress, settings.tolerance, start_time);
+  DualPoint start = take_warm_start(*state, options.warm_start);
+  if (const auto* sgd = std::get_if<Sgd>(&method)) {
+    state->summary.method = "sgd";
+    state->fit = solve_by_sgd(problem, settings, *sgd, std::move(start), monitor);
+  } else if (std::holds_alternative<Multiscale>(method)) {
+    state->summary.method = "multiscale";
+    state->fit = solve_by_multiscale(problem, settings, std::move(start.psi), monitor);
+  } else {
+    state->summary.method = "sinkhorn";
+    state->fit = solve_by_sinkhorn(problem, settings, std::move(start.psi), monitor);
+  }
+  summarise(*state, settings, monitor);
+  return Solution(state);
+}
+
+Solution estimate(const EstimateProblem& problem, const Options& options) {
+  return solve({problem.source, problem.prior, problem.cost, problem.epsilon, problem.eta, false},
+               options);
+}
+
+Solution transport(const TransportProblem& problem, const Options& options) {
+  return solve({problem.source, problem.target, problem.cost, problem.epsilon, std::nullopt, true},
+               options);
+}
+
+}  // namespace sower

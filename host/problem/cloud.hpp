@@ -1,0 +1,52 @@
+#pragma once
+
+#include "host/vectors.hpp"
+
+#include <vector>
+
+namespace sower {
+
+struct GridAxis {
+  /// Which coordinate varies along it.
+  int coordinate = 0;
+  Vec positions;
+};
+
+/// A measure as the solvers see it: on the device, normalised, and centred.
+struct Cloud {
+  Index count = 0;
+  /// 0 for a matrix or a functor, which have `ids` in place of `points`.
+  int dimension = 0;
+  Vec points;
+  Vec squared_norms;
+  Buffer<Id> ids;
+  Vec weights;
+  Vec log_weights;
+  /// Of the squared norms: their root mean square by weight, and the largest.
+  double squared_radius = 0;
+  double squared_reach = 0;
+  /// Whether points that are near in order are near in space.
+  bool ordered = false;
+  /// If the points are a grid in nested loops, its axes from the outermost in.
+  std::vector<GridAxis> grid;
+
+  [[nodiscard]] kernels::Side side() const { return {count, points.data(), ids.data()}; }
+};
+
+/// Takes weights that sum to 1, and points or ids.
+Cloud make_cloud(Vec weights, Vec points, int dimension, Buffer<Id> ids = {});
+
+/// The picked points, with new weights.
+Cloud select_points(const Cloud& cloud, const Buffer<Id>& picks, Vec weights);
+
+/// Points that stand for a cloud in sums under some law.
+struct Sample {
+  Buffer<Id> picks;
+  /// The picked points, each weighted by its share of the law.
+  Cloud cloud;
+};
+
+/// `count` stratified draws; or every point, exactly, when there are no more than that.
+Sample sample_points(const Cloud& cloud, const Vec& law, Index count, RandomSource& random);
+
+}  // namespace sower

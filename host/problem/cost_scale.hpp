@@ -1,0 +1,14 @@
+#pragma once
+
+#include "host/problem/problem.hpp"
+
+namespace sower {
+
+/// How much the cost varies under mu x beta: the distance between its quantiles `tail` and
+/// 1 - tail, from up to `points` points a side. It scales with the cost's units and ignores a
+/// constant added to it. 0 only if the costs seen are all equal.
+double cost_spread(const Problem& problem, Index points, double tail);
+
+double default_epsilon(const Problem& problem);
+
+}  // namespace sower

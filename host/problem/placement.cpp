@@ -1,0 +1,82 @@
+#include "host/problem/placement.hpp"
+
+#include <bit>
+
+namespace sower {
+namespace {
+
+/// Below this, a sweep takes less time than the sort.
+constexpr Index kFewestPointsToMerge = 512;
+/// Nodes of 2^this points are left unsorted: cells that small are all but exact.
+constexpr int kLeafBits = 2;
+
+}  // namespace
+
+void Placement::merge_equal_points(Cloud& cloud) {
+  if (cloud.dimension == 0 || cloud.count < kFewestPointsToMerge) return;
+  Backend& backend = cloud.points.backend();
+  const Index count = cloud.count;
+  Buffer<Id> order = enumerated(backend, count);
+  Buffer<std::uint64_t> hashes(backend, count);
+  Buffer<std::uint64_t> ranks(backend, count);
+  backend.for_each(count, kernels::HashPoints{cloud.points.data(), cloud.dimension, hashes.data()});
+  backend.sort_by_key(hashes.data(), order.data(), count);
+  backend.for_each(count, kernels::MarkDistinct{cloud.points.data(), cloud.dimension, order.data(),
+                                                hashes.data(), ranks.data()});
+  backend.running_sum(ranks.data(), count);
+  const auto distinct = static_cast<Index>(ranks.read(count - 1));
+  if (distinct > count - count / 32) return;
+
+  place_ = Buffer<Id>(backend, count);
+  origin_ = Buffer<Id>(backend, distinct);
+  Vec weights(backend, distinct);
+  backend.for_each(count,
+                   kernels::MergeEqualPoints{order.data(), ranks.data(), count, cloud.weights.data(),
+                                             place_.data(), origin_.data(), weights.data()});
+  log_weights_ = std::move(cloud.log_weights);
+  cloud = select_points(cloud, origin_, std::move(weights));
+}
+
+void Placement::order_in_space(Cloud& cloud) {
+  if (cloud.dimension == 0 || cloud.ordered) return;
+  Backend& backend = cloud.points.backend();
+  const Index count = cloud.count;
+  Buffer<Id> order = enumerated(backend, count);
+  {
+    Buffer<std::uint64_t> keys(backend, count);
+    const auto root_bits = static_cast<int>(std::bit_width(static_cast<std::uint64_t>(count - 1)));
+    for (int bits = root_bits; bits > kLeafBits; --bits) {
+      const Index node_size = Index{1} << bits;
+      Buffer<kernels::SplitAxis> axes(backend, kernels::divide_up(count, node_size));
+      backend.for_each(axes.size(), kernels::ChooseSplitAxes{cloud.points.data(), cloud.dimension,
+                                                             order.data(), count, node_size,
+                                                             axes.data()});
+      backend.for_each(count, kernels::KeyByAxis{cloud.points.data(), cloud.dimension, order.data(),
+                                                 bits, axes.data(), keys.data()});
+      backend.split_nodes(keys.data(), order.data(), count, node_size);
+    }
+  }
+  cloud = select_points(cloud, order, gather(cloud.weights, order));
+  cloud.ordered = true;
+
+  Buffer<Id> inverse(backend, count);
+  backend.for_each(count, kernels::InvertPermutation{order.data(), inverse.data()});
+  place_ = place_.empty() ? std::move(inverse) : gather(inverse, place_);
+  origin_ = origin_.empty() ? std::move(order) : gather(origin_, order);
+}
+
+Vec Placement::to_caller(const Vec& values, int width) const {
+  return place_.empty() ? values.clone() : gather(values, place_, width);
+}
+
+Vec Placement::from_caller(const Vec& values, int width) const {
+  return origin_.empty() ? values.clone() : gather(values, origin_, width);
+}
+
+Vec Placement::share_out(const Cloud& cloud, const Vec& log_masses) const {
+  if (log_weights_.empty()) return to_caller(exponential(log_masses));
+  const Vec log_density = to_caller(combine({{1, log_masses}, {-1, cloud.log_weights}}));
+  return exponential(combine({{1, log_weights_}, {1, log_density}}));
+}
+
+}  // namespace sower

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "host/problem/cloud.hpp"
+
+namespace sower {
+
+/// Where the caller's points are in a cloud that has been merged and reordered.
+class Placement {
+ public:
+  /// Makes one point of equal points, if that shrinks the cloud enough to matter.
+  void merge_equal_points(Cloud& cloud);
+  /// Puts the points in the order of a kd-tree (kernels/common/tree_ops.hpp).
+  void order_in_space(Cloud& cloud);
+
+  /// From one row of values for each of the cloud's points to one for each of the caller's.
+  [[nodiscard]] Vec to_caller(const Vec& values, int width = 1) const;
+  [[nodiscard]] Vec from_caller(const Vec& values, int width = 1) const;
+  /// Shares each point's mass among the caller's points that it stands for.
+  [[nodiscard]] Vec share_out(const Cloud& cloud, const Vec& log_masses) const;
+
+ private:
+  // All empty while the cloud is as the caller gave it.
+  Buffer<Id> place_;
+  Buffer<Id> origin_;
+  /// Of the caller's points, once merged.
+  Vec log_weights_;
+};
+
+}  // namespace sower

@@ -1,0 +1,55 @@
+#pragma once
+
+#include "host/vectors.hpp"
+
+#include <sower/options.hpp>
+
+#include <chrono>
+#include <exception>
+
+namespace sower {
+
+/// Unwinds a pass that is cut short. A solver catches it, and returns what it has.
+struct Interrupted : std::exception {
+  explicit Interrupted(Status why) : status(why) {}
+  Status status;
+};
+
+/// The one place that counts work, keeps time, and talks to the caller's callback.
+class Monitor {
+ public:
+  using Clock = std::chrono::steady_clock;
+
+  /// Without limits or a callback.
+  Monitor() = default;
+  Monitor(const Stop& stop, ProgressCallback callback, double tolerance, Clock::time_point start);
+
+  void count_pairs(Index pairs) { progress_.pair_evaluations += pairs; }
+  void count_samples(Index samples);
+  void count_iterations(Index iterations) { progress_.iterations += iterations; }
+
+  /// Called between pieces of work. Throws Interrupted when time is up or the caller cancels.
+  void poll();
+  /// Tells the caller how far the solve has come. A cancellation takes effect at the next poll().
+  void report(double objective, double error, bool certified, double gradient_norm);
+  /// From here on poll() does nothing, so that the work of returning a result can finish.
+  void wind_down() { winding_down_ = true; }
+
+  [[nodiscard]] bool has_listener() const { return static_cast<bool>(callback_); }
+  [[nodiscard]] Index iterations_left() const;
+  [[nodiscard]] const Stop& stop() const { return stop_; }
+  [[nodiscard]] const Progress& progress() const { return progress_; }
+  [[nodiscard]] double seconds() const;
+
+ private:
+  void call_back(bool heartbeat);
+
+  Stop stop_;
+  ProgressCallback callback_;
+  Clock::time_point start_ = Clock::now();
+  Progress progress_{.error = kInfinity};
+  bool cancelled_ = false;
+  bool winding_down_ = false;
+};
+
+}  // namespace sower

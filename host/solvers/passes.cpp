@@ -1,0 +1,169 @@
+#include "host/solvers/passes.hpp"
+
+#include "host/problem/grids.hpp"
+#include "host/problem/intake.hpp"
+#include "kernels/common/skipping.hpp"
+
+#include <algorithm>
+
+namespace sower {
+namespace {
+
+/// Between two polls of the monitor, by the back end's rough rate.
+constexpr double kPieceSeconds = 0.25;
+/// A multiple of every back end's block of rows. Fewer would spend their time packing columns.
+constexpr Index kPieceRowUnit = 512;
+/// Bounds the memory for a piece's partial sums.
+constexpr Index kMostPieceRows = Index{1} << 20;
+constexpr Index kFewestPointsToSkip = 1024;
+
+double unit_roundoff(Arithmetic arithmetic) {
+  return arithmetic == Arithmetic::f64 ? 0x1p-53 : 0x1p-24;
+}
+
+double squared_radius_of(const Problem& problem) {
+  return problem.source.squared_radius + problem.support.squared_radius;
+}
+
+/// The cost across a distance whose square is given.
+double cost_across(const Problem& problem, double squared_distance) {
+  switch (problem.cost.kind) {
+    case CostKind::squared: return squared_distance;
+    case CostKind::manhattan: return std::sqrt(problem.cost.dimension * squared_distance);
+    case CostKind::arc: return kernels::kEarthRadiusKm * std::sqrt(squared_distance);
+    default: return std::sqrt(squared_distance);
+  }
+}
+
+/// The product form rounds at the size of the cloud, not of the pair's own cost. Floats accept
+/// more of that, because doubles take over where they fall short.
+bool uses_product(const Problem& problem, const PassSettings& settings) {
+  const double size = squared_radius_of(problem) / settings.epsilon;
+  const double rounding = (problem.cost.dimension + 3) * unit_roundoff(settings.arithmetic) * size;
+  return problem.cost.kind == CostKind::squared &&
+         rounding <= (settings.arithmetic == Arithmetic::f64 ? std::min(settings.slack, 1e-9) : 2e-3);
+}
+
+/// All the pairs below exp(-this) hold less than the slack between them.
+double skip_threshold(Index columns, const PassSettings& settings) {
+  return std::log(static_cast<double>(columns) / settings.slack);
+}
+
+bool is_separable(const Cloud& rows, const Cloud& columns) {
+  return !rows.grid.empty() && !columns.grid.empty();
+}
+
+}  // namespace
+
+double slack_for(const Problem& problem, double tolerance) {
+  return 0.01 * std::sqrt(std::min(tolerance, 1e-4)) / (1 + 2 * problem.epsilon / problem.eta);
+}
+
+bool is_sharp(const Problem& problem, const PassSettings& settings) {
+  // Measured: below this many thresholds across the cloud, the proofs cost more than they save.
+  constexpr double kThresholdsAcross = 3;
+  const int dimension = problem.cost.dimension;
+  return settings.may_skip && dimension > 0 && dimension <= kernels::kMostSkippingDimensions &&
+         cost_across(problem, squared_radius_of(problem)) >
+             kThresholdsAcross * settings.epsilon * skip_threshold(problem.points(), settings);
+}
+
+Index pairs_per_pass(const Problem& problem) {
+  return is_separable(problem.source, problem.support)
+             ? separable_pairs(problem.source, problem.support)
+             : problem.pairs();
+}
+
+bool fits_floats(const Problem& problem) {
+  const double reach = problem.source.squared_reach + problem.support.squared_reach;
+  return cost_across(problem, reach) < 1e15 * problem.epsilon;
+}
+
+double sweep_error(const Problem& problem, const PassSettings& settings, double potential_size,
+                   double squared_radius) {
+  const double unit = unit_roundoff(settings.arithmetic);
+  // A pair with mass has a cost near a + psi, give or take the log-weights.
+  const double size = potential_size + 20 * settings.epsilon;
+  double coordinates = 2 * cost_across(problem, squared_radius);
+  if (problem.cost.kind == CostKind::squared && !uses_product(problem, settings)) {
+    coordinates = 2 * std::sqrt(squared_radius * size);
+  }
+  // One rounding a coordinate and three more; the sum over a tile; the exponential.
+  double pass = unit * ((problem.cost.dimension + 3) * (size + coordinates) / settings.epsilon + 80);
+  if (settings.arithmetic == Arithmetic::tf32) pass += 0x1p-10 * squared_radius / settings.epsilon;
+  if (is_separable(problem.source, problem.support)) pass *= problem.cost.dimension;
+  if (is_sharp(problem, settings)) pass += settings.slack;
+  return 2 * pass;
+}
+
+Vec Passes::onto_source(const Cloud& rows, const Cloud& columns, const Vec& potential) const {
+  return run(rows, columns, potential, false).softmin;
+}
+
+Vec Passes::onto_support(const Cloud& rows, const Cloud& columns, const Vec& potential) const {
+  return run(rows, columns, potential, true).softmin;
+}
+
+RowMeans Passes::means_onto_source(const Cloud& rows, const Cloud& columns, const Vec& potential,
+                                   const Vec& values, int width) const {
+  return run(rows, columns, potential, false, values, width);
+}
+
+RowMeans Passes::run(const Cloud& rows, const Cloud& columns, const Vec& potential, bool transposed,
+                     const Vec& values, int width) const {
+  Backend& backend = problem_.backend();
+  RowMeans result;
+  if (width == 0 && is_separable(rows, columns)) {
+    monitor_.poll();
+    result.softmin =
+        separable_softmin(rows, columns, potential, settings_.epsilon, settings_.arithmetic);
+    monitor_.count_pairs(separable_pairs(rows, columns));
+    return result;
+  }
+
+  result = {Vec(backend, rows.count), Vec(backend, rows.count * width),
+            Vec(backend, width > 0 ? rows.count : 0)};
+  kernels::PairPass pass{.cost = problem_.cost,
+                         .rows = rows.side(),
+                         .columns = columns.side(),
+                         .potential = potential.data(),
+                         .epsilon = settings_.epsilon,
+                         .arithmetic = settings_.arithmetic,
+                         .as_product = uses_product(problem_, settings_),
+                         .softmin = result.softmin.data(),
+                         .values = values.data(),
+                         .width = width,
+                         .means = result.means.data(),
+                         .entropy = result.entropy.data()};
+  pass.cost.transposed = transposed;
+  Buffer<unsigned long long> kept;
+  if (rows.ordered && columns.ordered && std::min(rows.count, columns.count) >= kFewestPointsToSkip &&
+      is_sharp(problem_, settings_)) {
+    constexpr unsigned long long kNone = 0;
+    kept = Buffer<unsigned long long>::from_host(backend, {&kNone, 1});
+    pass.skip_below = skip_threshold(columns.count, settings_);
+    pass.pairs_kept = kept.data();
+  }
+
+  const kernels::Capabilities device = backend.capabilities();
+  double row_seconds = static_cast<double>(columns.count) * (1 + rows.dimension / 16.0) /
+                       device.pairs_per_second;
+  if (settings_.arithmetic == Arithmetic::f64) row_seconds *= device.double_penalty;
+  if (!kept.empty()) row_seconds /= 4;
+  const auto piece = kernels::round_up(
+      static_cast<Index>(std::clamp<double>(kPieceSeconds / row_seconds, 1, kMostPieceRows)),
+      kept.empty() ? kPieceRowUnit : 4 * kPieceRowUnit);
+  for (Index first = 0; first < rows.count; first += piece) {
+    // A GPU must not run far behind the host's clock, or a poll could not stop it.
+    if (first > 0 && device.gpu) backend.rest();
+    monitor_.poll();
+    const Index count = std::min(piece, rows.count - first);
+    backend.run_pass(pass.for_rows(first, count));
+    if (kept.empty()) monitor_.count_pairs(count * columns.count);
+  }
+  if (!kept.empty()) monitor_.count_pairs(static_cast<Index>(kept.read(0)));
+  check_functor(backend, problem_.cost);
+  return result;
+}
+
+}  // namespace sower

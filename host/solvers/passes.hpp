@@ -1,0 +1,68 @@
+#pragma once
+
+// Passes over pairs, as the solvers ask for them: how they are set up, cut into pieces that can
+// be interrupted, and how much they may be off.
+
+#include "host/problem/problem.hpp"
+#include "host/solvers/monitor.hpp"
+
+namespace sower {
+
+using kernels::Arithmetic;
+
+struct PassSettings {
+  double epsilon = 1;
+  Arithmetic arithmetic = Arithmetic::f64;
+  /// The error in a softmin, in units of epsilon, that a shortcut may cost.
+  double slack = 0;
+  bool may_skip = true;
+};
+
+/// The slack at which shortcuts take up a small part of `tolerance`.
+double slack_for(const Problem& problem, double tolerance);
+
+/// Whether skipping would pay, were the clouds in spatial order.
+bool is_sharp(const Problem& problem, const PassSettings& settings);
+
+/// The pairs that one pass between the problem's own clouds evaluates, without skipping.
+Index pairs_per_pass(const Problem& problem);
+
+/// Whether floats can hold the problem's exponents at all.
+bool fits_floats(const Problem& problem);
+
+/// A bound on a sweep's error, in units of epsilon and in the mean square under the plan, from
+/// the mean sizes of the potentials and of the squared norms. See docs/mathematics.md.
+double sweep_error(const Problem& problem, const PassSettings& settings, double potential_size,
+                   double squared_radius);
+
+struct RowMeans {
+  Vec softmin;
+  Vec means;
+  Vec entropy;
+};
+
+/// Rows and columns may be any points of the problem's two sides, or points that stand for them.
+/// A potential includes epsilon times the log-weights.
+class Passes {
+ public:
+  Passes(const Problem& problem, const PassSettings& settings, Monitor& monitor)
+      : problem_(problem), settings_(settings), monitor_(monitor) {}
+
+  /// a, at points of the source.
+  [[nodiscard]] Vec onto_source(const Cloud& rows, const Cloud& columns, const Vec& potential) const;
+  /// psi, at points of the support.
+  [[nodiscard]] Vec onto_support(const Cloud& rows, const Cloud& columns, const Vec& potential) const;
+  /// The means of the columns' values under each source row of the plan.
+  [[nodiscard]] RowMeans means_onto_source(const Cloud& rows, const Cloud& columns,
+                                           const Vec& potential, const Vec& values, int width) const;
+
+ private:
+  [[nodiscard]] RowMeans run(const Cloud& rows, const Cloud& columns, const Vec& potential,
+                             bool transposed, const Vec& values = {}, int width = 0) const;
+
+  const Problem& problem_;
+  PassSettings settings_;
+  Monitor& monitor_;
+};
+
+}  // namespace sower

@@ -1,0 +1,49 @@
+#pragma once
+
+// What a few rows and columns, evaluated in full, say about a pair of potentials.
+
+#include "host/solvers/dual.hpp"
+#include "host/solvers/fit.hpp"
+#include "host/solvers/passes.hpp"
+
+namespace sower {
+
+/// The logs of the plan's row sums over mu, or of its column sums over nu.
+struct Residuals {
+  double mean = 0;
+  double variance = 0;
+};
+
+struct Probe {
+  Residuals rows;
+  Residuals columns;
+  /// Estimates of H(a) and of the gradient norm.
+  double objective = 0;
+  double gradient_norm = 0;
+
+  /// An estimate of the certificate, which bounds the error however slow its modes are.
+  [[nodiscard]] double cautious_error(const Problem& problem) const;
+  /// The error if the residuals vary from point to point, which is the usual case.
+  [[nodiscard]] double likely_error(const Problem& problem) const;
+};
+
+/// The laws by which rows and columns are picked, beside their own mass. Empty means uniform.
+struct ProbeEmphasis {
+  Vec rows;
+  Vec columns;
+};
+
+/// Takes count * (I + J) pairs.
+Probe probe(const Problem& problem, const DualPoint& point, const Target& target, Index count,
+            const Passes& passes, RandomSource& random, const ProbeEmphasis& emphasis = {});
+
+/// A sweep from `start` in which `count` draws stand for each side. It climbs any constant in the
+/// cost, for count * (I + J) pairs.
+DualPoint sketch_sweep(const Problem& problem, const Vec& start, Index count, const Passes& passes,
+                       RandomSource& random);
+
+/// A rough result with an estimated error, quickly, for a solve that was stopped before its first.
+Fit salvage(const Problem& problem, const SolverSettings& settings, const Vec& start,
+            Monitor& monitor);
+
+}  // namespace sower

@@ -1,0 +1,69 @@
+#pragma once
+
+// Vectors that stay on a back end's device, and arithmetic on them.
+
+#include "kernels/buffer.hpp"
+
+#include <initializer_list>
+#include <span>
+#include <vector>
+
+namespace sower {
+
+using kernels::Backend;
+using kernels::Buffer;
+using kernels::Id;
+using kernels::Index;
+using kernels::kInfinity;
+
+using Vec = Buffer<double>;
+
+struct Term {
+  Term(double by, const Vec& of) : factor(by), vector(&of) {}
+  double factor;
+  const Vec* vector;
+};
+
+Vec filled(Backend& backend, Index size, double value);
+Buffer<Id> enumerated(Backend& backend, Index size);
+
+/// constant + sum of the terms. The first infinite term decides: list log-weights first.
+Vec combine(std::span<const Term> terms, double constant = 0);
+Vec combine(std::initializer_list<Term> terms, double constant = 0);
+Vec exponential(const Vec& values);
+Vec logarithm(const Vec& values);
+void replace_non_finite(Vec& values, double replacement);
+
+/// Rows of `width` values.
+Vec gather(const Vec& values, const Buffer<Id>& picks, int width = 1);
+Buffer<Id> gather(const Buffer<Id>& values, const Buffer<Id>& picks);
+
+/// These three pass over the values of points whose weight is 0.
+double weighted_sum(const Vec& weights, const Vec& values);
+std::vector<double> weighted_sums(const Vec& weights, const Vec& rows, int width);
+double weighted_norm(const Vec& weights, const Vec& values);
+
+double sum(const Vec& values);
+double norm(const Vec& values);
+double largest(const Vec& values);
+double log_sum_exp(const Vec& values);
+/// KL(p | q).
+double divergence(const Vec& log_p, const Vec& log_q);
+/// A point with weight whose value is not finite, or -1.
+Index find_non_finite(const Vec& weights, const Vec& values);
+
+/// The same seed and stream give the same draws; each use takes a stream of its own.
+struct RandomSource {
+  std::uint64_t seed = 0;
+  std::uint64_t last_stream = 0;  ///< stream 0 is sgd's
+  std::uint64_t next_stream() { return ++last_stream; }
+};
+
+/// One draw from each of `count` equal parts of a law that sums to 1, in ascending order.
+Buffer<Id> draw_stratified(const Vec& law, Index count, RandomSource& random);
+
+/// Half `weights`, half uniform over the points that have any. A point of tiny weight can matter
+/// most, and would never be drawn by weight alone.
+Vec mix_with_uniform(const Vec& weights, const Vec& eligible);
+
+}  // namespace sower

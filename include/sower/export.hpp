@@ -1,0 +1,3 @@
+#pragma once
+
+#define SOWER_API __attribute__((visibility("default")))

@@ -1,0 +1,9 @@
+#pragma once
+
+#include <sower/arrays.hpp>
+#include <sower/cost.hpp>
+#include <sower/errors.hpp>
+#include <sower/options.hpp>
+#include <sower/problems.hpp>
+#include <sower/solution.hpp>
+#include <sower/summary.hpp>

@@ -1,0 +1,27 @@
+add_library(sower_cpu OBJECT
+  host_backend.cpp
+  cpu/cpu_backend.cpp
+  cpu/pass_simd.cpp
+  cpu/passes.cpp
+  cpu/sampler.cpp
+  cpu/samples_simd.cpp
+  cpu/sorting.cpp
+  cpu/thread_pool.cpp)
+target_link_libraries(sower_cpu PUBLIC sower_internal hwy::hwy)
+
+add_library(sower_reference OBJECT EXCLUDE_FROM_ALL reference/reference_backend.cpp)
+target_link_libraries(sower_reference PUBLIC sower_internal)
+
+if(SOWER_WITH_CUDA)
+  add_library(sower_gpu OBJECT
+    cuda/axis_passes.cu
+    cuda/cuda_backend.cu
+    cuda/passes.cu
+    cuda/reductions.cu
+    cuda/sampler.cu
+    cuda/thrust_calls.cu)
+  target_link_libraries(sower_gpu PUBLIC sower_internal CUDA::cudart_static)
+else()
+  add_library(sower_gpu OBJECT cuda/without_cuda.cpp)
+  target_link_libraries(sower_gpu PUBLIC sower_internal)
+endif()

@@ -1,0 +1,90 @@
+#pragma once
+
+#include "kernels/common/pair_pass.hpp"
+#include "kernels/common/steps.hpp"
+#include "kernels/operations.hpp"
+
+#include <sower/detail/cost_functor.hpp>
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <string>
+
+namespace sower::kernels {
+
+/// The steps of sgd on one problem, applied to its potentials in place.
+class Sampler {
+ public:
+  Sampler() = default;
+  Sampler(const Sampler&) = delete;
+  Sampler& operator=(const Sampler&) = delete;
+  virtual ~Sampler() = default;
+
+  /// Samples first .. first + count - 1 as one batch, which shares one S.
+  virtual void run_batch(Index first, Index count) = 0;
+  /// The same samples one after another, with the running S. Additive steps only.
+  virtual void run_sequence(Index first, Index count) = 0;
+  /// Recomputes log S.
+  virtual void refresh_sum() = 0;
+};
+
+/// Rough rates, from which solvers budget their work. They never affect what counts as converged.
+struct Capabilities {
+  bool gpu = false;
+  bool tensor_cores = false;
+  /// Of a pass in floats at d = 3.
+  double pairs_per_second = 1e9;
+  double samples_per_second = 1e7;
+  /// How many times longer a pass takes in doubles.
+  double double_penalty = 1;
+};
+
+enum class Direction : std::uint8_t { to_device, to_host, within_device };
+
+/// A device with its memory and its order of work. Calls take effect in order; only those that
+/// return numbers to the host wait. One thread at a time may use a Backend.
+class Backend {
+ public:
+  Backend() = default;
+  Backend(const Backend&) = delete;
+  Backend& operator=(const Backend&) = delete;
+  virtual ~Backend() = default;
+
+  [[nodiscard]] virtual std::string name() const = 0;
+  [[nodiscard]] virtual Capabilities capabilities() const = 0;
+
+  /// Throws OutOfMemory.
+  virtual void* allocate(std::size_t bytes) = 0;
+  virtual void release(void* memory, std::size_t bytes) noexcept = 0;
+  virtual void copy(void* to, const void* from, std::size_t bytes, Direction direction) = 0;
+  /// Whether kernels can read what a caller says is device memory.
+  [[nodiscard]] virtual bool owns_device_pointer(const void* pointer) const = 0;
+  /// Waits for all work, and gives back the threads until the next call.
+  virtual void rest() = 0;
+
+  virtual void for_each(Index count, const ElementOp& op) = 0;
+  /// The result depends on the count alone, never on the number of threads.
+  virtual void reduce(Index count, const ReduceOp& op, std::span<double> totals) = 0;
+  virtual void running_sum(std::uint64_t* values, Index count) = 0;
+  /// Stable.
+  virtual void sort_by_key(std::uint64_t* keys, Id* ids, Index count) = 0;
+  /// With keys from KeyByAxis, moves the ids of each node's lowest keys into its first half. The
+  /// keys are left undefined.
+  virtual void split_nodes(std::uint64_t* keys, Id* ids, Index count, Index node_size) = 0;
+
+  virtual void run_pass(const PairPass& pass) = 0;
+  virtual void run_axis_pass(const AxisPass& pass) = 0;
+  virtual void evaluate_functor(const detail::CostFunctor& functor,
+                                const detail::CostRequest& request) = 0;
+  /// While the sampler lives, nothing else may write the potentials.
+  virtual std::unique_ptr<Sampler> make_sampler(const SamplingProblem& problem) = 0;
+
+  double reduce_one(Index count, const ReduceOp& op) {
+    double total = 0;
+    reduce(count, op, {&total, 1});
+    return total;
+  }
+};
+
+}  // namespace sower::kernels

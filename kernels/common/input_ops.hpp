@@ -1,0 +1,165 @@
+#pragma once
+
+// Checking the caller's arrays and bringing them to the solvers' form, where they already are.
+
+#include "kernels/common/costs.hpp"
+
+#include <cstring>
+
+namespace sower::kernels {
+
+struct Widen {
+  RealArray in;
+  double* out;
+  SOWER_HD void operator()(Index i) const { out[i] = in[i]; }
+};
+
+/// Minus the first position whose value is NaN or outside [lowest, highest].
+struct FirstOutside : Maximised {
+  RealArray values;
+  Index stride;
+  double lowest;
+  double highest;
+
+  SOWER_HD double operator()(Index i, int /*k*/) const {
+    const double value = values[i * stride];
+    return value >= lowest && value <= highest ? kIdentity : -static_cast<double>(i);
+  }
+};
+
+/// Division, since the reciprocal of a subnormal scale overflows.
+struct Divide {
+  double* values;
+  double divisor;
+  SOWER_HD void operator()(Index i) const { values[i] /= divisor; }
+};
+
+/// Scales each point to length sqrt(1/2), which makes |x - y|^2 the cosine distance. The zero
+/// vector becomes NaN.
+struct ScaleForCosine {
+  double* points;
+  int dimension;
+
+  SOWER_HD void operator()(Index i) const {
+    double* point = points + i * dimension;
+    double largest = 0;
+    for (int k = 0; k < dimension; ++k) largest = greater(largest, std::fabs(point[k]));
+    for (int k = 0; k < dimension; ++k) point[k] /= largest;
+    const double length = std::sqrt(2 * squared_norm(point, dimension));
+    for (int k = 0; k < dimension; ++k) point[k] /= length;
+  }
+};
+
+struct PlaceOnSphere {
+  const double* degrees;
+  double* points;
+
+  SOWER_HD void operator()(Index i) const {
+    const double latitude = degrees[2 * i] * (kPi / 180);
+    const double longitude = degrees[2 * i + 1] * (kPi / 180);
+    points[3 * i] = std::cos(latitude) * std::cos(longitude);
+    points[3 * i + 1] = std::cos(latitude) * std::sin(longitude);
+    points[3 * i + 2] = std::sin(latitude);
+  }
+};
+
+struct Centre {
+  double* points;
+  const double* centre;
+  int dimension;
+
+  SOWER_HD void operator()(Index i) const {
+    for (int k = 0; k < dimension; ++k) points[i * dimension + k] -= centre[k];
+  }
+};
+
+struct SquaredNorms {
+  const double* points;
+  int dimension;
+  double* out;
+  SOWER_HD void operator()(Index i) const {
+    out[i] = squared_norm(points + i * dimension, dimension);
+  }
+};
+
+/// For each row of a cost matrix, 0 if it has an allowed pair with a column of some mass, and
+/// otherwise infinity.
+struct MarkStrandedRows {
+  CostView cost;
+  const double* column_weights;
+  Index column_count;
+  double* marks;
+
+  SOWER_HD void operator()(Index i) const {
+    Index j = 0;
+    while (j < column_count && !(column_weights[j] > 0 && cost.entry(i, j) < kInfinity)) ++j;
+    marks[i] = j < column_count ? 0 : kInfinity;
+  }
+};
+
+struct HashPoints {
+  const double* points;
+  int dimension;
+  std::uint64_t* hashes;
+
+  SOWER_HD void operator()(Index i) const {
+    std::uint64_t hash = 0;
+    for (int k = 0; k < dimension; ++k) {
+      const double value = points[i * dimension + k] + 0.0;  // -0 becomes +0
+      std::uint64_t bits = 0;
+      memcpy(&bits, &value, sizeof bits);
+      hash = (hash ^ bits ^ (bits >> 32U)) * 0x9E3779B97F4A7C15ULL;
+      hash ^= hash >> 29U;
+    }
+    hashes[i] = hash;
+  }
+};
+
+/// Replaces sorted hashes by 1 where a new point starts and 0 where the last one repeats.
+struct MarkDistinct {
+  const double* points;
+  int dimension;
+  const Id* order;
+  const std::uint64_t* hashes;
+  std::uint64_t* marks;
+
+  SOWER_HD void operator()(Index i) const {
+    bool distinct = i == 0 || hashes[i] != hashes[i - 1];
+    for (int k = 0; k < dimension && !distinct; ++k) {
+      distinct =
+          points[Index{order[i]} * dimension + k] != points[Index{order[i - 1]} * dimension + k];
+    }
+    marks[i] = distinct ? 1 : 0;
+  }
+};
+
+/// `ranks` is the running sum of MarkDistinct's marks.
+struct MergeEqualPoints {
+  const Id* order;
+  const std::uint64_t* ranks;
+  Index count;
+  const double* weights;
+  Id* place;
+  Id* origin;
+  double* merged_weights;
+
+  SOWER_HD void operator()(Index i) const {
+    const auto group = static_cast<Id>(ranks[i] - 1);
+    place[order[i]] = group;
+    if (i > 0 && ranks[i - 1] == ranks[i]) return;
+    double total = 0;
+    for (Index member = i; member < count && ranks[member] == ranks[i]; ++member) {
+      total += weights[order[member]];
+    }
+    origin[group] = order[i];
+    merged_weights[group] = total;
+  }
+};
+
+struct InvertPermutation {
+  const Id* permutation;
+  Id* inverse;
+  SOWER_HD void operator()(Index i) const { inverse[permutation[i]] = static_cast<Id>(i); }
+};
+
+}  // namespace sower::kernels

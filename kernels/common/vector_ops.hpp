@@ -1,0 +1,133 @@
+#pragma once
+
+// The solvers' arithmetic on vectors. A point without mass has a log-weight of -infinity, and
+// every operation lets that absorb whatever its potential is.
+
+#include "kernels/common/portable.hpp"
+
+namespace sower::kernels {
+
+inline constexpr int kMostTerms = 12;
+
+/// constant + sum of factor * vector. The first infinite term decides the result, so a caller lists
+/// log-weights first.
+struct Combine {
+  double* out;
+  double constant = 0;
+  int count = 0;
+  double factors[kMostTerms] = {};
+  const double* vectors[kMostTerms] = {};
+
+  SOWER_HD void operator()(Index i) const {
+    double total = constant;
+    for (int k = 0; k < count && is_finite(total); ++k) total += factors[k] * vectors[k][i];
+    out[i] = total;
+  }
+};
+
+struct Exponential {
+  const double* in;
+  double* out;
+  SOWER_HD void operator()(Index i) const { out[i] = std::exp(in[i]); }
+};
+
+struct Logarithm {
+  const double* in;
+  double* out;
+  SOWER_HD void operator()(Index i) const { out[i] = std::log(in[i]); }
+};
+
+struct ReplaceNonFinite {
+  double* values;
+  double replacement;
+  SOWER_HD void operator()(Index i) const {
+    if (!is_finite(values[i])) values[i] = replacement;
+  }
+};
+
+/// Rows of `width` values; called for each value of `out`.
+template <class T>
+struct Gather {
+  const T* in;
+  const Id* picks;
+  int width;
+  T* out;
+
+  SOWER_HD void operator()(Index entry) const {
+    if (width == 1) {
+      out[entry] = in[picks[entry]];
+    } else {
+      out[entry] = in[Index{picks[entry / width]} * width + entry % width];
+    }
+  }
+};
+
+struct Enumerate {
+  Id* out;
+  SOWER_HD void operator()(Index i) const { out[i] = static_cast<Id>(i); }
+};
+
+/// Total k is sum_i weights_i values[i * width + k].
+struct WeightedSum : Summed {
+  const double* weights;  ///< null for 1
+  const double* values;
+  int width;
+
+  SOWER_HD double operator()(Index i, int k) const {
+    const double weight = weights != nullptr ? weights[i] : 1;
+    return weight > 0 ? weight * values[i * width + k] : 0;
+  }
+};
+
+/// The lower triangle, row by row, of the vectors' weighted inner products.
+struct InnerProducts : Summed {
+  const double* weights;  ///< null for 1
+  const double* vectors[kMostTerms];
+
+  SOWER_HD double operator()(Index i, int k) const {
+    int row = 0;
+    while (k > row) k -= ++row;
+    const double weight = weights != nullptr ? weights[i] : 1;
+    return weight > 0 ? weight * vectors[row][i] * vectors[k][i] : 0;
+  }
+};
+
+struct Largest : Maximised {
+  const double* values;
+  SOWER_HD double operator()(Index i, int /*k*/) const { return values[i]; }
+};
+
+struct ShiftedExponentials : Summed {
+  const double* values;
+  double shift;
+  SOWER_HD double operator()(Index i, int /*k*/) const { return std::exp(values[i] - shift); }
+};
+
+/// p log(p / q) - p + q: never negative, and accurate however close p and q are.
+SOWER_HD double kl_term(double log_p, double log_q) {
+  if (log_p == -kInfinity) return std::exp(log_q);
+  if (log_q == -kInfinity) return kInfinity;
+  const double r = log_p - log_q;
+  if (std::fabs(r) < 0.01) {
+    return std::exp(log_q) * r * r * (1.0 / 2 + r * (1.0 / 3 + r * (1.0 / 8 + r / 30)));
+  }
+  return std::exp(log_p) * (r - 1) + std::exp(log_q);
+}
+
+struct Divergence : Summed {
+  const double* log_p;
+  const double* log_q;
+  SOWER_HD double operator()(Index i, int /*k*/) const { return kl_term(log_p[i], log_q[i]); }
+};
+
+/// The last i that has mass and a value that is not finite.
+struct LastNonFinite : Maximised {
+  const double* weights;
+  const double* values;
+
+  SOWER_HD double operator()(Index i, int /*k*/) const {
+    return weights[i] > 0 && !is_finite(values[i]) ? static_cast<double>(i) : kIdentity;
+  }
+};
+
+}  // namespace sower::kernels

@@ -1,0 +1,96 @@
+#include "kernels/cpu/passes.hpp"
+#include "kernels/cpu/sampler.hpp"
+#include "kernels/cpu/simd_kernels.hpp"
+#include "kernels/cpu/sorting.hpp"
+#include "kernels/cpu/tuning.hpp"
+#include "kernels/devices.hpp"
+#include "kernels/host_backend.hpp"
+
+#include <vector>
+
+namespace sower::kernels {
+namespace cpu {
+namespace {
+
+/// Four chains, since a single one waits on each addition.
+template <class Term>
+double reduce_range(const Term term, int k, Index begin, Index end) {
+  double chains[4] = {Term::kIdentity, Term::kIdentity, Term::kIdentity, Term::kIdentity};
+  Index i = begin;
+  for (; i + 4 <= end; i += 4) {
+    for (Index c = 0; c < 4; ++c) chains[c] = Term::join(chains[c], term(i + c, k));
+  }
+  for (; i < end; ++i) chains[0] = Term::join(chains[0], term(i, k));
+  return Term::join(Term::join(chains[0], chains[1]), Term::join(chains[2], chains[3]));
+}
+
+class CpuBackend final : public HostBackend {
+ public:
+  explicit CpuBackend(int threads) : pool_(threads) {}
+
+  [[nodiscard]] std::string name() const override { return "cpu"; }
+
+  /// For one AVX2 core. The same figures for any thread count keep a solve's path the same.
+  [[nodiscard]] Capabilities capabilities() const override {
+    return {.pairs_per_second = 3.5e9, .samples_per_second = 1e8, .double_penalty = 3};
+  }
+
+  void rest() override { pool_.dismiss(); }
+
+  void for_each(Index count, const ElementOp& op) override {
+    std::visit([&](const auto& element) { pool_.for_each(count, kElementGrain, element); }, op);
+  }
+
+  void reduce(Index count, const ReduceOp& op, std::span<double> totals) override {
+    std::visit([&](const auto& term) { reduce_terms(count, term, totals); }, op);
+  }
+
+  void sort_by_key(std::uint64_t* keys, Id* ids, Index count) override {
+    cpu::sort_by_key(*this, pool_, keys, ids, count);
+  }
+
+  void split_nodes(std::uint64_t* keys, Id* ids, Index count, Index node_size) override {
+    cpu::split_nodes(pool_, keys, ids, count, node_size);
+  }
+
+  void run_pass(const PairPass& pass) override { cpu::run_pass(*this, pool_, pass); }
+
+  void run_axis_pass(const AxisPass& pass) override {
+    const Index tasks = divide_up(pass.lines(), kAxisLines);
+    const bool small = pass.lines() * pass.from_count * pass.to_count < kFewestThreadedPairs;
+    pool_.for_each(tasks, small ? tasks : 1, [&](Index task) { sum_lines(pass, task * kAxisLines); });
+  }
+
+  std::unique_ptr<Sampler> make_sampler(const SamplingProblem& problem) override {
+    return cpu::make_sampler(*this, pool_, problem);
+  }
+
+ private:
+  template <class Term>
+  void reduce_terms(Index count, const Term& term, std::span<double> totals) {
+    const auto width = static_cast<int>(totals.size());
+    const Index pieces = greater(Index{1}, divide_up(count, kElementGrain));
+    parts_.resize(pieces * width);
+    pool_.run_ranges(count, kElementGrain, [&](Index begin, Index end) {
+      for (int k = 0; k < width; ++k) {
+        parts_[k * pieces + begin / kElementGrain] = reduce_range(term, k, begin, end);
+      }
+    });
+    for (int k = 0; k < width; ++k) {
+      totals[k] = Term::kIdentity;
+      for (Index p = 0; p < pieces; ++p) totals[k] = Term::join(totals[k], parts_[k * pieces + p]);
+    }
+  }
+
+  ThreadPool pool_;
+  std::vector<double> parts_;
+};
+
+}  // namespace
+}  // namespace cpu
+
+std::unique_ptr<Backend> make_cpu_backend(int threads) {
+  return std::make_unique<cpu::CpuBackend>(threads);
+}
+
+}  // namespace sower::kernels

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "kernels/backend.hpp"
+#include "kernels/cpu/thread_pool.hpp"
+
+namespace sower::kernels::cpu {
+
+/// How the work is divided depends on the sizes alone, so any thread count gives the same bits.
+void run_pass(Backend& backend, ThreadPool& pool, const PairPass& pass);
+
+}  // namespace sower::kernels::cpu

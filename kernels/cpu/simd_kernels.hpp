@@ -1,0 +1,54 @@
+#pragma once
+
+// The calls that are compiled for every SIMD target and dispatched at run time.
+
+#include "kernels/common/pair_pass.hpp"
+#include "kernels/common/steps.hpp"
+
+#include <span>
+
+namespace sower::kernels::cpu {
+
+/// Up to kBlockRows rows of a pass against some of its columns.
+struct BlockTask {
+  const PairPass* pass = nullptr;
+  /// From PackColumns and PackPoints, in the pass's arithmetic, padded to kColumnBlock.
+  const void* column_records = nullptr;
+  const void* value_records = nullptr;
+  Index first_row = 0;
+  Index row_count = 0;
+  /// The columns are first_column onwards, unless `chosen` lists them.
+  Index first_column = 0;
+  Index column_count = 0;
+  const Id* chosen = nullptr;
+  Partials partials{};
+  Index slice = 0;
+};
+
+void sum_block(const BlockTask& task);
+
+/// Lines first_line onwards, at most kAxisLines of them.
+inline constexpr Index kAxisLines = 32;
+void sum_lines(const AxisPass& pass, Index first_line);
+
+/// Up to kSampleRun consecutive samples of a log step. The arrays hold kSampleRun entries.
+struct SampleRun {
+  const SamplingProblem* problem = nullptr;
+  /// Each point's scaled coordinates, then its potential, in the problem's precision.
+  const void* source_records = nullptr;
+  const void* support_records = nullptr;
+  Index first = 0;
+  Index count = 0;
+  Id* rows = nullptr;
+  Id* columns = nullptr;
+  /// The D of each side's step, at the potentials in the records.
+  void* row_ratios = nullptr;
+  void* column_ratios = nullptr;
+};
+
+void evaluate_samples(const SampleRun& run);
+
+/// potentials -= log(factors), and the factors return to 1.
+void subtract_logs(std::span<double> factors, double* potentials);
+
+}  // namespace sower::kernels::cpu

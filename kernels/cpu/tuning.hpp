@@ -1,0 +1,32 @@
+#pragma once
+
+#include "kernels/common/portable.hpp"
+
+namespace sower::kernels::cpu {
+
+/// With two vectors of rows, eight accumulators: enough to hide the latency of two FMA units.
+inline constexpr Index kColumnBlock = 4;
+/// A tile is 16 KiB with AVX-512, half of the smallest first-level cache.
+inline constexpr Index kTileColumns = 128;
+/// Rows that share each run of columns while it is in cache, and one proof of what to skip.
+inline constexpr Index kBlockRows = 128;
+/// Columns are culled for this many rows, then again for each quarter, down to a block.
+inline constexpr Index kCulledRows = 16 * kBlockRows;
+/// A pass with fewer blocks of rows than this slices its columns, to occupy every thread.
+inline constexpr Index kFewestTasks = 64;
+inline constexpr Index kFewestSliceColumns = 4096;
+/// Less work than this takes longer to hand to another thread than to do.
+inline constexpr Index kFewestThreadedPairs = Index{1} << 18;
+inline constexpr Index kElementGrain = 4096;
+
+/// A tile this far below a row's largest exponent is not exponentiated. Even 2^31 such columns
+/// stay below the rounding of a sum.
+template <class Real>
+inline constexpr Real kNegligibleExponent = sizeof(Real) == 4 ? -55 : -84;
+
+/// Samples drawn at once: their arrays stay in the first-level cache.
+inline constexpr Index kSampleRun = 512;
+/// Samples evaluated, by all threads, before their owners apply them.
+inline constexpr Index kSampleRound = 128 * kSampleRun;
+
+}  // namespace sower::kernels::cpu

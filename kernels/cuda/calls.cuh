@@ -1,0 +1,17 @@
+#pragma once
+
+// The Backend calls of the same names. The device is already current.
+
+#include "kernels/cuda/context.cuh"
+
+namespace sower::kernels::cuda {
+
+void for_each(const Context& context, Index count, const ElementOp& op);
+void running_sum(const Context& context, std::uint64_t* values, Index count);
+void sort_by_key(const Context& context, std::uint64_t* keys, Id* ids, Index count);
+void reduce(const Context& context, Index count, const ReduceOp& op, std::span<double> totals);
+void run_pass(const Context& context, const PairPass& pass);
+void run_axis_pass(const Context& context, const AxisPass& pass);
+std::unique_ptr<Sampler> make_sampler(const Context& context, const SamplingProblem& problem);
+
+}  // namespace sower::kernels::cuda

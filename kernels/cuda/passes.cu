@@ -1,0 +1,205 @@
+#include "kernels/buffer.hpp"
+#include "kernels/cuda/calls.cuh"
+#include "kernels/cuda/pass_kernels.cuh"
+#include "kernels/functor_requests.hpp"
+
+#include <type_traits>
+
+namespace sower::kernels::cuda {
+namespace {
+
+/// An instantiation of sum_pairs, with the shape that it must be launched in.
+template <class Real>
+struct PassKernel {
+  void (*entry)(PassLaunch<Real>);
+  int threads;
+  int block_rows;
+  int warps_per_row;
+};
+
+template <class Real, class Tiles, int Means>
+PassKernel<Real> kernel_of() {
+  static_assert(kTileColumns % Tiles::kColumns == 0 && kCulledRows % Tiles::kBlockRows == 0);
+  return {sum_pairs<Real, Tiles, Means>, Tiles::kThreads, Tiles::kBlockRows, Tiles::kWarpsPerRow};
+}
+
+bool is_narrow(const PairPass& pass) { return pass.cost.dimension <= kNarrowDimensions; }
+
+template <class Real, Form F, int Means>
+PassKernel<Real> kernel_for_form(const PairPass& pass) {
+  return is_narrow(pass) ? kernel_of<Real, NarrowTiles<Real, F>, Means>()
+                         : kernel_of<Real, WideTiles<Real, F>, Means>();
+}
+
+template <class Real, int Means>
+PassKernel<Real> choose_kernel(const PairPass& pass) {
+  if constexpr (Means == 0) {
+    if constexpr (std::is_same_v<Real, float>) {
+      if (pass.uses_product() && pass.arithmetic == Arithmetic::tf32 && !is_narrow(pass)) {
+        return kernel_of<float, TensorTiles, 0>();
+      }
+    }
+    if (pass.uses_product()) return kernel_for_form<Real, Form::product, 0>(pass);
+  }
+  switch (pass.cost.kind) {
+    case CostKind::squared: return kernel_for_form<Real, Form::squared, Means>(pass);
+    case CostKind::euclidean: return kernel_for_form<Real, Form::euclidean, Means>(pass);
+    case CostKind::manhattan: return kernel_for_form<Real, Form::manhattan, Means>(pass);
+    case CostKind::arc: return kernel_of<Real, NarrowTiles<Real, Form::arc>, Means>();
+    default: return kernel_of<Real, TableTiles<Real>, Means>();
+  }
+}
+
+template <class Real>
+class PassRunner {
+ public:
+  PassRunner(const Context& context, const PairPass& pass)
+      : context_(context),
+        backend_(*context.backend),
+        pass_(pass),
+        kernel_(pass.width > 0 ? choose_kernel<Real, kMeansPerPass>(pass)
+                               : choose_kernel<Real, 0>(pass)) {
+    pass_.cost.functor = nullptr;  // a host object, of no use to a kernel
+    launch_.input.pass = pass_;
+    if (pass.width > 0) pack_values();
+    if (pass.cost.has_geometry()) pack_points();
+    if (pass.skip_below > 0) cull();
+  }
+
+  void run() {
+    const Index rows = pass_.rows.count;
+    const Index columns = pass_.columns.count;
+    launch_.slice_columns = slice_columns(rows, columns);
+    reserve_partials(divide_up(columns, launch_.slice_columns));
+    launch(launch_);
+    launch_each(context_, rows, MergeSlices{pass_, launch_.partials});
+  }
+
+  /// The functor fills one tile of costs after another, and each is summed while in cache.
+  void run_functor(const CostView& cost) {
+    const Index tile_rows = pass_.rows.count;
+    const Index columns = pass_.columns.count;
+    const Index widest = lesser(columns, kFunctorTileEntries / tile_rows);
+    const Index slice = launch_.slice_columns = slice_columns(tile_rows, widest);
+    const Index tile_columns = round_up(widest, slice);
+    reserve_partials(divide_up(columns, slice));
+    Buffer<double> costs(backend_, tile_rows * tile_columns);
+    for (Index first = 0; first < columns; first += tile_columns) {
+      PassLaunch<Real> part = launch_;
+      PairPass& tile = part.input.pass;
+      tile.columns = pass_.columns.slice(first, lesser(tile_columns, columns - first), 0);
+      tile.potential += first;
+      part.input.costs = costs.data();
+      part.values += first * part.value_stride;
+      part.first_slice = first / slice;
+      backend_.evaluate_functor(*cost.functor, request_tile(cost, tile.rows, tile.columns.count,
+                                                            tile.columns, 1, costs.data()));
+      launch(part);
+    }
+    launch_each(context_, tile_rows, MergeSlices{pass_, launch_.partials});
+  }
+
+ private:
+  void pack_values() {
+    // A functor's tiles may start anywhere, so leave a whole tile of padding.
+    const Index padded = pass_.columns.count + kTileColumns;
+    launch_.value_stride = static_cast<int>(round_up(pass_.width, kMeansPerPass));
+    values_ = Buffer<Real>(backend_, padded * launch_.value_stride);
+    launch_each(context_, padded,
+                PackPoints<Real>{{pass_.columns.count, pass_.values}, pass_.width, 1,
+                                 launch_.value_stride, values_.data()});
+    launch_.values = values_.data();
+  }
+
+  void pack_points() {
+    const int dimension = pass_.cost.dimension;
+    const int stride = is_narrow(pass_)
+                           ? kNarrowDimensions + 1
+                           : static_cast<int>(round_up(dimension, kWideDepth)) + Packet<Real>::kSize;
+    const CostScaling scaling = pass_.scaling();
+    const Index rows = round_up(pass_.rows.count, kernel_.block_rows);
+    const Index columns = round_up(pass_.columns.count, kTileColumns);
+    rows_ = Buffer<Real>(backend_, rows * stride);
+    columns_ = Buffer<Real>(backend_, columns * stride);
+    launch_each(context_, rows,
+                PackPoints<Real>{pass_.rows, dimension, scaling.before, stride, rows_.data()});
+    launch_each(context_, columns,
+                PackColumns<Real>{
+                    pass_, {pass_.columns, dimension, scaling.before, stride, columns_.data()}});
+    launch_.input.row_records = rows_.data();
+    launch_.input.column_records = columns_.data();
+    launch_.input.stride = stride;
+    launch_.input.arc_factor = static_cast<Real>(scaling.after);
+  }
+
+  void cull() {
+    const Index blocks = divide_up(pass_.rows.count, kCulledRows);
+    Buffer<RowBall> balls(backend_, blocks);
+    matters_ = Buffer<std::uint8_t>(backend_, blocks * divide_up(pass_.columns.count, kTileColumns));
+    launch_each(context_, blocks, EncloseRows{pass_, kCulledRows, balls.data()});
+    context_.launch(cull_tiles<kTileColumns>, grid_of(blocks), kTileColumns, pass_, balls.data(),
+                    matters_.data());
+    launch_.matters = matters_.data();
+  }
+
+  [[nodiscard]] Index slice_columns(Index rows, Index columns) const {
+    const Index blocks = Index{context_.multiprocessors} * kBlocksPerMultiprocessor;
+    const Index slices =
+        lesser(divide_up(blocks, divide_up(rows, kernel_.block_rows)), Index{kMostSlices});
+    return round_up(divide_up(columns, slices), kTileColumns);
+  }
+
+  void reserve_partials(Index slices) {
+    launch_.partials = Partials{.rows = pass_.rows.count,
+                        .slices = static_cast<int>(slices) * kernel_.warps_per_row,
+                        .fields = Partials::fields_for(pass_.width)};
+    partials_ = Buffer<double>(backend_, launch_.partials.size());
+    launch_.partials.data = partials_.data();
+  }
+
+  void launch(const PassLaunch<Real>& part) const {
+    const PairPass& pass = part.input.pass;
+    context_.launch(kernel_.entry,
+                    grid_of(divide_up(pass.rows.count, kernel_.block_rows),
+                            divide_up(pass.columns.count, part.slice_columns),
+                            greater(1, part.value_stride / kMeansPerPass)),
+                    kernel_.threads, part);
+  }
+
+  const Context& context_;
+  Backend& backend_;
+  PairPass pass_;
+  PassKernel<Real> kernel_;
+  PassLaunch<Real> launch_{};
+  Buffer<Real> rows_;
+  Buffer<Real> columns_;
+  Buffer<Real> values_;
+  Buffer<std::uint8_t> matters_;
+  Buffer<double> partials_;
+};
+
+template <class Real>
+void run_pass_in(const Context& context, PairPass pass) {
+  // Means are rare enough that their kernels are built for the difference form alone.
+  if (pass.width > 0) pass.as_product = false;
+  if (pass.cost.kind != CostKind::functor) {
+    PassRunner<Real>(context, pass).run();
+    return;
+  }
+  for (Index first = 0; first < pass.rows.count; first += kFunctorTileRows) {
+    const Index rows = lesser(kFunctorTileRows, pass.rows.count - first);
+    PassRunner<Real>(context, pass.for_rows(first, rows)).run_functor(pass.cost);
+  }
+}
+
+}  // namespace
+
+void run_pass(const Context& context, const PairPass& pass) {
+  if (pass.arithmetic == Arithmetic::f64) {
+    run_pass_in<double>(context, pass);
+  } else {
+    run_pass_in<float>(context, pass);
+  }
+}
+
+}  // namespace sower::kernels::cuda

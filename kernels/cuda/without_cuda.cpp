@@ -1,0 +1,15 @@
+// Stands in for the CUDA back end in a build without the toolkit.
+
+#include "kernels/devices.hpp"
+
+#include <sower/errors.hpp>
+
+namespace sower::kernels {
+
+CudaDevices find_cuda_devices() { return {0, "sower was built without the CUDA toolkit"}; }
+
+std::unique_ptr<Backend> make_cuda_backend(int /*ordinal*/, void* /*stream*/) {
+  throw DeviceError(find_cuda_devices().obstacle);
+}
+
+}  // namespace sower::kernels

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "kernels/backend.hpp"
+#include "kernels/memory_ledger.hpp"
+
+namespace sower::kernels {
+
+/// What the reference and the CPU back end share: the device is the host.
+class HostBackend : public Backend {
+ public:
+  void* allocate(std::size_t bytes) override;
+  void release(void* memory, std::size_t bytes) noexcept override;
+  void copy(void* to, const void* from, std::size_t bytes, Direction direction) override;
+  [[nodiscard]] bool owns_device_pointer(const void* pointer) const override;
+  void running_sum(std::uint64_t* values, Index count) override;
+  void evaluate_functor(const detail::CostFunctor& functor,
+                        const detail::CostRequest& request) override;
+
+ private:
+  MemoryLedger ledger_;
+};
+
+/// Sampler::run_sequence, which leaves nothing to vectorise.
+void run_sequence_on_host(const SamplingProblem& problem, Index first, Index count);
+
+/// Sampler::run_batch under an additive step: every sample reads the values from before the batch.
+void run_additive_batch_on_host(const SamplingProblem& problem, Index first, Index count);
+
+}  // namespace sower::kernels

@@ -1,0 +1,27 @@
+#pragma once
+
+// Every operation that is linear in the points. Each is written once, as a functor in common/; a
+// back end only says how to run a functor over a range.
+
+#include "kernels/common/grid_ops.hpp"
+#include "kernels/common/input_ops.hpp"
+#include "kernels/common/sampling.hpp"
+#include "kernels/common/tree_ops.hpp"
+#include "kernels/common/vector_ops.hpp"
+
+#include <variant>
+
+namespace sower::kernels {
+
+using ElementOp =
+    std::variant<Combine, Exponential, Logarithm, ReplaceNonFinite, Gather<double>, Gather<Id>,
+                 Enumerate, Widen, Divide, ScaleForCosine, PlaceOnSphere, Centre, SquaredNorms,
+                 MarkStrandedRows, HashPoints, MarkDistinct, MergeEqualPoints, InvertPermutation,
+                 TabulateCosts, AliasImbalance, FillAliasTable, MarkPositive, FillDrawOdds,
+                 QuantiseLaw, DrawStratified, ChooseSplitAxes, KeyByAxis, ScoreSplits, MarkAbove,
+                 NumberCells, SumCells, DrawFromCells, CellCentroids, CopyStrided>;
+
+using ReduceOp = std::variant<WeightedSum, InnerProducts, Largest, ShiftedExponentials, Divergence,
+                              LastNonFinite, FirstOutside, CountAbove, FirstChange, OffGrid>;
+
+}  // namespace sower::kernels

@@ -1,11 +1,17 @@
 add_library(sower_host OBJECT
+  staged_file.cpp
   vectors.cpp
+  api/advice.cpp
   api/arrays.cpp
   api/choices.cpp
+  api/fingerprint.cpp
   api/names.cpp
   api/request.cpp
   api/solution.cpp
   api/solve.cpp
+  checkpoints/archive.cpp
+  checkpoints/checkpointer.cpp
+  checkpoints/file_format.cpp
   problem/cloud.cpp
   problem/cost_scale.cpp
   problem/grids.cpp
@@ -23,7 +29,8 @@ add_library(sower_host OBJECT
   solvers/sgd.cpp
   solvers/sinkhorn.cpp
   solvers/stepper.cpp
-  solvers/sweep.cpp)
+  solvers/sweep.cpp
+  solvers/tail_average.cpp)
 target_link_libraries(sower_host PUBLIC sower_internal)
 
 # Shared, with the CUDA runtime inside it, so that its users need no toolkit.

@@ -21,7 +21,8 @@ using ElementOp =
                  QuantiseLaw, DrawStratified, ChooseSplitAxes, KeyByAxis, ScoreSplits, MarkAbove,
                  NumberCells, SumCells, DrawFromCells, CellCentroids, CopyStrided>;
 
-using ReduceOp = std::variant<WeightedSum, InnerProducts, Largest, ShiftedExponentials, Divergence,
-                              LastNonFinite, FirstOutside, CountAbove, FirstChange, OffGrid>;
+using ReduceOp =
+    std::variant<WeightedSum, InnerProducts, Largest, ShiftedExponentials, Divergence,
+                 LastNonFinite, FirstOutside, CountAbove, FirstChange, OffGrid, HashedValues>;
 
 }  // namespace sower::kernels

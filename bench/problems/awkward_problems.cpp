@@ -9,12 +9,21 @@
 namespace sower::problems {
 namespace {
 
-enum class Trait : std::uint8_t { plain, pareto, outliers, tails, duplicates, far_cluster, tiny_prior };
-constexpr std::array kTraitNames{"plain",      "Pareto weights", "outliers",  "heavy tails",
+enum class Trait : std::uint8_t {
+  plain,
+  pareto,
+  outliers,
+  tails,
+  duplicates,
+  far_cluster,
+  tiny_prior
+};
+constexpr std::array kTraitNames{"plain",      "Pareto weights", "outliers",    "heavy tails",
                                  "duplicates", "a far cluster",  "a tiny prior"};
 
 enum class Kind : std::uint8_t { squared, euclidean, manhattan, cosine, haversine, functor };
-constexpr std::array kKindNames{"sqeuclidean", "euclidean", "manhattan", "cosine", "haversine", "functor"};
+constexpr std::array kKindNames{"sqeuclidean", "euclidean", "manhattan",
+                                "cosine",      "haversine", "functor"};
 
 struct Side {
   std::vector<double> points;
@@ -29,7 +38,8 @@ void give_trait(Side& side, Trait trait, int dimension, bool is_source, Random& 
     if (trait == Trait::pareto) side.weights[i] = std::pow(random.uniform(), -1 / 1.2);
     if (trait == Trait::tiny_prior && !is_source) side.weights[i] = std::exp(-25 * point[0]);
     if (trait == Trait::duplicates && i > 0 && random.uniform() < 0.3) {
-      std::copy_n(&side.points[random.below(std::min<std::size_t>(i, 50)) * dimension], dimension, point);
+      std::copy_n(&side.points[random.below(std::min<std::size_t>(i, 50)) * dimension], dimension,
+                  point);
     }
     for (int k = 0; k < dimension; ++k) {
       if (trait == Trait::outliers && i < outliers) point[k] += 5 * random.normal();
@@ -49,7 +59,8 @@ void to_degrees(std::vector<double>& points) {
 struct QuarticRoot {
   double operator()(const double* x, const double* y, int dimension) const {
     double total = 0;
-    for (int k = 0; k < dimension; ++k) total += (x[k] - y[k]) * (x[k] - y[k]) * (x[k] - y[k]) * (x[k] - y[k]);
+    for (int k = 0; k < dimension; ++k)
+      total += (x[k] - y[k]) * (x[k] - y[k]) * (x[k] - y[k]) * (x[k] - y[k]);
     return std::sqrt(total);
   }
 };
@@ -77,9 +88,9 @@ double usual_epsilon(Kind kind, int dimension) {
 KnownProblem awkward_problem(std::uint64_t seed, std::size_t points) {
   // The three lengths are coprime, so the seeds go through every combination.
   constexpr std::array kDimensions{2, 3, 8, 1, 32};
-  constexpr std::array kKinds{Kind::squared, Kind::euclidean, Kind::squared, Kind::manhattan,
-                              Kind::squared, Kind::cosine,    Kind::squared, Kind::haversine,
-                              Kind::functor};
+  constexpr std::array kKinds{Kind::squared,   Kind::euclidean, Kind::squared,
+                              Kind::manhattan, Kind::squared,   Kind::cosine,
+                              Kind::squared,   Kind::haversine, Kind::functor};
   constexpr std::array kEtaRatios{0.5, 1.1, 2.0, 2.0, 5.0, 20.0};
   Random random(seed);
   const auto trait = static_cast<Trait>(seed % kTraitNames.size());
@@ -91,7 +102,8 @@ KnownProblem awkward_problem(std::uint64_t seed, std::size_t points) {
   const double ratio = kEtaRatios.at(random.below(kEtaRatios.size()));
 
   const auto measure = [&](bool is_source) {
-    const auto count = static_cast<std::size_t>(static_cast<double>(points) * (0.75 + random.uniform() / 2));
+    const auto count =
+        static_cast<std::size_t>(static_cast<double>(points) * (0.75 + random.uniform() / 2));
     Side side{is_source ? blobs(count, dimension, random) : uniform_cube(count, dimension, random),
               std::vector<double>(count, 1)};
     give_trait(side, trait, dimension, is_source, random);

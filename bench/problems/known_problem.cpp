@@ -44,14 +44,15 @@ std::vector<double> uniform_cube(std::size_t count, int dimension, Random& rando
   return points;
 }
 
-double KnownProblem::error_of(const std::vector<double>& weights) const {
+double kl_divergence(const std::vector<double>& answer, const std::vector<double>& weights) {
   double error = 0;
   for (std::size_t j = 0; j < answer.size(); ++j) {
     const double p = answer[j];
     // A weight that underflowed is charged as the smallest double, not as 0.
     const double q = std::max(weights.at(j), 5e-324);
     const double excess = (p - q) / q;
-    const double log_ratio = std::abs(excess) < 0.5 ? std::log1p(excess) : std::log(p) - std::log(q);
+    const double log_ratio =
+        std::abs(excess) < 0.5 ? std::log1p(excess) : std::log(p) - std::log(q);
     error += p > 0 ? p * log_ratio - (p - q) : q;
   }
   return error;
@@ -61,8 +62,8 @@ KnownProblem with_answer(std::string name, EstimateProblem problem, double toler
   const Solution exact = estimate(
       problem, {.method = Sinkhorn{}, .stop = {.tolerance = tolerance}, .device = Device::cpu()});
   if (!exact.summary().converged()) {
-    throw Error("the answer to " + name + " was not found: " +
-                std::string(sower::name(exact.summary().status)));
+    throw Error("the answer to " + name +
+                " was not found: " + std::string(sower::name(exact.summary().status)));
   }
   return {std::move(name), std::move(problem), exact.weights(), exact.summary().objective};
 }

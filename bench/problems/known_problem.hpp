@@ -31,14 +31,18 @@ class Random {
 std::vector<double> blobs(std::size_t count, int dimension, Random& random);
 std::vector<double> uniform_cube(std::size_t count, int dimension, Random& random);
 
+/// KL(answer | weights)
+double kl_divergence(const std::vector<double>& answer, const std::vector<double>& weights);
+
 struct KnownProblem {
   std::string name;
   EstimateProblem problem;
   std::vector<double> answer;
   double objective = 0;
 
-  /// KL(answer | weights)
-  [[nodiscard]] double error_of(const std::vector<double>& weights) const;
+  [[nodiscard]] double error_of(const Solution& fit) const {
+    return kl_divergence(answer, fit.weights());
+  }
 };
 
 /// With the answer of a certified solve on the CPU. Throws if that does not converge.

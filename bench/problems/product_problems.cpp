@@ -46,7 +46,8 @@ std::vector<double> rotate(const Matrix& points, const std::vector<std::vector<d
 }
 
 Measure multiply(const Matrix& left, const Matrix& right,
-                 const std::vector<std::vector<double>>& turn, const std::vector<std::size_t>& order) {
+                 const std::vector<std::vector<double>>& turn,
+                 const std::vector<std::size_t>& order) {
   const std::size_t dimension = turn.size();
   const std::vector<double> first = rotate(left, turn, 0);
   const std::vector<double> second = rotate(right, turn, left.columns());
@@ -81,7 +82,8 @@ KnownProblem product_problem(int log_points, int dimension, double epsilon, doub
   product.problem.source = multiply(left.problem.source.points, right.problem.source.points, turn,
                                     random.permutation(count));
   const std::vector<std::size_t> order = random.permutation(count);
-  product.problem.prior = multiply(left.problem.prior.points, right.problem.prior.points, turn, order);
+  product.problem.prior =
+      multiply(left.problem.prior.points, right.problem.prior.points, turn, order);
   product.answer.reserve(count);
   for (const std::size_t pair : order) {
     product.answer.push_back(left.answer[pair / right.answer.size()] *

@@ -56,18 +56,25 @@ void Matrix::adopt(std::vector<Real> values, std::int64_t columns) {
     refuse(size, " values do not make whole rows of ", columns, " columns");
   }
   const auto owner = std::make_shared<const std::vector<Real>>(std::move(values));
-  assign(std::shared_ptr<const Real>(owner, owner->data()), columns > 0 ? size / columns : 0, columns);
+  assign(std::shared_ptr<const Real>(owner, owner->data()), columns > 0 ? size / columns : 0,
+         columns);
 }
 
 Matrix::Matrix(std::initializer_list<std::initializer_list<double>> rows) {
   adopt(flatten(rows), width_of(rows));
 }
 
-Matrix::Matrix(const std::vector<std::vector<double>>& rows) { adopt(flatten(rows), width_of(rows)); }
+Matrix::Matrix(const std::vector<std::vector<double>>& rows) {
+  adopt(flatten(rows), width_of(rows));
+}
 
-Matrix::Matrix(std::vector<double> values, std::int64_t columns) { adopt(std::move(values), columns); }
+Matrix::Matrix(std::vector<double> values, std::int64_t columns) {
+  adopt(std::move(values), columns);
+}
 
-Matrix::Matrix(std::vector<float> values, std::int64_t columns) { adopt(std::move(values), columns); }
+Matrix::Matrix(std::vector<float> values, std::int64_t columns) {
+  adopt(std::move(values), columns);
+}
 
 Matrix Matrix::view(const double* values, std::int64_t rows, std::int64_t columns, Memory memory) {
   Matrix matrix;

@@ -47,9 +47,9 @@ std::unique_ptr<Backend> open_device(const Request& request, const Options& opti
   if (!on_gpu) return kernels::make_cpu_backend(options.threads);
   const kernels::CudaDevices found = kernels::find_cuda_devices();
   if (device.ordinal < 0 || device.ordinal >= found.count) {
-    throw DeviceError(text("device cuda:", device.ordinal, " is not available: ",
-                           found.count > 0 ? text("the last is cuda:", found.count - 1)
-                                           : found.obstacle));
+    throw DeviceError(
+        text("device cuda:", device.ordinal, " is not available: ",
+             found.count > 0 ? text("the last is cuda:", found.count - 1) : found.obstacle));
   }
   return kernels::make_cuda_backend(device.ordinal, device.stream);
 }

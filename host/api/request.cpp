@@ -47,12 +47,17 @@ void check_ranges(const Request& request, const Options& options) {
   check_positive(options.stop.max_iterations, "stop.max_iterations");
   check_positive(options.stop.max_samples, "stop.max_samples");
   if (options.threads < 0 || options.threads > kMostThreads) {
-    refuse("threads is ", options.threads, "; it must be from 0, for every core, to ", kMostThreads);
+    refuse("threads is ", options.threads, "; it must be from 0, for every core, to ",
+           kMostThreads);
   }
   if (const auto* sgd = std::get_if<Sgd>(&options.method)) {
     check_positive(sgd->step_scale, "sgd.step_scale");
     check_positive(sgd->batch_size, "sgd.batch_size");
     check_positive(sgd->report_every, "sgd.report_every");
+  }
+  if (options.checkpoint) {
+    if (options.checkpoint->path.empty()) refuse("checkpoint.path is empty");
+    check_positive(options.checkpoint->every_seconds, "checkpoint.every_seconds");
   }
   if (options.warm_start) {
     check_finite(options.warm_start->a, "warm_start.a");

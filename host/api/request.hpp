@@ -14,6 +14,14 @@ struct Request {
   bool is_transport;
 };
 
+inline Request request_of(const EstimateProblem& problem) {
+  return {problem.source, problem.prior, problem.cost, problem.epsilon, problem.eta, false};
+}
+
+inline Request request_of(const TransportProblem& problem) {
+  return {problem.source, problem.target, problem.cost, problem.epsilon, std::nullopt, true};
+}
+
 /// Refuses numbers out of their range, before any work is done.
 void check_ranges(const Request& request, const Options& options);
 

@@ -1,6 +1,8 @@
 #include "host/api/solve.hpp"
 
+#include "host/api/advice.hpp"
 #include "host/api/choices.hpp"
+#include "host/api/fingerprint.hpp"
 #include "host/api/solution_state.hpp"
 #include "host/problem/cost_scale.hpp"
 #include "host/problem/grids.hpp"
@@ -8,6 +10,9 @@
 #include "host/solvers/sgd.hpp"
 #include "host/solvers/sinkhorn.hpp"
 #include "host/text.hpp"
+
+#include <algorithm>
+#include <array>
 
 namespace sower {
 namespace {
@@ -20,8 +25,8 @@ void set_regularisation(Problem& problem, const Request& request, const Options&
   const auto* sgd = std::get_if<Sgd>(&options.method);
   if (sgd != nullptr && sgd->step != Step::log && problem.eta <= problem.epsilon) {
     refuse("sgd.step is ", sgd->step == Step::inverse ? "inverse" : "sqrt",
-           ", an additive step, which needs eta > epsilon; eta is ", problem.eta, " and epsilon is ",
-           problem.epsilon, ". The log step takes any eta");
+           ", an additive step, which needs eta > epsilon; eta is ", problem.eta,
+           " and epsilon is ", problem.epsilon, ". The log step takes any eta");
   }
 }
 
@@ -38,8 +43,9 @@ DualPoint take_warm_start(const SolutionState& state, const std::optional<Potent
   const Problem& problem = state.intake.problem;
   if (!start || std::abs(1 - problem.epsilon / problem.eta) < 1e-3) return {};
   Backend& backend = problem.backend();
-  return {state.source_placement.from_caller(Vec::from_host(backend, start->a)),
-          psi_from_b(problem, state.support_placement.from_caller(Vec::from_host(backend, start->b)))};
+  return {
+      state.source_placement.from_caller(Vec::from_host(backend, start->a)),
+      psi_from_b(problem, state.support_placement.from_caller(Vec::from_host(backend, start->b)))};
 }
 
 bool wants_spatial_order(const Problem& problem, const Method& method,
@@ -51,6 +57,29 @@ bool wants_spatial_order(const Problem& problem, const Method& method,
   return std::holds_alternative<Multiscale>(method) ||
          (sweeps && problem.source.grid.empty() && problem.pairs() >= kFewestPairs &&
           is_sharp(problem, pass));
+}
+
+/// Merges and orders the points as the method wants them, and returns the method. An interruption
+/// leaves them as they are, and stops the solver at its first poll.
+Method arrange_points(SolutionState& state, const Options& options, const SolverSettings& settings,
+                      Monitor& monitor) {
+  Problem& problem = state.intake.problem;
+  const std::array sides{std::pair(&state.source_placement, &problem.source),
+                         std::pair(&state.support_placement, &problem.support)};
+  const auto poll = [&monitor] { monitor.poll(); };
+  try {
+    const bool grids = recognise_grids(problem);
+    for (const auto& [placement, cloud] : sides) {
+      poll();
+      if (!grids) placement->merge_equal_points(*cloud);
+    }
+    if (wants_spatial_order(problem, choose_method(problem, options.method, settings.tolerance),
+                            settings)) {
+      for (const auto& [placement, cloud] : sides) placement->order_in_space(*cloud, poll);
+    }
+  } catch (const Interrupted&) {  // NOLINT(bugprone-empty-catch)
+  }
+  return choose_method(problem, options.method, settings.tolerance);
 }
 
 std::uint64_t seed_of(const Method& method) {
@@ -114,18 +143,27 @@ Solution solve(const Request& request, const Options& options, std::unique_ptr<B
                                 .may_skip = sinkhorn == nullptr || sinkhorn->skip_tiles,
                                 .certify = options.certify,
                                 .seed = seed_of(options.method)};
-  if (!recognise_grids(problem)) {
-    state->source_placement.merge_equal_points(problem.source);
-    state->support_placement.merge_equal_points(problem.support);
-  }
-  const Method method = choose_method(problem, options.method, settings.tolerance);
-  if (wants_spatial_order(problem, method, settings)) {
-    state->source_placement.order_in_space(problem.source);
-    state->support_placement.order_in_space(problem.support);
-  }
-
+  const CallersView view{problem, state->source_placement, state->support_placement,
+                         problem.source.count, problem.support.count};
   Monitor monitor(options.stop, options.on_progress, settings.tolerance, start_time);
+  const auto warn = [&](const std::string& warning) {
+    std::vector<std::string>& warnings = state->summary.warnings;
+    if (std::ranges::count(warnings, warning) > 0) return;
+    warnings.push_back(warning);
+    if (options.on_warning) options.on_warning(warning);
+  };
+  if (options.checkpoint) {
+    monitor.use_checkpoints(
+        {*options.checkpoint, fingerprint_of(request, *state->backend), view, warn});
+  }
+  if (request.epsilon || request.eta) std::ranges::for_each(advise(problem, options.method), warn);
+
+  const Method method = arrange_points(*state, options, settings, monitor);
   DualPoint start = take_warm_start(*state, options.warm_start);
+  monitor.checkpoints().load([&start](Archive& archive) {
+    start = {};
+    archive.on_support("psi", start.psi);
+  });
   if (const auto* sgd = std::get_if<Sgd>(&method)) {
     state->summary.method = "sgd";
     state->fit = solve_by_sgd(problem, settings, *sgd, std::move(start), monitor);
@@ -141,13 +179,11 @@ Solution solve(const Request& request, const Options& options, std::unique_ptr<B
 }
 
 Solution estimate(const EstimateProblem& problem, const Options& options) {
-  return solve({problem.source, problem.prior, problem.cost, problem.epsilon, problem.eta, false},
-               options);
+  return solve(request_of(problem), options);
 }
 
 Solution transport(const TransportProblem& problem, const Options& options) {
-  return solve({problem.source, problem.target, problem.cost, problem.epsilon, std::nullopt, true},
-               options);
+  return solve(request_of(problem), options);
 }
 
 }  // namespace sower

@@ -8,7 +8,8 @@
 namespace sower {
 namespace {
 
-std::vector<double> tabulate_costs(const Problem& problem, const Cloud& rows, const Cloud& columns) {
+std::vector<double> tabulate_costs(const Problem& problem, const Cloud& rows,
+                                   const Cloud& columns) {
   Backend& backend = problem.backend();
   Vec costs(backend, rows.count * columns.count);
   if (problem.cost.kind == CostKind::functor) {
@@ -17,8 +18,8 @@ std::vector<double> tabulate_costs(const Problem& problem, const Cloud& rows, co
                                                    columns.side(), 1, costs.data()));
     check_functor(backend, problem.cost);
   } else {
-    backend.for_each(costs.size(),
-                     kernels::TabulateCosts{problem.cost, rows.side(), columns.side(), costs.data()});
+    backend.for_each(costs.size(), kernels::TabulateCosts{problem.cost, rows.side(), columns.side(),
+                                                          costs.data()});
   }
   return costs.to_host();
 }
@@ -28,7 +29,8 @@ std::vector<double> tabulate_costs(const Problem& problem, const Cloud& rows, co
 double cost_spread(const Problem& problem, Index points, double tail) {
   RandomSource random;  // not the caller's seed: a default must not change with it
   const Cloud rows = sample_points(problem.source, problem.source.weights, points, random).cloud;
-  const Cloud columns = sample_points(problem.support, problem.support.weights, points, random).cloud;
+  const Cloud columns =
+      sample_points(problem.support, problem.support.weights, points, random).cloud;
   const std::vector<double> costs = tabulate_costs(problem, rows, columns);
   const std::vector<double> row_weights = rows.weights.to_host();
   const std::vector<double> column_weights = columns.weights.to_host();
@@ -36,7 +38,8 @@ double cost_spread(const Problem& problem, Index points, double tail) {
   std::vector<std::pair<double, double>> weighted;
   double total = 0;
   for (Index entry = 0; entry < std::ssize(costs); ++entry) {
-    const double weight = row_weights[entry / columns.count] * column_weights[entry % columns.count];
+    const double weight =
+        row_weights[entry / columns.count] * column_weights[entry % columns.count];
     if (weight == 0 || std::isinf(costs[entry])) continue;
     weighted.emplace_back(costs[entry], weight);
     total += weight;
@@ -59,9 +62,9 @@ double cost_spread(const Problem& problem, Index points, double tail) {
 
 double default_epsilon(const Problem& problem) {
   constexpr Index kPoints = 256;
-  constexpr double kShareOfSpread = 0.02;
+
   const double spread = cost_spread(problem, kPoints, 0.1);
-  return spread > 0 ? kShareOfSpread * spread : 1;
+  return spread > 0 ? kEpsilonShareOfSpread * spread : 1;
 }
 
 }  // namespace sower

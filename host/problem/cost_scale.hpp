@@ -9,6 +9,8 @@ namespace sower {
 /// constant added to it. 0 only if the costs seen are all equal.
 double cost_spread(const Problem& problem, Index points, double tail);
 
+inline constexpr double kEpsilonShareOfSpread = 0.02;
+
 double default_epsilon(const Problem& problem);
 
 }  // namespace sower

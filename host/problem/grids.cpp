@@ -32,7 +32,8 @@ std::vector<GridAxis> read_axes(const Cloud& cloud, const std::vector<Index>& st
     const Index stride = std::min(strides[coordinate], span);
     if (span % stride != 0) return {};
     const Index length = span / stride;
-    const kernels::OffGrid strays{{}, cloud.points.data(), cloud.dimension, coordinate, stride, length};
+    const kernels::OffGrid strays{{},    cloud.points.data(), cloud.dimension, coordinate, stride,
+                                  length};
     if (backend.reduce_one(cloud.count, strays) > 0) return {};
     Vec positions(backend, length);
     backend.for_each(length, kernels::CopyStrided{cloud.points.data() + coordinate,

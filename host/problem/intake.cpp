@@ -115,7 +115,8 @@ Vec take_points(Backend& backend, const Matrix& given, std::string_view measure,
     refuse(name, " has ", dimension, " coordinates a point; the limit is ", kMostDimensions);
   }
   if (geographic && dimension != 2) {
-    refuse(name, " has ", dimension, " coordinates a point; haversine needs latitude and longitude");
+    refuse(name, " has ", dimension,
+           " coordinates a point; haversine needs latitude and longitude");
   }
   const DeviceMatrix values(backend, given, name);
   if (const auto bad = values.first_outside(-kLargestCoordinate, kLargestCoordinate)) {
@@ -244,9 +245,11 @@ Intake take_in(Backend& backend, const Measure& source, const Measure& support, 
 
   Intake intake;
   intake.storage.given = cost;
-  const bool needs_points = metric != nullptr || (custom != nullptr && custom->functor->takes_points());
+  const bool needs_points =
+      metric != nullptr || (custom != nullptr && custom->functor->takes_points());
   const bool geographic = metric != nullptr && *metric == Metric::haversine;
-  if (needs_points) intake.source_points = take_points(backend, source.points, "source", geographic);
+  if (needs_points)
+    intake.source_points = take_points(backend, source.points, "source", geographic);
   if (needs_points || has_points(support)) {
     intake.support_points = take_points(backend, support.points, support_name, geographic);
     intake.dimension = static_cast<int>(support.points.columns());
@@ -257,7 +260,8 @@ Intake take_in(Backend& backend, const Measure& source, const Measure& support, 
   }
 
   if (metric != nullptr) {
-    take_metric(intake, *metric, std::move(source_weights), std::move(support_weights), support_name);
+    take_metric(intake, *metric, std::move(source_weights), std::move(support_weights),
+                support_name);
     return intake;
   }
   intake.problem.source = numbered_cloud(std::move(source_weights));

@@ -30,14 +30,14 @@ void Placement::merge_equal_points(Cloud& cloud) {
   place_ = Buffer<Id>(backend, count);
   origin_ = Buffer<Id>(backend, distinct);
   Vec weights(backend, distinct);
-  backend.for_each(count,
-                   kernels::MergeEqualPoints{order.data(), ranks.data(), count, cloud.weights.data(),
-                                             place_.data(), origin_.data(), weights.data()});
+  backend.for_each(
+      count, kernels::MergeEqualPoints{order.data(), ranks.data(), count, cloud.weights.data(),
+                                       place_.data(), origin_.data(), weights.data()});
   log_weights_ = std::move(cloud.log_weights);
   cloud = select_points(cloud, origin_, std::move(weights));
 }
 
-void Placement::order_in_space(Cloud& cloud) {
+void Placement::order_in_space(Cloud& cloud, const std::function<void()>& poll) {
   if (cloud.dimension == 0 || cloud.ordered) return;
   Backend& backend = cloud.points.backend();
   const Index count = cloud.count;
@@ -46,11 +46,12 @@ void Placement::order_in_space(Cloud& cloud) {
     Buffer<std::uint64_t> keys(backend, count);
     const auto root_bits = static_cast<int>(std::bit_width(static_cast<std::uint64_t>(count - 1)));
     for (int bits = root_bits; bits > kLeafBits; --bits) {
+      poll();
       const Index node_size = Index{1} << bits;
       Buffer<kernels::SplitAxis> axes(backend, kernels::divide_up(count, node_size));
-      backend.for_each(axes.size(), kernels::ChooseSplitAxes{cloud.points.data(), cloud.dimension,
-                                                             order.data(), count, node_size,
-                                                             axes.data()});
+      backend.for_each(axes.size(),
+                       kernels::ChooseSplitAxes{cloud.points.data(), cloud.dimension, order.data(),
+                                                count, node_size, axes.data()});
       backend.for_each(count, kernels::KeyByAxis{cloud.points.data(), cloud.dimension, order.data(),
                                                  bits, axes.data(), keys.data()});
       backend.split_nodes(keys.data(), order.data(), count, node_size);

@@ -2,6 +2,8 @@
 
 #include "host/problem/cloud.hpp"
 
+#include <functional>
+
 namespace sower {
 
 /// Where the caller's points are in a cloud that has been merged and reordered.
@@ -10,7 +12,8 @@ class Placement {
   /// Makes one point of equal points, if that shrinks the cloud enough to matter.
   void merge_equal_points(Cloud& cloud);
   /// Puts the points in the order of a kd-tree (kernels/common/tree_ops.hpp).
-  void order_in_space(Cloud& cloud);
+  /// `poll` is called at each level, and may throw to leave the cloud as it was.
+  void order_in_space(Cloud& cloud, const std::function<void()>& poll = [] {});
 
   /// From one row of values for each of the cloud's points to one for each of the caller's.
   [[nodiscard]] Vec to_caller(const Vec& values, int width = 1) const;

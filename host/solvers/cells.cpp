@@ -56,8 +56,8 @@ Cells cut_into_cells(const Cloud& cloud, const Vec& law, Index wanted) {
   backend.running_sum(ranks.data(), cloud.count);
   const auto count = static_cast<Index>(ranks.read(cloud.count - 1));
   Cells cells{count, {backend, cloud.count}, {backend, count + 1}};
-  backend.for_each(cloud.count, kernels::NumberCells{ranks.data(), cloud.count, cells.cell_of.data(),
-                                                     cells.starts.data()});
+  backend.for_each(cloud.count, kernels::NumberCells{ranks.data(), cloud.count,
+                                                     cells.cell_of.data(), cells.starts.data()});
   return cells;
 }
 
@@ -88,10 +88,10 @@ Sample represent_cells(const Cells& cells, const Cloud& cloud, kernels::CostKind
                                           random.seed, random.next_stream(), picks.data()});
   Vec points = gather(cloud.points, picks, cloud.dimension);
   if (uses_centroids(cloud)) {
-    backend.for_each(cells.count, kernels::CellCentroids{cells.starts.data(), cloud.points.data(),
-                                                         cloud.dimension, cloud.weights.data(),
-                                                         masses.data(), points.data(),
-                                                         kind == kernels::CostKind::arc});
+    backend.for_each(cells.count,
+                     kernels::CellCentroids{cells.starts.data(), cloud.points.data(),
+                                            cloud.dimension, cloud.weights.data(), masses.data(),
+                                            points.data(), kind == kernels::CostKind::arc});
   }
   Cloud coarse =
       make_cloud(std::move(masses), std::move(points), cloud.dimension, gather(cloud.ids, picks));

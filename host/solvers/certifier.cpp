@@ -29,13 +29,10 @@ void Certifier::certify(Fit& fit, Index most_sweeps) {
 
   // One sweep's own bound on a start is up to (eta / epsilon)^2 too large, hence the reference.
   double bound = kInfinity;
-  if (!reference_) {
-    const SolverSettings closer{.tolerance = kReferenceShare * tolerance};
-    reference_.emplace(problem_, closer, fit.point.psi.clone(), monitor_);
-    reference_done_ = reference_->advance().has_value();
-    ++sweeps_;
-    bound = reference_->start_error();
-  }
+  const bool first = reference_start_.empty();
+  if (first) reference_start_ = fit.point.psi.clone();
+  if (!reference_) catch_up();
+  if (first) bound = reference_->start_error();
   const Vec log_nu = log_target(problem_, fit.point.psi);
   while (true) {
     bound = std::min(bound, bound_through_reference(log_nu));
@@ -45,6 +42,20 @@ void Certifier::certify(Fit& fit, Index most_sweeps) {
     ++sweeps_;
   }
   accept(bound, reference_->best().objective);
+}
+
+void Certifier::catch_up() {
+  const SolverSettings closer{.tolerance = kReferenceShare * settings_.tolerance};
+  reference_.emplace(problem_, closer, reference_start_.clone(), monitor_);
+  sweeps_ = std::max<Index>(sweeps_, 1);
+  for (Index sweep = 0; sweep < sweeps_ && !reference_done_; ++sweep) {
+    reference_done_ = reference_->advance().has_value();
+  }
+}
+
+void Certifier::persist(Archive& archive) {
+  archive.on_support("sgd.reference.psi", reference_start_);
+  archive.number("sgd.reference.sweeps", sweeps_);
 }
 
 /// With r the reference and B >= KL(nu* | r), the Donsker-Varadhan inequality gives, for any

@@ -14,7 +14,11 @@ class Certifier {
   /// spent over all calls. Sets the fit's error and objective, unless no bound was found.
   void certify(Fit& fit, Index most_sweeps);
 
+  /// The reference is stored as its start and its number of sweeps, and is rebuilt when needed.
+  void persist(Archive& archive);
+
  private:
+  void catch_up();
   [[nodiscard]] double bound_through_reference(const Vec& log_nu) const;
 
   const Problem& problem_;
@@ -22,6 +26,7 @@ class Certifier {
   Monitor& monitor_;
   /// Sweeps from the first psi, which close in on nu* and serve every later one.
   std::optional<SinkhornIteration> reference_;
+  Vec reference_start_;
   bool reference_done_ = false;
   Index sweeps_ = 0;
 };

@@ -11,7 +11,8 @@ Vec tilted_prior(const Problem& problem, const Vec& potential, double temperatur
 
 Vec log_target(const Problem& problem, const Vec& psi) {
   if (problem.is_transport()) return problem.support.log_weights.clone();
-  // Two shifts: after the first the exponents are small, so the second normalises to full precision.
+  // Two shifts: after the first the exponents are small, so the second normalises to full
+  // precision.
   Vec exponents = tilted_prior(problem, psi, problem.eta);
   exponents = combine({{1, exponents}}, -largest(exponents));
   return combine({{1, exponents}}, -log_sum_exp(exponents));

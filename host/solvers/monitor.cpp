@@ -34,6 +34,12 @@ void Monitor::report(double objective, double error, bool certified, double grad
   if (!cancelled_) call_back(false);
 }
 
+void Monitor::persist_counts(Archive& archive) {
+  archive.number("iterations", progress_.iterations);
+  archive.number("samples", progress_.samples);
+  archive.number("pair_evaluations", progress_.pair_evaluations);
+}
+
 Index Monitor::iterations_left() const {
   return stop_.max_iterations.value_or(std::numeric_limits<Index>::max()) - progress_.iterations;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "host/vectors.hpp"
+#include "host/checkpoints/checkpointer.hpp"
 
 #include <sower/options.hpp>
 
@@ -35,6 +35,10 @@ class Monitor {
   /// From here on poll() does nothing, so that the work of returning a result can finish.
   void wind_down() { winding_down_ = true; }
 
+  void use_checkpoints(Checkpointer checkpoints) { checkpoints_.emplace(std::move(checkpoints)); }
+  Checkpointer& checkpoints() { return checkpoints_ ? *checkpoints_ : checkpoints_.emplace(); }
+  void persist_counts(Archive& archive);
+
   [[nodiscard]] bool has_listener() const { return static_cast<bool>(callback_); }
   [[nodiscard]] Index iterations_left() const;
   [[nodiscard]] const Stop& stop() const { return stop_; }
@@ -48,6 +52,7 @@ class Monitor {
   ProgressCallback callback_;
   Clock::time_point start_ = Clock::now();
   Progress progress_{.error = kInfinity};
+  std::optional<Checkpointer> checkpoints_;
   bool cancelled_ = false;
   bool winding_down_ = false;
 };

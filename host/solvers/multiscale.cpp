@@ -11,7 +11,8 @@
 
 #include <functional>
 namespace sower {
-std::function<void(Index,Index,const Probe&,double,double,double,const Vec&,double)> debug_hook;
+std::function<void(Index, Index, const Probe&, double, double, double, const Vec&, double)>
+    debug_hook;
 namespace {
 
 constexpr Index kFirstCells = 256;
@@ -81,8 +82,8 @@ class MultiscaleSolver {
   }
 
   [[nodiscard]] Index next_cells(Index cells) const {
-    const double needed = last_ && last_->cells == cells ? cells_needed() / static_cast<double>(cells)
-                                                         : kMostGrowth;
+    const double needed =
+        last_ && last_->cells == cells ? cells_needed() / static_cast<double>(cells) : kMostGrowth;
     // When one level will not do, leave the last a modest step, so that its aim is good.
     const double growth = needed > kMostGrowth ? needed / 4 : needed;
     return static_cast<Index>(static_cast<double>(cells) *
@@ -114,7 +115,8 @@ class MultiscaleSolver {
     monitor_.poll();
     const Cells column_cells = cut_into_cells(support, cutting_law(), wanted);
     Sample columns = represent_cells(column_cells, support, problem_.cost.kind, random_);
-    Problem coarse{problem_.cost, represent_cells(row_cells, source, problem_.cost.kind, random_).cloud,
+    Problem coarse{problem_.cost,
+                   represent_cells(row_cells, source, problem_.cost.kind, random_).cloud,
                    std::move(columns.cloud), problem_.epsilon, problem_.eta};
 
     Level level;
@@ -137,21 +139,24 @@ class MultiscaleSolver {
     }
 
     Target target = target_of(problem_, fit.point.psi);
-    const Probe seen = probe(problem_, fit.point, target, std::clamp<Index>(wanted / 4, 128, 512),
-                             passes, random_,
-                             {spread_over_cells(row_cells, source), spread_over_cells(column_cells, support)});
+    const Probe seen =
+        probe(problem_, fit.point, target, std::clamp<Index>(wanted / 4, 128, 512), passes, random_,
+              {spread_over_cells(row_cells, source), spread_over_cells(column_cells, support)});
     const double drift = last_ ? divergence(target.log_weights, last_->log_nu) : kInfinity;
     const Vec cell_nu = sum_cells(column_cells, target.weights);
     const double mismatch = divergence(logarithm(cell_nu), coarse_log_nu);
     level.probed_error = seen.likely_error(problem_);
-    fit.error = last_ ? level.probed_error + solved->error : std::max(seen.cautious_error(problem_), 2*settings_.tolerance);
+    fit.error = last_ ? level.probed_error + solved->error
+                      : std::max(seen.cautious_error(problem_), 2 * settings_.tolerance);
     if (debug_hook) {
-      debug_hook(wanted, row_cells.count, seen, drift, mismatch, solved->error, target.log_weights, monitor_.seconds());
+      debug_hook(wanted, row_cells.count, seen, drift, mismatch, solved->error, target.log_weights,
+                 monitor_.seconds());
     }
     fit.objective = seen.objective;
     fit.gradient_norm = seen.gradient_norm;
     fit.precision = precision_of(pass.arithmetic);
-    fit.coarse_support = {std::move(coarse.support), std::move(potential), std::move(columns.picks)};
+    fit.coarse_support = {std::move(coarse.support), std::move(potential),
+                          std::move(columns.picks)};
     level.log_nu = std::move(target.log_weights);
     last_ = std::move(level);
     return true;
@@ -187,15 +192,18 @@ class MultiscaleSolver {
   [[nodiscard]] PassSettings extension_settings(const Fit& solved, const Problem& coarse) const {
     PassSettings pass{problem_.epsilon, first_arithmetic(problem_, settings_.precision),
                       slack_for(problem_, settings_.tolerance), settings_.may_skip};
-    const double size = weighted_norm(coarse.source.weights, solved.point.a) +
-                        weighted_norm(target_of(coarse, solved.point.psi).weights, solved.point.psi);
+    const double size =
+        weighted_norm(coarse.source.weights, solved.point.a) +
+        weighted_norm(target_of(coarse, solved.point.psi).weights, solved.point.psi);
     const double squared_radius = problem_.source.squared_radius + problem_.support.squared_radius;
     const double gain = problem_.is_transport() ? 1 : problem_.epsilon / problem_.eta;
     const auto too_coarse = [&] {
-      return !(gain * sweep_error(problem_, pass, size, squared_radius) < std::sqrt(settings_.tolerance));
+      return !(gain * sweep_error(problem_, pass, size, squared_radius) <
+               std::sqrt(settings_.tolerance));
     };
     if (pass.arithmetic == Arithmetic::tf32 && too_coarse()) pass.arithmetic = Arithmetic::f32;
-    if (settings_.precision == Precision::automatic && too_coarse()) pass.arithmetic = Arithmetic::f64;
+    if (settings_.precision == Precision::automatic && too_coarse())
+      pass.arithmetic = Arithmetic::f64;
     return pass;
   }
 

@@ -41,7 +41,8 @@ bool uses_product(const Problem& problem, const PassSettings& settings) {
   const double size = squared_radius_of(problem) / settings.epsilon;
   const double rounding = (problem.cost.dimension + 3) * unit_roundoff(settings.arithmetic) * size;
   return problem.cost.kind == CostKind::squared &&
-         rounding <= (settings.arithmetic == Arithmetic::f64 ? std::min(settings.slack, 1e-9) : 2e-3);
+         rounding <=
+             (settings.arithmetic == Arithmetic::f64 ? std::min(settings.slack, 1e-9) : 2e-3);
 }
 
 /// All the pairs below exp(-this) hold less than the slack between them.
@@ -89,7 +90,8 @@ double sweep_error(const Problem& problem, const PassSettings& settings, double 
     coordinates = 2 * std::sqrt(squared_radius * size);
   }
   // One rounding a coordinate and three more; the sum over a tile; the exponential.
-  double pass = unit * ((problem.cost.dimension + 3) * (size + coordinates) / settings.epsilon + 80);
+  double pass =
+      unit * ((problem.cost.dimension + 3) * (size + coordinates) / settings.epsilon + 80);
   if (settings.arithmetic == Arithmetic::tf32) pass += 0x1p-10 * squared_radius / settings.epsilon;
   if (is_separable(problem.source, problem.support)) pass *= problem.cost.dimension;
   if (is_sharp(problem, settings)) pass += settings.slack;
@@ -137,8 +139,8 @@ RowMeans Passes::run(const Cloud& rows, const Cloud& columns, const Vec& potenti
                          .entropy = result.entropy.data()};
   pass.cost.transposed = transposed;
   Buffer<unsigned long long> kept;
-  if (rows.ordered && columns.ordered && std::min(rows.count, columns.count) >= kFewestPointsToSkip &&
-      is_sharp(problem_, settings_)) {
+  if (rows.ordered && columns.ordered &&
+      std::min(rows.count, columns.count) >= kFewestPointsToSkip && is_sharp(problem_, settings_)) {
     constexpr unsigned long long kNone = 0;
     kept = Buffer<unsigned long long>::from_host(backend, {&kNone, 1});
     pass.skip_below = skip_threshold(columns.count, settings_);
@@ -146,8 +148,8 @@ RowMeans Passes::run(const Cloud& rows, const Cloud& columns, const Vec& potenti
   }
 
   const kernels::Capabilities device = backend.capabilities();
-  double row_seconds = static_cast<double>(columns.count) * (1 + rows.dimension / 16.0) /
-                       device.pairs_per_second;
+  double row_seconds =
+      static_cast<double>(columns.count) * (1 + rows.dimension / 16.0) / device.pairs_per_second;
   if (settings_.arithmetic == Arithmetic::f64) row_seconds *= device.double_penalty;
   if (!kept.empty()) row_seconds /= 4;
   const auto piece = kernels::round_up(

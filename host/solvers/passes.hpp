@@ -49,12 +49,15 @@ class Passes {
       : problem_(problem), settings_(settings), monitor_(monitor) {}
 
   /// a, at points of the source.
-  [[nodiscard]] Vec onto_source(const Cloud& rows, const Cloud& columns, const Vec& potential) const;
+  [[nodiscard]] Vec onto_source(const Cloud& rows, const Cloud& columns,
+                                const Vec& potential) const;
   /// psi, at points of the support.
-  [[nodiscard]] Vec onto_support(const Cloud& rows, const Cloud& columns, const Vec& potential) const;
+  [[nodiscard]] Vec onto_support(const Cloud& rows, const Cloud& columns,
+                                 const Vec& potential) const;
   /// The means of the columns' values under each source row of the plan.
   [[nodiscard]] RowMeans means_onto_source(const Cloud& rows, const Cloud& columns,
-                                           const Vec& potential, const Vec& values, int width) const;
+                                           const Vec& potential, const Vec& values,
+                                           int width) const;
 
  private:
   [[nodiscard]] RowMeans run(const Cloud& rows, const Cloud& columns, const Vec& potential,

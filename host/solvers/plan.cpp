@@ -8,18 +8,26 @@
 namespace sower {
 namespace {
 
-/// Enough for the transport cost of an uncertified solve to about a hundredth of its spread.
-constexpr Index kSampledRows = 2048;
+/// Rows that stand for all in the transport cost of a solve that is itself an estimate, or that
+/// someone was unwilling to wait for.
+Index sampled_rows(const Problem& problem, const Fit& fit) {
+  constexpr Index kPairsInAMoment = Index{1} << 27;
+  const bool hurried = fit.status == Status::cancelled || fit.status == Status::max_seconds;
+  if (fit.certified && !hurried) return problem.source.count;
+  return std::max<Index>(hurried ? 16 : 512, kPairsInAMoment / problem.support.count);
+}
 
 /// Floats, where they served the solve and round well within its tolerance.
 PassSettings settings_for(const Problem& problem, const Fit& fit, double tolerance) {
   const bool floats = fit.precision != Precision::f64 && tolerance >= 1e-8;
-  return {problem.epsilon, floats ? Arithmetic::f32 : Arithmetic::f64, slack_for(problem, tolerance)};
+  return {problem.epsilon, floats ? Arithmetic::f32 : Arithmetic::f64,
+          slack_for(problem, tolerance)};
 }
 
 Vec column_of(const Vec& rows, int width, int k) {
   Vec column(rows.backend(), rows.size() / width);
-  rows.backend().for_each(column.size(), kernels::CopyStrided{rows.data() + k, width, column.data(), 1});
+  rows.backend().for_each(column.size(),
+                          kernels::CopyStrided{rows.data() + k, width, column.data(), 1});
   return column;
 }
 
@@ -38,20 +46,20 @@ Vec separable_means(const Problem& problem, const Vec& potential, const Vec& val
                                           combine({{1, potential}, {epsilon, log_excess}}));
     const Vec excess = exponential(combine({{-1 / epsilon, tilted}, {1 / epsilon, plain}}));
     const Vec mean = combine({{1, excess}}, lowest);
-    problem.backend().for_each(mean.size(), kernels::CopyStrided{mean.data(), 1, means.data() + k, width});
+    problem.backend().for_each(mean.size(),
+                               kernels::CopyStrided{mean.data(), 1, means.data() + k, width});
   }
   return means;
 }
 
-/// Under each row of the plan, C = softmin + potential + epsilon * entropy on average.
-Vec mean_costs(const Problem& problem, const Cloud& rows, const Vec& potential,
-               const PassSettings& settings) {
+/// Of one value a support point; a point without mass may have an infinite one.
+RowMeans row_means(const Problem& problem, const Cloud& rows, const Vec& potential,
+                   const Vec& values, const PassSettings& settings) {
   Monitor unlimited;
-  Vec finite = potential.clone();
+  Vec finite = values.clone();
   replace_non_finite(finite, 0);
-  const RowMeans row =
-      Passes(problem, settings, unlimited).means_onto_source(rows, problem.support, potential, finite, 1);
-  return combine({{1, row.softmin}, {1, row.means}, {problem.epsilon, row.entropy}});
+  return Passes(problem, settings, unlimited)
+      .means_onto_source(rows, problem.support, potential, finite, 1);
 }
 
 /// |x - y|^2 = |x|^2 - 2 <x, y> + |y|^2, one coordinate at a time.
@@ -70,31 +78,32 @@ double separable_transport_cost(const Problem& problem, const Vec& potential) {
   return cost;
 }
 
+/// Under each row of the plan, C = softmin + potential + epsilon * entropy on average.
 double transport_cost(const Problem& problem, const Fit& fit, const Target& target,
                       const PassSettings& settings) {
   const Cloud& source = problem.source;
   const Vec potential = with_weights(target.log_weights, fit.point.psi, problem.epsilon);
   if (!source.grid.empty()) return separable_transport_cost(problem, potential);
-  if (fit.certified || source.count <= kSampledRows) {
-    return weighted_sum(source.weights, mean_costs(problem, source, potential, settings));
+  const Index count = sampled_rows(problem, fit);
+  if (count >= source.count) {
+    const RowMeans row = row_means(problem, source, potential, potential, settings);
+    return weighted_sum(
+        source.weights,
+        combine({{1, row.softmin}, {1, row.means}, {problem.epsilon, row.entropy}}));
   }
   // a + psi is known everywhere and carries most of the cost, so sample only the rest.
-  Monitor unlimited;
   RandomSource random;
-  const Cloud rows = sample_points(source, source.weights, kSampledRows, random).cloud;
-  Vec psi = fit.point.psi.clone();
-  replace_non_finite(psi, 0);
-  const RowMeans row =
-      Passes(problem, settings, unlimited).means_onto_source(rows, problem.support, potential, psi, 1);
-  const Vec rest =
-      combine({{1, mean_costs(problem, rows, potential, settings)}, {-1, row.softmin}, {-1, row.means}});
+  const Cloud rows = sample_points(source, source.weights, count, random).cloud;
+  const RowMeans row = row_means(problem, rows, potential, target.log_weights, settings);
+  const Vec rest = combine({{problem.epsilon, row.means}, {problem.epsilon, row.entropy}});
   const double duals = fit.objective - (target.value - target.mean);
   return duals + weighted_sum(rows.weights, rest);
 }
 
 }  // namespace
 
-Vec plan_means(const Problem& problem, const Fit& fit, double tolerance, const Vec& values, int width) {
+Vec plan_means(const Problem& problem, const Fit& fit, double tolerance, const Vec& values,
+               int width) {
   Monitor unlimited;
   const Passes passes(problem, settings_for(problem, fit, tolerance), unlimited);
   const Target target = target_of(problem, fit.point.psi);

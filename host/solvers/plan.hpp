@@ -10,7 +10,8 @@ namespace sower {
 
 /// For each source point, the mean of `width` values a support point. After a multiscale solve
 /// the work is linear in the points.
-Vec plan_means(const Problem& problem, const Fit& fit, double tolerance, const Vec& values, int width);
+Vec plan_means(const Problem& problem, const Fit& fit, double tolerance, const Vec& values,
+               int width);
 
 ObjectiveParts split_objective(const Problem& problem, const Fit& fit, double tolerance);
 

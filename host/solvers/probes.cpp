@@ -81,7 +81,8 @@ Probe probe(const Problem& problem, const DualPoint& point, const Target& target
   const double epsilon = problem.epsilon;
   const SideProbe rows = probe_side(
       source, source.weights, point.a, emphasis.rows, count, epsilon, random, [&](const Cloud& at) {
-        return passes.onto_source(at, support, with_weights(target.log_weights, point.psi, epsilon));
+        return passes.onto_source(at, support,
+                                  with_weights(target.log_weights, point.psi, epsilon));
       });
   const SideProbe columns = probe_side(
       support, target.weights, point.psi, emphasis.columns, count, epsilon, random,
@@ -120,8 +121,9 @@ Fit salvage(const Problem& problem, const SolverSettings& settings, const Vec& s
   const Passes passes(problem, {problem.epsilon, arithmetic, 1e-3, false}, monitor);
   RandomSource random{settings.seed};
   Fit fit;
-  fit.point = sketch_sweep(problem, start.empty() ? filled(problem.backend(), problem.support.count, 0) : start.clone(),
-                           kDraws, passes, random);
+  fit.point = sketch_sweep(
+      problem, start.empty() ? filled(problem.backend(), problem.support.count, 0) : start.clone(),
+      kDraws, passes, random);
   const Probe seen =
       probe(problem, fit.point, target_of(problem, fit.point.psi), kDraws, passes, random);
   fit.objective = seen.objective;

@@ -4,9 +4,11 @@
 #include "host/solvers/certifier.hpp"
 #include "host/solvers/probes.hpp"
 #include "host/solvers/stepper.hpp"
+#include "host/solvers/tail_average.hpp"
 
 #include <algorithm>
-#include <deque>
+#include <array>
+
 #include <limits>
 
 namespace sower {
@@ -25,43 +27,6 @@ constexpr double kLongestBatchSeconds = 0.05;
 constexpr Index kBatchesPerReport = 4;
 /// Sweeps of this many pairs are always affordable.
 constexpr double kFreePairs = 1 << 22;
-
-/// The mean of the iterates over the last two stages.
-class TailAverage {
- public:
-  void add(const DualPoint& point, Index samples) {
-    Stage& stage = stages_.back();
-    const double share = static_cast<double>(samples) / static_cast<double>(stage.samples + samples);
-    stage.mean = blend(stage.samples > 0 ? stage.mean : point, point, share);
-    stage.samples += samples;
-  }
-
-  void begin_stage() {
-    stages_.emplace_back();
-    if (stages_.size() > 2) stages_.pop_front();
-  }
-
-  [[nodiscard]] bool empty() const { return stages_.front().samples == 0; }
-
-  [[nodiscard]] DualPoint mean() const {
-    const Stage& first = stages_.front();
-    const Stage& last = stages_.back().samples > 0 ? stages_.back() : first;
-    return blend(first.mean, last.mean,
-                 static_cast<double>(last.samples) / static_cast<double>(first.samples + last.samples));
-  }
-
- private:
-  struct Stage {
-    DualPoint mean;
-    Index samples = 0;
-  };
-
-  static DualPoint blend(const DualPoint& x, const DualPoint& y, double share) {
-    return {combine({{1 - share, x.a}, {share, y.a}}), combine({{1 - share, x.psi}, {share, y.psi}})};
-  }
-
-  std::deque<Stage> stages_{1};
-};
 
 class SgdSolver {
  public:
@@ -82,16 +47,25 @@ class SgdSolver {
   Fit solve(DualPoint start) {
     std::optional<Status> status;
     try {
-      begin(std::move(start));
-      while (!(status = check_status())) {
-        const Index stage_end = next_stage_end();
-        while (samples_ < stage_end && !out_of_budget()) run_until_report(stage_end);
+      if (!resume()) begin(std::move(start));
+      while (!status) {
+        between_checks_ = true;
+        while (samples_ < stage_end_ && !out_of_budget()) {
+          run_until_report();
+          monitor_.checkpoints().save_if_due(state());
+        }
+        // Saved before the check that may end the solve, so that a resumed one repeats it.
+        if (is_close()) monitor_.checkpoints().save(state());
+        between_checks_ = false;
         assess();
         average_.begin_stage();
+        stage_end_ = next_stage_end();
+        status = check_status();
       }
       if (settings_.certify && !fit_.certified) certifier_.certify(fit_, kEverySweep);
     } catch (const Interrupted& interruption) {
       status = interruption.status;
+      if (between_checks_) monitor_.checkpoints().save(state());
       conclude_early();
     }
     fit_.status = *status;
@@ -111,13 +85,73 @@ class SgdSolver {
   }
 
   [[nodiscard]] Passes passes() const {
-    return {problem_, {problem_.epsilon, arithmetic_, slack_for(problem_, settings_.tolerance), false},
+    return {problem_,
+            {problem_.epsilon, arithmetic_, slack_for(problem_, settings_.tolerance), false},
             monitor_};
+  }
+
+  /// A checkpoint continues only the same sequence of steps. For any other it is a warm start.
+  bool same_steps(Archive& archive) const {
+    const std::array<std::pair<const char*, double>, 6> choices{{
+        {"sgd.step", static_cast<int>(options_.step)},
+        {"sgd.step_scale", options_.step_scale.value_or(0)},
+        {"sgd.batch_size", options_.batch_size.value_or(0)},
+        {"sgd.report_every", options_.report_every.value_or(0)},
+        {"sgd.seed_high", options_.seed >> 32U},
+        {"sgd.seed_low", options_.seed & 0xFFFFFFFFU},
+    }};
+    return std::ranges::all_of(choices, [&archive](const auto& choice) {
+      double stored = choice.second;
+      archive.number(choice.first, stored);
+      return archive.has(choice.first) && stored == choice.second;
+    });
+  }
+
+  void persist(Archive& archive, DualPoint& potentials) {
+    bool doubles = arithmetic_ == Arithmetic::f64;
+    archive.number("sgd.doubles", doubles);
+    arithmetic_ = doubles ? Arithmetic::f64 : Arithmetic::f32;
+    archive.point("sgd.iterate", potentials);
+    archive.point("sgd.checked", fit_.point);
+    archive.number("sgd.error", fit_.error);
+    archive.on_support("sgd.older_log_nu", older_log_nu_);
+    archive.on_support("sgd.last_log_nu", last_log_nu_);
+    archive.number("sgd.samples", samples_);
+    archive.number("sgd.skipped", skipped_);
+    archive.number("sgd.stage_end", stage_end_);
+    archive.number("sgd.start_size", start_size_);
+    archive.number("sgd.stream", random_.last_stream);
+    average_.persist(archive);
+    certifier_.persist(archive);
+    monitor_.persist_counts(archive);
+  }
+
+  Checkpointer::Fields state() {
+    return [this](Archive& archive) {
+      same_steps(archive);
+      DualPoint potentials = stepper_->potentials();
+      persist(archive, potentials);
+      DualPoint result = candidate();
+      archive.on_support("psi", is_finite(result) ? result.psi : fit_.point.psi);
+    };
+  }
+
+  bool resume() {
+    DualPoint potentials;
+    monitor_.checkpoints().load([&](Archive& archive) {
+      if (same_steps(archive)) persist(archive, potentials);
+    });
+    if (potentials.a.empty() || potentials.psi.empty()) return false;
+    stepper_.emplace(problem_, options_, std::move(potentials), arithmetic_ != Arithmetic::f64);
+    return true;
   }
 
   void begin(DualPoint start) {
     const bool warm = !start.psi.empty();
     if (arithmetic_ == Arithmetic::tf32) arithmetic_ = Arithmetic::f32;
+    if (warm && start.a.empty()) {
+      start.a = sketch_sweep(problem_, start.psi, kCheckProbes, passes(), random_).a;
+    }
     if (!warm) {
       start = sketch_sweep(problem_, filled(problem_.backend(), problem_.support.count, 0),
                            kStartDraws, passes(), random_);
@@ -127,7 +161,9 @@ class SgdSolver {
     if (settings_.precision == Precision::automatic && floats_too_coarse(start)) {
       arithmetic_ = Arithmetic::f64;
     }
-    stepper_.emplace(problem_, options_, start, arithmetic_ != Arithmetic::f64);
+    stepper_.emplace(problem_, options_, Stepper::in_step_units(problem_, options_, start),
+                     arithmetic_ != Arithmetic::f64);
+    stage_end_ = next_stage_end();
     const Probe seen = record(std::move(start), warm ? kCheckProbes : kReportProbes);
     fit_.error = seen.cautious_error(problem_);
     // The first steps are large enough to erase a good start, so skip to those that suit its error.
@@ -165,23 +201,25 @@ class SgdSolver {
   }
 
   /// Queues batches and the reduction of S. The host waits only for the report that follows.
-  void run_until_report(Index stage_end) {
+  void run_until_report() {
     monitor_.poll();
     const Index batch = batch_size();
-    // By default a reduction comes after at least as many samples as it reads, so it is O(1) a step.
+    // By default a reduction comes after at least as many samples as it reads, so it is O(1) a
+    // step.
     const Index stale = batch == 1 ? samples_ / kSamplesPerBatchShare : 0;
-    const Index usual = std::max(kBatchesPerReport,
-                                 std::min(std::max(points_, stale), Index{1} << 22) / batch);
-    const Index batches = std::min(options_.report_every.value_or(usual), monitor_.iterations_left());
+    const Index usual =
+        std::max(kBatchesPerReport, std::min(std::max(points_, stale), Index{1} << 22) / batch);
+    const Index batches =
+        std::min(options_.report_every.value_or(usual), monitor_.iterations_left());
     const bool free_to_cut = !options_.batch_size && !options_.report_every;
-    const Index left = std::min(most_samples_, free_to_cut ? stage_end : most_samples_) - samples_;
+    const Index left = std::min(most_samples_, free_to_cut ? stage_end_ : most_samples_) - samples_;
     const Index samples = batches > left / batch ? left : batches * batch;
     stepper_->run(skipped_ + samples_, samples, batch);
     samples_ += samples;
     monitor_.count_samples(samples);
     monitor_.count_iterations(kernels::divide_up(samples, batch));
     if (averages()) average_.add(stepper_->point(), samples);
-    if (samples_ < stage_end && !out_of_budget()) report_gradient();
+    if (samples_ < stage_end_ && !out_of_budget()) report_gradient();
   }
 
   void report_gradient() {
@@ -228,9 +266,13 @@ class SgdSolver {
     const double cautious = seen.cautious_error(problem_);
     // Neither argument holds until the steps are in their linear regime.
     constexpr double kLinearRegime = 0.05;
-    if (!averages() || earlier_.size() < 2 || cautious > kLinearRegime) return cautious;
-    const double drift = divergence(log_nu, earlier_.front());
+    if (!averages() || older_log_nu_.empty() || cautious > kLinearRegime) return cautious;
+    const double drift = divergence(log_nu, older_log_nu_);
     return std::min(cautious, std::max(seen.likely_error(problem_), drift));
+  }
+
+  [[nodiscard]] bool is_close() const {
+    return fit_.error < 8 * settings_.tolerance || out_of_budget();
   }
 
   void assess() {
@@ -238,12 +280,11 @@ class SgdSolver {
     DualPoint point = candidate();
     diverged_ = !is_finite(point);
     if (diverged_) return;
-    const bool close = fit_.error < 8 * settings_.tolerance || out_of_budget();
+    const bool close = is_close();
     const Probe seen = record(std::move(point), close ? kCheckProbes : 2 * kReportProbes);
     Vec log_nu = log_target(problem_, fit_.point.psi);
     fit_.error = estimate_error(seen, log_nu);
-    earlier_.push_back(std::move(log_nu));
-    if (earlier_.size() > 2) earlier_.pop_front();
+    older_log_nu_ = std::exchange(last_log_nu_, std::move(log_nu));
     trusted_ = close;
 
     const bool promising = close && fit_.error <= settings_.tolerance;
@@ -295,14 +336,18 @@ class SgdSolver {
   std::optional<Stepper> stepper_;
   TailAverage average_;
   /// log nu at the last two checks.
-  std::deque<Vec> earlier_;
+  Vec older_log_nu_;
+  Vec last_log_nu_;
   Fit fit_;
   Index samples_ = 0;
   Index skipped_ = 0;
+  Index stage_end_ = 0;
   double start_size_ = 0;
   /// Whether the last estimate had enough probes to stop on.
   bool trusted_ = false;
   bool diverged_ = false;
+  /// Whether the state is one that a checkpoint can continue from.
+  bool between_checks_ = false;
 };
 
 }  // namespace

@@ -30,7 +30,8 @@ double first_epsilon(const Problem& problem) {
 Arithmetic first_arithmetic(const Problem& problem, Precision precision) {
   const bool small = precision == Precision::automatic && problem.pairs() < kFewestPairsForFloats;
   if (precision == Precision::f64 || small || !fits_floats(problem)) return Arithmetic::f64;
-  const bool tensor = precision == Precision::tf32 && problem.backend().capabilities().tensor_cores &&
+  const bool tensor = precision == Precision::tf32 &&
+                      problem.backend().capabilities().tensor_cores &&
                       problem.cost.kind == CostKind::squared && problem.cost.dimension >= 16;
   return tensor ? Arithmetic::tf32 : Arithmetic::f32;
 }
@@ -83,6 +84,12 @@ void SinkhornIteration::skip_scaling() {
   if (pass_.epsilon > problem_.epsilon) set_epsilon(problem_.epsilon);
 }
 
+void SinkhornIteration::persist(Archive& archive) {
+  archive.on_support("psi", iterate_);
+  archive.number("sinkhorn.epsilon", pass_.epsilon);
+  pass_.epsilon = std::max(pass_.epsilon, problem_.epsilon);
+}
+
 /// The safeguard: an extrapolation stands if it raised the merit or lowered the residual.
 /// Otherwise the plain step, which always makes progress, is taken from the sweep before.
 void SinkhornIteration::choose_next(Sweep& sweep) {
@@ -100,8 +107,9 @@ void SinkhornIteration::choose_next(Sweep& sweep) {
   const double damping = std::min(1.0, problem_.eta / pass_.epsilon);
   Vec residual = combine({{1 / pass_.epsilon, sweep.point.psi}, {-1 / pass_.epsilon, sweep.start}});
   replace_non_finite(residual, 0);
-  iterate_ = anderson_.extrapolate(combine({{damping, sweep.point.psi}, {1 - damping, sweep.start}}),
-                                   std::move(residual), sweep.relevance);
+  iterate_ =
+      anderson_.extrapolate(combine({{damping, sweep.point.psi}, {1 - damping, sweep.start}}),
+                            std::move(residual), sweep.relevance);
 }
 
 void SinkhornIteration::set_epsilon(double epsilon) {
@@ -144,7 +152,8 @@ std::optional<Status> SinkhornIteration::review_arithmetic(const Sweep& sweep) {
   const bool noise_bound = within_rounding && sweeps_since_gain_ >= (floats_only ? 20 : 3);
   const bool stuck = !sweep.is_finite() || noise_bound || sweeps_since_gain_ > 2000;
   // Widen for the sweep that is expected to finish, rather than repeat it.
-  const double expected = floats_only ? 2 * sweep.residual : sweep.residual * std::min(1.0, 2 * rate_);
+  const double expected =
+      floats_only ? 2 * sweep.residual : sweep.residual * std::min(1.0, 2 * rate_);
   const bool needs_proof = floor > tolerance / 4 && expected <= tolerance;
   if (!stuck && !needs_proof) return std::nullopt;
   pass_.arithmetic = pass_.arithmetic == Arithmetic::tf32 ? Arithmetic::f32 : Arithmetic::f64;
@@ -161,6 +170,8 @@ Fit solve_by_sinkhorn(const Problem& problem, const SolverSettings& settings, Ve
                       Monitor& monitor) {
   SinkhornIteration iteration(problem, settings, std::move(start), monitor);
   Index left = monitor.stop().max_iterations ? monitor.iterations_left() : kDefaultMostSweeps;
+  const auto state = [&iteration](Archive& archive) { iteration.persist(archive); };
+  monitor.checkpoints().load(state);
   std::optional<Status> status;
   try {
     for (; !status && left > 0; --left) {
@@ -169,10 +180,12 @@ Fit solve_by_sinkhorn(const Problem& problem, const SolverSettings& settings, Ve
       monitor.count_iterations(1);
       const Fit& best = iteration.best();
       if (best.certified) monitor.report(best.objective, best.error, true, best.gradient_norm);
+      monitor.checkpoints().save_if_due(state);
     }
   } catch (const Interrupted& interruption) {
     status = interruption.status;
   }
+  monitor.checkpoints().save(state);
   Fit fit = iteration.best().certified ? iteration.take_best()
                                        : salvage(problem, settings, iteration.iterate(), monitor);
   fit.status = status.value_or(Status::max_iterations);

@@ -22,6 +22,9 @@ class SinkhornIteration {
   /// Makes the next sweep one at the problem's own epsilon.
   void skip_scaling();
 
+  /// Only the iterate and its epsilon: a stored certificate is never trusted.
+  void persist(Archive& archive);
+
   /// The best sweep at the problem's own epsilon; its error is infinite before there is one.
   [[nodiscard]] const Fit& best() const { return best_; }
   Fit take_best() { return std::move(best_); }

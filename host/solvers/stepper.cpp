@@ -23,18 +23,18 @@ StepRule rule_of(const Problem& problem, Step step) {
 double scale_of(const Problem& problem, StepRule rule, std::optional<double> given) {
   switch (rule) {
     // The slowest mode relaxes at the rate epsilon / eta, and must decay at least like 1 / n.
-    case StepRule::log_inverse: return given.value_or(std::max(4.0, problem.eta / problem.epsilon));
+    case StepRule::log_inverse: return given.value_or(std::max(6.0, problem.eta / problem.epsilon));
     case StepRule::log_sqrt: return given.value_or(0.5);
     default: return given.value_or(problem.epsilon) / problem.epsilon;
   }
 }
 
+}  // namespace
+
 kernels::SampledSide sampled_side(const Cloud& cloud, const SamplingLaw& law, Vec& potential) {
   return {cloud.side(),    cloud.weights.data(), law.table.data(),
           law.odds.data(), law.top_probability,  potential.data()};
 }
-
-}  // namespace
 
 SamplingLaw make_sampling_law(const Vec& weights, bool mixed) {
   Backend& backend = weights.backend();
@@ -46,7 +46,8 @@ SamplingLaw make_sampling_law(const Vec& weights, bool mixed) {
 
   Buffer<std::uint64_t> deficits(backend, count);
   Buffer<std::uint64_t> excesses(backend, count);
-  backend.for_each(count, kernels::AliasImbalance{law.data(), count, deficits.data(), excesses.data()});
+  backend.for_each(count,
+                   kernels::AliasImbalance{law.data(), count, deficits.data(), excesses.data()});
   backend.running_sum(deficits.data(), count);
   backend.running_sum(excesses.data(), count);
   result.table = {backend, count};
@@ -57,22 +58,26 @@ SamplingLaw make_sampling_law(const Vec& weights, bool mixed) {
   return result;
 }
 
-Stepper::Stepper(const Problem& problem, const Sgd& options, const DualPoint& start,
+DualPoint Stepper::in_step_units(const Problem& problem, const Sgd& options,
+                                 const DualPoint& point) {
+  const Vec column = options.step == Step::log ? point.psi.clone() : b_from_psi(problem, point.psi);
+  return {combine({{1 / problem.epsilon, point.a}}), combine({{1 / problem.epsilon, column}})};
+}
+
+Stepper::Stepper(const Problem& problem, const Sgd& options, DualPoint potentials,
                  bool single_precision)
     : problem_(problem),
       additive_(options.step != Step::log),
       source_law_(make_sampling_law(problem.source.weights, !additive_)),
       support_law_(make_sampling_law(problem.support.weights, !additive_)),
+      potentials_(std::move(potentials)),
       log_sum_(problem.backend(), 1) {
   const double epsilon = problem.epsilon;
-  row_potential_ = combine({{1 / epsilon, start.a}});
-  const Vec b = additive_ ? b_from_psi(problem, start.psi) : Vec();
-  column_potential_ = combine({{1 / epsilon, additive_ ? b : start.psi}});
   const StepRule rule = rule_of(problem, options.step);
   sampler_ = problem.backend().make_sampler(
       {.cost = problem.cost,
-       .source = sampled_side(problem.source, source_law_, row_potential_),
-       .support = sampled_side(problem.support, support_law_, column_potential_),
+       .source = sampled_side(problem.source, source_law_, potentials_.a),
+       .support = sampled_side(problem.support, support_law_, potentials_.psi),
        .epsilon = epsilon,
        .tilt = epsilon / (additive_ ? problem.eta - epsilon : problem.eta),
        .rule = rule,
@@ -95,8 +100,8 @@ void Stepper::run(Index first_sample, Index samples, Index batch_size) {
 }
 
 DualPoint Stepper::point() const {
-  Vec column = combine({{problem_.epsilon, column_potential_}});
-  return {combine({{problem_.epsilon, row_potential_}}),
+  Vec column = combine({{problem_.epsilon, potentials_.psi}});
+  return {combine({{problem_.epsilon, potentials_.a}}),
           additive_ ? psi_from_b(problem_, column) : std::move(column)};
 }
 

@@ -19,10 +19,20 @@ struct SamplingLaw {
 /// `mixed` blends the weights with the uniform law, and corrects by importance weights.
 SamplingLaw make_sampling_law(const Vec& weights, bool mixed);
 
+kernels::SampledSide sampled_side(const Cloud& cloud, const SamplingLaw& law, Vec& potential);
+
 /// The iterate of sgd on the device, and the batches that move it.
 class Stepper {
  public:
-  Stepper(const Problem& problem, const Sgd& options, const DualPoint& start, bool single_precision);
+  /// `potentials` are from in_step_units(), or from an earlier Stepper.
+  Stepper(const Problem& problem, const Sgd& options, DualPoint potentials, bool single_precision);
+
+  /// Over epsilon; and with b in the place of psi under an additive step.
+  static DualPoint in_step_units(const Problem& problem, const Sgd& options,
+                                 const DualPoint& point);
+  [[nodiscard]] DualPoint potentials() const {
+    return {potentials_.a.clone(), potentials_.psi.clone()};
+  }
 
   /// Batches that hold `samples` samples between them, then the reduction of S. It does
   /// not wait for the device.
@@ -36,9 +46,7 @@ class Stepper {
   bool additive_;
   SamplingLaw source_law_;
   SamplingLaw support_law_;
-  /// In units of epsilon.
-  Vec row_potential_;
-  Vec column_potential_;
+  DualPoint potentials_;
   Vec log_sum_;
   std::unique_ptr<kernels::Sampler> sampler_;
 };

@@ -30,7 +30,8 @@ Sweep sweep_from(const Problem& problem, const Vec& start, const PassSettings& s
   Sweep sweep;
   const Target before = target_of(problem, start);
   sweep.start = combine({{1, start}}, -before.mean);
-  Vec a = passes.onto_source(source, support, with_weights(before.log_weights, sweep.start, epsilon));
+  Vec a =
+      passes.onto_source(source, support, with_weights(before.log_weights, sweep.start, epsilon));
   check_reached(source, a, true, settings);
   Vec psi = passes.onto_support(support, source, with_weights(source.log_weights, a, epsilon));
   if (problem.is_transport()) check_reached(support, psi, false, settings);
@@ -42,8 +43,10 @@ Sweep sweep_from(const Problem& problem, const Vec& start, const PassSettings& s
   sweep.relevance = combine({{0.5, marginal}, {0.5, after.weights}});
 
   double squared_radius = source.squared_radius;
-  if (support.dimension > 0) squared_radius += weighted_norm(sweep.relevance, support.squared_norms);
-  const double potential_size = weighted_norm(source.weights, a) + weighted_norm(sweep.relevance, psi) +
+  if (support.dimension > 0)
+    squared_radius += weighted_norm(sweep.relevance, support.squared_norms);
+  const double potential_size = weighted_norm(source.weights, a) +
+                                weighted_norm(sweep.relevance, psi) +
                                 weighted_norm(marginal, sweep.start);
   const double rounding = sweep_error(problem, settings, potential_size, squared_radius);
   sweep.allowance = rounding * (1 + 2 * epsilon / problem.eta) / std::sqrt(2.0);

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <string>
 #include <type_traits>
 #include <utility>
 #include <variant>
@@ -107,6 +108,15 @@ class ProgressCallback {
   std::function<Verdict(const Progress&)> call_;
 };
 
+/// Saves a solve's state as it runs, so that another process can continue it.
+struct Checkpoint {
+  std::string path{};
+  /// By default every second, or less often where saving would take over 5% of the time.
+  std::optional<double> every_seconds{};
+  /// Continue from the file, if there is one. It must be of the same problem.
+  bool resume = false;
+};
+
 struct Options {
   Method method{};
   Stop stop{};
@@ -119,6 +129,9 @@ struct Options {
   /// The potentials of an earlier solve on as many points.
   std::optional<Potentials> warm_start{};
   ProgressCallback on_progress{};
+  /// Hears each of Summary::warnings as it arises, most of them before the first iteration.
+  std::function<void(const std::string&)> on_warning{};
+  std::optional<Checkpoint> checkpoint{};
 };
 
 }  // namespace sower

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace sower {
 
@@ -78,6 +79,9 @@ struct Summary {
   double eta = 0;
   double tolerance = 0;
   std::uint64_t seed = 0;
+
+  /// For people to read; their wording may change.
+  std::vector<std::string> warnings{};
 
   /// The true error is at most the tolerance if certified, and three times it if not.
   [[nodiscard]] bool converged() const { return status == Status::converged; }

@@ -97,6 +97,32 @@ struct MarkStrandedRows {
   }
 };
 
+/// SplitMix64's finaliser.
+SOWER_HD std::uint64_t scramble(std::uint64_t x) {
+  x = (x ^ (x >> 30U)) * 0xBF58476D1CE4E5B9ULL;
+  x = (x ^ (x >> 27U)) * 0x94D049BB133111EBULL;
+  return x ^ (x >> 31U);
+}
+
+SOWER_HD std::uint64_t bits_of(double value) {
+  value += 0.0;  // -0 becomes +0
+  std::uint64_t bits = 0;
+  memcpy(&bits, &value, sizeof bits);
+  return bits;
+}
+
+/// Total k adds up 16 bits of each value's hash. The sums are exact, so their order cannot matter.
+struct HashedValues : Summed {
+  static constexpr int kTotals = 4;
+  RealArray values;
+
+  SOWER_HD double operator()(Index i, int k) const {
+    const std::uint64_t hash =
+        scramble(scramble(bits_of(values[i])) + static_cast<std::uint64_t>(i));
+    return static_cast<double>(hash >> (16U * static_cast<unsigned>(k)) & 0xFFFFU);
+  }
+};
+
 struct HashPoints {
   const double* points;
   int dimension;
@@ -104,13 +130,7 @@ struct HashPoints {
 
   SOWER_HD void operator()(Index i) const {
     std::uint64_t hash = 0;
-    for (int k = 0; k < dimension; ++k) {
-      const double value = points[i * dimension + k] + 0.0;  // -0 becomes +0
-      std::uint64_t bits = 0;
-      memcpy(&bits, &value, sizeof bits);
-      hash = (hash ^ bits ^ (bits >> 32U)) * 0x9E3779B97F4A7C15ULL;
-      hash ^= hash >> 29U;
-    }
+    for (int k = 0; k < dimension; ++k) hash = scramble(hash + bits_of(points[i * dimension + k]));
     hashes[i] = hash;
   }
 };

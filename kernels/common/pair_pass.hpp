@@ -90,7 +90,8 @@ struct AxisPass {
 
 /// Where a running maximum starts: finite, so that subtracting it from -infinity is defined.
 template <class Real>
-inline constexpr Real kNoExponent = sizeof(Real) == 4 ? -FLT_MAX / 4 : static_cast<Real>(-DBL_MAX / 4);
+inline constexpr Real kNoExponent =
+    sizeof(Real) == 4 ? -FLT_MAX / 4 : static_cast<Real>(-DBL_MAX / 4);
 
 /// Scaled points as records of `stride` numbers, zero-filled. Called for each record.
 template <class Real>

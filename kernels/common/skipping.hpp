@@ -63,9 +63,9 @@ SOWER_HD bool column_matters(const PairPass& pass, const RowBall& ball, const An
   if (gap <= 0) return true;
   if (pass.cost.kind != CostKind::squared) return gap <= 2 * ball.reach;
   const int dimension = pass.cost.dimension;
-  const double apart = distance<CostKind::squared>(
-      pass.columns.points + j * dimension, pass.columns.points + anchor.column * dimension,
-      dimension);
+  const double apart =
+      distance<CostKind::squared>(pass.columns.points + j * dimension,
+                                  pass.columns.points + anchor.column * dimension, dimension);
   return gap * gap <= 4 * ball.reach * apart;
 }
 

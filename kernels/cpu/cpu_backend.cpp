@@ -58,7 +58,8 @@ class CpuBackend final : public HostBackend {
   void run_axis_pass(const AxisPass& pass) override {
     const Index tasks = divide_up(pass.lines(), kAxisLines);
     const bool small = pass.lines() * pass.from_count * pass.to_count < kFewestThreadedPairs;
-    pool_.for_each(tasks, small ? tasks : 1, [&](Index task) { sum_lines(pass, task * kAxisLines); });
+    pool_.for_each(tasks, small ? tasks : 1,
+                   [&](Index task) { sum_lines(pass, task * kAxisLines); });
   }
 
   std::unique_ptr<Sampler> make_sampler(const SamplingProblem& problem) override {

@@ -159,14 +159,16 @@ void sum_panel_of_lines(const AxisPass& pass, Index first_line, Index lines) {
   const Index length = round_up(pass.from_count, kColumnBlock);
   const auto inputs = allocate_aligned<Real>(length * kRows);
   for (Index row = 0; row < kRows; ++row) {
-    const double* in = pass.in + pass.offset(first_line + lesser(row, lines - 1), 0, pass.from_count);
+    const double* in =
+        pass.in + pass.offset(first_line + lesser(row, lines - 1), 0, pass.from_count);
     for (Index j = 0; j < length; ++j) {
       inputs[j * kRows + row] =
           static_cast<Real>(j < pass.from_count ? kLog2E * in[j * pass.inner] : -kInfinity);
     }
   }
   Index starts[kRows];
-  for (Index row = 0; row < lines; ++row) starts[row] = pass.offset(first_line + row, 0, pass.to_count);
+  for (Index row = 0; row < lines; ++row)
+    starts[row] = pass.offset(first_line + row, 0, pass.to_count);
 
   const double bits = kLog2E / pass.epsilon;
   std::vector<Real> costs(length);
@@ -174,7 +176,8 @@ void sum_panel_of_lines(const AxisPass& pass, Index first_line, Index lines) {
   double storage[2 * kRows];
   for (Index i = 0; i < pass.to_count; ++i) {
     for (Index j = 0; j < pass.from_count; ++j) {
-      costs[j] = static_cast<Real>(bits * (pass.to[i] - pass.from[j]) * (pass.to[i] - pass.from[j]));
+      costs[j] =
+          static_cast<Real>(bits * (pass.to[i] - pass.from[j]) * (pass.to[i] - pass.from[j]));
     }
     PanelSums<Real> sums(storage, 2);
     for (Index first = 0; first < length; first += kTileColumns) {

@@ -68,14 +68,15 @@ void run_pass_in(Backend& backend, ThreadPool& pool, const PairPass& pass) {
   const int dimension = pass.cost.dimension;
   const Index padded = round_up(columns + 1, kColumnBlock);
   Buffer<Real> records(backend, padded * (dimension + 1));
-  pool.for_each(padded, kElementGrain,
-                PackColumns<Real>{pass,
-                                  {pass.columns, dimension, pass.scaling().before, dimension + 1,
-                                   records.data()}});
+  pool.for_each(
+      padded, kElementGrain,
+      PackColumns<Real>{
+          pass, {pass.columns, dimension, pass.scaling().before, dimension + 1, records.data()}});
   Buffer<Real> values(backend, padded * pass.width);
   if (pass.width > 0) {
-    pool.for_each(padded, kElementGrain,
-                  PackPoints<Real>{{columns, pass.values}, pass.width, 1, pass.width, values.data()});
+    pool.for_each(
+        padded, kElementGrain,
+        PackPoints<Real>{{columns, pass.values}, pass.width, 1, pass.width, values.data()});
   }
 
   // A slice would have to cull against its own anchor, which is a poor one for most rows.
@@ -84,7 +85,8 @@ void run_pass_in(Backend& backend, ThreadPool& pool, const PairPass& pass) {
   while (span > kBlockRows && rows < span * kFewestTasks / 4) span /= 4;
   const Index blocks = divide_up(rows, span);
   const Index wanted_slices =
-      skipping ? 1 : lesser(divide_up(kFewestTasks, blocks), divide_up(columns, kFewestSliceColumns));
+      skipping ? 1
+               : lesser(divide_up(kFewestTasks, blocks), divide_up(columns, kFewestSliceColumns));
   const Index slice_columns = round_up(divide_up(columns, wanted_slices), kTileColumns);
   Partials partials{.rows = rows,
                     .slices = static_cast<int>(divide_up(columns, slice_columns)),

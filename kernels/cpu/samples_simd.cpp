@@ -75,9 +75,9 @@ void draw_positions(const SampleRun& run, std::uint64_t* rows, std::uint64_t* co
     }
 #pragma GCC unroll 4
     for (Index c = 0; c < kChains; ++c) {
-      hn::Store(hn::Add(multiply_low(x[c], row_count),
-                        hn::ShiftRight<32>(multiply_low(y[c], row_count))),
-                d, rows + s + c * kLanes);
+      hn::Store(
+          hn::Add(multiply_low(x[c], row_count), hn::ShiftRight<32>(multiply_low(y[c], row_count))),
+          d, rows + s + c * kLanes);
       hn::Store(hn::Add(multiply_low(z[c], column_count),
                         hn::ShiftRight<32>(multiply_low(w[c], column_count))),
                 d, columns + s + c * kLanes);
@@ -104,8 +104,8 @@ HWY_INLINE Real wide_distance(const Real* x, const Real* y, int dimension) {
   int k = 0;
   for (; k + kLanes <= dimension; k += kLanes) {
     const auto gap = hn::Sub(hn::LoadU(d, x + k), hn::LoadU(d, y + k));
-    totals = Kind == CostKind::manhattan ? hn::Add(totals, hn::Abs(gap))
-                                         : hn::MulAdd(gap, gap, totals);
+    totals =
+        Kind == CostKind::manhattan ? hn::Add(totals, hn::Abs(gap)) : hn::MulAdd(gap, gap, totals);
   }
   Real total = hn::GetLane(hn::SumOfLanes(d, totals));
   for (; k < dimension; ++k) total += coordinate_term<Kind>(x[k], y[k]);
@@ -225,7 +225,8 @@ void evaluate_ratios(const SampleRun& run) {
   std::fill(column_ratios + count, column_ratios + round_up(count, kWidestStep), Real{0});
   const auto tilt = static_cast<Real>(problem.tilt);
   const auto log_sum = static_cast<Real>(*problem.log_sum);
-  for (Index s = 0; s < count; ++s) row_ratios[s] = column_ratios[s] - tilt * row_ratios[s] - log_sum;
+  for (Index s = 0; s < count; ++s)
+    row_ratios[s] = column_ratios[s] - tilt * row_ratios[s] - log_sum;
   add_importance(problem.support, run.columns, count, row_ratios);
   add_importance(problem.source, run.rows, count, column_ratios);
   exponentiate(row_ratios, count);

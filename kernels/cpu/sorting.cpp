@@ -49,8 +49,8 @@ void sort_by_key(Backend& backend, ThreadPool& pool, std::uint64_t* keys, Id* id
     Id position;
     Id id;
   };
-  const int bits = std::clamp(
-      static_cast<int>(std::bit_width(static_cast<std::uint64_t>(count))) - 4, 1, 16);
+  const int bits =
+      std::clamp(static_cast<int>(std::bit_width(static_cast<std::uint64_t>(count))) - 4, 1, 16);
   const auto bucket = [bits](std::uint64_t key) { return key >> static_cast<unsigned>(64 - bits); };
   std::vector<Index> ends(std::size_t{1} << static_cast<unsigned>(bits));
   for (Index i = 0; i < count; ++i) ++ends[bucket(keys[i])];
@@ -77,7 +77,8 @@ void split_nodes(ThreadPool& pool, std::uint64_t* keys, Id* ids, Index count, In
     const Index first = node * node_size;
     const Index end = lesser(count, first + node_size);
     if (end - first <= node_size / 2) return;
-    for (Index i = first; i < end; ++i) keys[i] = keys[i] << 32U | static_cast<std::uint32_t>(ids[i]);
+    for (Index i = first; i < end; ++i)
+      keys[i] = keys[i] << 32U | static_cast<std::uint32_t>(ids[i]);
     select(keys + first, end - first, node_size / 2);
     for (Index i = first; i < end; ++i) ids[i] = static_cast<Id>(keys[i] & 0xFFFFFFFFU);
   });

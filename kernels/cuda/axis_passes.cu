@@ -71,8 +71,8 @@ void run_axis_pass_in(const Context& context, const AxisPass& pass) {
   Buffer<Real> from(*context.backend, length);
   launch_each(context, packed.size(), PackLines<Real>{pass, packed.data(), from.data()});
   const Index threads = pass.lines() * divide_up(pass.to_count, kOutputsPerThread);
-  context.launch(sum_along_axis<Real>, grid_of(divide_up(threads, kAxisThreads)), kAxisThreads, pass,
-                 packed.data(), from.data());
+  context.launch(sum_along_axis<Real>, grid_of(divide_up(threads, kAxisThreads)), kAxisThreads,
+                 pass, packed.data(), from.data());
 }
 
 }  // namespace

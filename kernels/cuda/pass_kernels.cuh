@@ -108,7 +108,8 @@ __global__ void __launch_bounds__(Threads)
   Index kept = 0;
   for (Index tile = 0; tile < tiles; ++tile) {
     const Index j = tile * kTileColumns + threadIdx.x;
-    const bool mine = j < columns && column_matters(pass, ball, anchor, j, column_score(pass, ball, j));
+    const bool mine =
+        j < columns && column_matters(pass, ball, anchor, j, column_score(pass, ball, j));
     const bool any = __syncthreads_or(static_cast<int>(mine)) != 0;
     if (any) kept += lesser(Index{kTileColumns}, columns - tile * kTileColumns);
     if (threadIdx.x == 0) matters[blockIdx.x * tiles + tile] = static_cast<std::uint8_t>(any);

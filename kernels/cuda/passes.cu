@@ -106,16 +106,19 @@ class PassRunner {
     launch_.value_stride = static_cast<int>(round_up(pass_.width, kMeansPerPass));
     values_ = Buffer<Real>(backend_, padded * launch_.value_stride);
     launch_each(context_, padded,
-                PackPoints<Real>{{pass_.columns.count, pass_.values}, pass_.width, 1,
-                                 launch_.value_stride, values_.data()});
+                PackPoints<Real>{{pass_.columns.count, pass_.values},
+                                 pass_.width,
+                                 1,
+                                 launch_.value_stride,
+                                 values_.data()});
     launch_.values = values_.data();
   }
 
   void pack_points() {
     const int dimension = pass_.cost.dimension;
-    const int stride = is_narrow(pass_)
-                           ? kNarrowDimensions + 1
-                           : static_cast<int>(round_up(dimension, kWideDepth)) + Packet<Real>::kSize;
+    const int stride =
+        is_narrow(pass_) ? kNarrowDimensions + 1
+                         : static_cast<int>(round_up(dimension, kWideDepth)) + Packet<Real>::kSize;
     const CostScaling scaling = pass_.scaling();
     const Index rows = round_up(pass_.rows.count, kernel_.block_rows);
     const Index columns = round_up(pass_.columns.count, kTileColumns);
@@ -135,7 +138,8 @@ class PassRunner {
   void cull() {
     const Index blocks = divide_up(pass_.rows.count, kCulledRows);
     Buffer<RowBall> balls(backend_, blocks);
-    matters_ = Buffer<std::uint8_t>(backend_, blocks * divide_up(pass_.columns.count, kTileColumns));
+    matters_ =
+        Buffer<std::uint8_t>(backend_, blocks * divide_up(pass_.columns.count, kTileColumns));
     launch_each(context_, blocks, EncloseRows{pass_, kCulledRows, balls.data()});
     context_.launch(cull_tiles<kTileColumns>, grid_of(blocks), kTileColumns, pass_, balls.data(),
                     matters_.data());
@@ -151,8 +155,8 @@ class PassRunner {
 
   void reserve_partials(Index slices) {
     launch_.partials = Partials{.rows = pass_.rows.count,
-                        .slices = static_cast<int>(slices) * kernel_.warps_per_row,
-                        .fields = Partials::fields_for(pass_.width)};
+                                .slices = static_cast<int>(slices) * kernel_.warps_per_row,
+                                .fields = Partials::fields_for(pass_.width)};
     partials_ = Buffer<double>(backend_, launch_.partials.size());
     launch_.partials.data = partials_.data();
   }

@@ -2,8 +2,8 @@
 
 #include "kernels/cuda/block_reduce.cuh"
 
-#include <cuda/atomic>
 #include <curand_kernel.h>
+#include <cuda/atomic>
 
 namespace sower::kernels::cuda {
 

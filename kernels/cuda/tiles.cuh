@@ -130,7 +130,9 @@ struct SquareLayout {
   static constexpr int kWarpsPerRow = 1;
 
   __device__ static int row(int r) { return place(static_cast<int>(threadIdx.x) / kWideSide, r); }
-  __device__ static int column(int c) { return place(static_cast<int>(threadIdx.x) % kWideSide, c); }
+  __device__ static int column(int c) {
+    return place(static_cast<int>(threadIdx.x) % kWideSide, c);
+  }
   __device__ static int warp_in_row() { return 0; }
 
   __device__ static int place(int thread, int element) {
@@ -204,6 +206,7 @@ class CoordinateStages {
 template <class Real, Form F>
 class WideTiles : public SquareLayout<Real> {
   using Layout = SquareLayout<Real>;
+  using Layout::kPacket;
 
  public:
   __device__ __forceinline__ WideTiles(const TileInput<Real>& input, Index first_row)
@@ -221,7 +224,6 @@ class WideTiles : public SquareLayout<Real> {
       for (int r = 0; r < kCount; ++r) totals[r][c] = start;
     }
     stages_.walk(first_column, [&](const auto& stage) {
-      constexpr int kPacket = Layout::kPacket;
 #pragma unroll
       for (int k = 0; k < kWideDepth; ++k) {
         Packet<Real> x[2];
@@ -279,7 +281,9 @@ class TensorTiles {
     constexpr int kCount = 16;
     const int first = warp_in_row() * 64;
     const int t = lane() % 4;
-    const auto column_of = [&](int c) { return first_column + (first + c / 2 * 8 + 2 * t + c % 2); };
+    const auto column_of = [&](int c) {
+      return first_column + (first + c / 2 * 8 + 2 * t + c % 2);
+    };
     float totals[kRows][kCount];
 #pragma unroll
     for (int c = 0; c < kCount; ++c) {

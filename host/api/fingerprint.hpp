@@ -1,0 +1,12 @@
+#pragma once
+
+#include "host/api/request.hpp"
+#include "kernels/backend.hpp"
+
+namespace sower {
+
+/// Of the numbers that the caller gave, the same on every device and in every release. It cannot
+/// see inside a functor. Device pointers must already have been checked.
+std::uint64_t fingerprint_of(const Request& request, kernels::Backend& backend);
+
+}  // namespace sower

@@ -1,0 +1,249 @@
+#include "host/cli/plot.hpp"
+
+#include "host/cli/canvas.hpp"
+#include "host/text.hpp"
+
+#include <algorithm>
+#include <iomanip>
+
+namespace sower::cli {
+namespace {
+
+constexpr double kSide = 400;
+constexpr Spot kCell{540, 500};
+constexpr Colour kInk{0.15, 0.15, 0.15};
+constexpr Colour kGrey{0.6, 0.6, 0.6};
+constexpr std::array<Colour, 4> kHues{
+    {{0.05, 0.3, 0.6}, {0.1, 0.42, 0.25}, {0.7, 0.18, 0.05}, {0.42, 0.2, 0.55}}};
+
+struct Range {
+  double low = HUGE_VAL;
+  double high = -HUGE_VAL;
+
+  void include(double value) {
+    low = std::min(low, value);
+    high = std::max(high, value);
+  }
+
+  [[nodiscard]] double size() const { return high - low; }
+  [[nodiscard]] double share(double value) const { return (value - low) / size(); }
+
+  /// About the same middle, and never empty.
+  [[nodiscard]] Range resized(double to) const {
+    const double middle = low <= high ? (low + high) / 2 : 0;
+    const double half =
+        to > 0 ? std::max(to / 2, 1e-12 * std::abs(middle)) : std::max(0.5, std::abs(middle) / 8);
+    return {middle - half, middle + half};
+  }
+};
+
+struct Axis {
+  Range range;
+  std::string name;
+  bool logarithmic = false;
+  bool reversed = false;
+};
+
+/// One of the picture's four panels.
+class Panel {
+ public:
+  Panel(Canvas& canvas, int number, Axis x, Axis y)
+      : canvas_(canvas),
+        corner_{115 + (number % 2 == 0 ? 0 : kCell.x), 45 + (number < 2 ? 0 : kCell.y)},
+        x_(std::move(x)),
+        y_(std::move(y)) {}
+
+  [[nodiscard]] Spot at(double x, double y) const {
+    const double up = y_.range.share(y);
+    return {corner_.x + kSide * x_.range.share(x), corner_.y + kSide * (y_.reversed ? up : 1 - up)};
+  }
+
+  [[nodiscard]] Spot corner() const { return corner_; }
+
+  void frame(const std::string& title) const {
+    const Spot far{corner_.x + kSide, corner_.y + kSide};
+    for (const Spot other : {Spot{corner_.x, far.y}, Spot{far.x, corner_.y}}) {
+      canvas_.line(corner_, other, kGrey);
+      canvas_.line(other, far, kGrey);
+    }
+    canvas_.write({corner_.x + kSide / 2, corner_.y - 28}, title, kInk, Align::centre);
+    const auto label = [](const Axis& axis, double value) {
+      return text(std::setprecision(axis.logarithmic ? 1 : 3),
+                  axis.logarithmic ? std::pow(10, value) : value);
+    };
+    canvas_.write({corner_.x, far.y + 6}, label(x_, x_.range.low), kInk);
+    canvas_.write({far.x, far.y + 6}, label(x_, x_.range.high), kInk, Align::right);
+    canvas_.write({corner_.x + kSide / 2, far.y + 6}, x_.name.substr(0, 16), kGrey, Align::centre);
+    for (const double end : {y_.range.low, y_.range.high}) {
+      const double top = std::min(at(0, end).y, far.y - Canvas::kTextHeight);
+      canvas_.write({corner_.x - 6, top}, label(y_, end), kInk, Align::right);
+    }
+    canvas_.write({corner_.x - 6, corner_.y + kSide / 2}, y_.name.substr(0, 9), kGrey,
+                  Align::right);
+  }
+
+ private:
+  Canvas& canvas_;
+  Spot corner_;
+  Axis x_;
+  Axis y_;
+};
+
+struct Mass {
+  double x;
+  double y;
+  double weight;
+};
+
+/// `along` lists the one or two coordinates that are shown, or none.
+std::vector<Mass> masses_of(const Matrix& points, const Matrix& weights, std::int64_t count,
+                            const std::vector<int>& along) {
+  std::vector<Mass> masses;
+  double total = 0;
+  for (std::int64_t i = 0; i < count; ++i) {
+    const double weight = weights.columns() > 0 ? weights(i, 0) : 1;
+    masses.push_back({along.empty() ? static_cast<double>(i + 1) : points(i, along[0]),
+                      along.size() > 1 ? points(i, along[1]) : 0, weight});
+    total += weight;
+  }
+  for (Mass& mass : masses) mass.weight /= total;
+  return masses;
+}
+
+void draw_histogram(Canvas& canvas, int number, const std::string& title, const Axis& x,
+                    const std::vector<Mass>& masses) {
+  // Few points are drawn one by one, and many in bins wide enough to be smooth.
+  const std::size_t count = masses.size() <= 400 ? 200 : 50;
+  std::vector<double> bins(count);
+  for (const Mass& mass : masses) {
+    bins[std::min(count - 1, static_cast<std::size_t>(x.range.share(mass.x) *
+                                                      static_cast<double>(count)))] += mass.weight;
+  }
+  const Panel panel(canvas, number, x, {{0, 1.05 * std::ranges::max(bins)}, "mass"});
+  const double step = x.range.size() / static_cast<double>(count);
+  for (std::size_t k = 0; k < count; ++k) {
+    const double left = x.range.low + step * static_cast<double>(k);
+    canvas.fill(panel.at(left, bins[k]), panel.at(left + step, 0), kHues.at(number));
+  }
+  panel.frame(title);
+}
+
+/// Each point is a disc, the larger the fewer they are, and the discs' masses add up.
+void draw_cloud(Canvas& canvas, int number, const std::string& title, const Axis& x, const Axis& y,
+                const std::vector<Mass>& masses) {
+  constexpr int kPixels = static_cast<int>(kSide);
+  const Panel panel(canvas, number, x, y);
+  const int radius =
+      static_cast<int>(std::clamp(kSide / std::sqrt(static_cast<double>(masses.size())), 2.0, 6.0));
+  std::vector<double> density(std::size_t{kPixels} * kPixels);
+  for (const Mass& mass : masses) {
+    const Spot spot = panel.at(mass.x, mass.y);
+    const Spot centre{spot.x - panel.corner().x, spot.y - panel.corner().y};
+    for (int row = std::max(0, static_cast<int>(centre.y) - radius);
+         row <= std::min(kPixels - 1, static_cast<int>(centre.y) + radius); ++row) {
+      for (int column = std::max(0, static_cast<int>(centre.x) - radius);
+           column <= std::min(kPixels - 1, static_cast<int>(centre.x) + radius); ++column) {
+        const double away =
+            std::pow(column + 0.5 - centre.x, 2) + std::pow(row + 0.5 - centre.y, 2);
+        density[row * kPixels + column] +=
+            mass.weight * std::max(0.0, 1 - away / (radius * radius));
+      }
+    }
+  }
+  const double top = std::ranges::max(density);
+  for (int row = 0; row < kPixels; ++row) {
+    for (int column = 0; column < kPixels; ++column) {
+      Colour colour = kHues.at(number);
+      for (double& level : colour)
+        level = std::lerp(1.0, level, std::sqrt(density[row * kPixels + column] / top));
+      const Spot spot{panel.corner().x + column, panel.corner().y + row};
+      canvas.fill(spot, {spot.x + 1, spot.y + 1}, colour);
+    }
+  }
+  panel.frame(title);
+}
+
+void draw_convergence(Canvas& canvas, const Results& results) {
+  const auto height = [](double error) { return std::log10(std::clamp(error, 1e-30, 1e30)); };
+  const Summary& last = results.back().solution.summary();
+  Range seconds{0, 0};
+  Range errors{height(last.tolerance), height(last.tolerance)};
+  for (const Result& result : results) {
+    seconds.include(result.solution.summary().seconds);
+    for (const Progress& report : result.reports) errors.include(height(report.error));
+  }
+  errors = {std::ceil(errors.low) - 1, std::floor(errors.high) + 1};
+  const Panel panel(canvas, 3, {seconds, "seconds"}, {errors, "error", true});
+  const Spot goal = panel.at(0, height(last.tolerance));
+  canvas.line(goal, {goal.x + kSide, goal.y}, kGrey);
+  canvas.write({goal.x + 6, goal.y - Canvas::kTextHeight - 2}, "tolerance", kGrey);
+  for (const Result& result : results) {
+    std::optional<Spot> before;
+    for (const Progress& report : result.reports) {
+      const Spot spot = panel.at(report.seconds, height(report.error));
+      canvas.line(before.value_or(spot), spot, kHues[3], 2);
+      canvas.line(spot, spot, kHues[3], 5);
+      before = spot;
+    }
+  }
+  panel.frame(text(last.method, ": ", name(last.status)));
+}
+
+}  // namespace
+
+std::string plot_png(const Arguments& arguments, const Inputs& inputs, const Results& results) {
+  const Measure& source = inputs.source.measure;
+  const Measure& prior = inputs.support.measure;
+  const Solution& fit = results.back().solution;
+  const auto* matrix = std::get_if<CostMatrix>(&inputs.cost);
+  std::vector<int> along{0, 1};
+  if (arguments.metric == Metric::haversine) along = {1, 0};
+  along.resize(std::min<std::size_t>(2, inputs.support.columns.size()));
+  const std::int64_t count = std::ssize(fit.weights());
+  const std::array<std::vector<Mass>, 3> measures{
+      matrix != nullptr
+          ? masses_of({}, source.weights.values(), matrix->values.rows(), {})
+          : masses_of(source.points, source.weights.values(), source.points.rows(), along),
+      masses_of(prior.points, prior.weights.values(), count, along),
+      masses_of(prior.points, Matrix::view(fit.weights().data(), count, 1), count, along)};
+
+  const auto axis_of = [&](int number, double Mass::* coordinate) {
+    Axis axis;
+    // With a cost matrix the source's positions are not on the support's scale.
+    for (int k = 0; k < 3; ++k) {
+      if (matrix != nullptr && (k == 0) != (number == 0)) continue;
+      for (const Mass& mass : measures.at(k)) axis.range.include(mass.*coordinate);
+    }
+    const std::size_t shown = coordinate == &Mass::x ? 0 : 1;
+    const bool by_position = shown >= along.size() || (matrix != nullptr && number == 0);
+    axis.name = by_position
+                    ? "point"
+                    : inputs.support.file->column_label(inputs.support.columns[along[shown]]);
+    if (!by_position)
+      axis.name =
+          axis.name.starts_with('\'') ? axis.name.substr(1, axis.name.size() - 2) : "x" + axis.name;
+    return axis;
+  };
+  const bool transport = arguments.command == Command::transport;
+  const std::array<std::string, 3> titles{
+      "source mu", transport ? "target" : "prior beta",
+      transport ? "nu, the target" : text("nu at eta = ", std::setprecision(3), fit.summary().eta)};
+  Canvas canvas(2 * kCell.x, 2 * kCell.y);
+  for (int number = 0; number < 3; ++number) {
+    Axis x = axis_of(number, &Mass::x);
+    Axis y = axis_of(number, &Mass::y);
+    const double extent = 1.06 * std::max(x.range.size(), y.range.size());
+    x.range = x.range.resized(extent);
+    y.range = y.range.resized(extent);
+    if (along.size() < 2 || (matrix != nullptr && number == 0)) {
+      draw_histogram(canvas, number, titles.at(number), x, measures.at(number));
+    } else {
+      y.reversed = inputs.support.file->image() != nullptr && arguments.image_as != ImageAs::colors;
+      draw_cloud(canvas, number, titles.at(number), x, y, measures.at(number));
+    }
+  }
+  draw_convergence(canvas, results);
+  return io::write_png(canvas.image());
+}
+
+}  // namespace sower::cli

@@ -1,0 +1,88 @@
+#include "host/cli/reports.hpp"
+
+#include "host/io/csv_writer.hpp"
+#include "host/text.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include <iomanip>
+
+namespace sower::cli {
+namespace {
+
+nlohmann::ordered_json json_of(const Solution& solution) {
+  const Summary& summary = solution.summary();
+  const ObjectiveParts parts = solution.objective_parts();
+  // An infinite eta, which JSON cannot hold, is written as null.
+  return {{"status", name(summary.status)},
+          {"objective", summary.objective},
+          {"transport_cost", parts.transport_cost},
+          {"plan_kl", parts.plan_kl},
+          {"prior_kl", parts.prior_kl},
+          {"error", summary.error},
+          {"error_kind", name(summary.error_kind)},
+          {"certified", summary.certified},
+          {"gradient_norm", summary.gradient_norm},
+          {"iterations", summary.iterations},
+          {"samples", summary.samples},
+          {"pair_evaluations", summary.pair_evaluations},
+          {"seconds", summary.seconds},
+          {"method", summary.method},
+          {"device", summary.device},
+          {"precision", name(summary.precision)},
+          {"epsilon", summary.epsilon},
+          {"eta", summary.eta},
+          {"tolerance", summary.tolerance},
+          {"seed", summary.seed},
+          {"warnings", summary.warnings},
+          {"version", version()}};
+}
+
+}  // namespace
+
+std::string summary_text(const Summary& summary) {
+  return text("status     ", name(summary.status), "\n", "objective  ", std::setprecision(10),
+              summary.objective, "\n", "error      ", std::setprecision(3), summary.error,
+              summary.certified ? " (a proven bound" : " (an estimate", "; tolerance ",
+              summary.tolerance, ")\n", "settings   epsilon ", std::setprecision(6),
+              summary.epsilon, std::isinf(summary.eta) ? "" : text(", eta ", summary.eta), "\n",
+              "solver     ", summary.method, " on ", summary.device, " in ",
+              name(summary.precision), "\n", "work       ", summary.iterations,
+              summary.iterations == 1 ? " iteration, " : " iterations, ", std::setprecision(3),
+              static_cast<double>(summary.pair_evaluations), " pairs, ", summary.seconds, " s\n");
+}
+
+std::string report_json(const Results& results) {
+  nlohmann::ordered_json path;
+  for (const Result& result : results) path.push_back(json_of(result.solution));
+  nlohmann::ordered_json report = path.back();
+  if (results.size() > 1) report["path"] = path;
+  return report.dump(2, ' ', false, nlohmann::ordered_json::error_handler_t::replace) + "\n";
+}
+
+std::string trace_csv(const Results& results) {
+  io::CsvWriter csv;
+  for (const char* heading : {"seconds", "iterations", "samples", "pair_evaluations", "objective",
+                              "error", "certified", "gradient_norm", "solve"}) {
+    csv.add_text(heading);
+  }
+  csv.end_row();
+  for (std::size_t solve = 0; solve < results.size(); ++solve) {
+    for (const Progress& report : results[solve].reports) {
+      csv.add_number(report.seconds);
+      for (const std::int64_t count :
+           {report.iterations, report.samples, report.pair_evaluations}) {
+        csv.add_text(std::to_string(count));
+      }
+      for (const double value :
+           {report.objective, report.error, report.certified ? 1.0 : 0.0, report.gradient_norm}) {
+        csv.add_number(value);
+      }
+      csv.add_text(std::to_string(solve + 1));
+      csv.end_row();
+    }
+  }
+  return std::move(csv).finish();
+}
+
+}  // namespace sower::cli

@@ -1,0 +1,14 @@
+#pragma once
+
+// What a solve says about itself, for people and for scripts.
+
+#include "host/cli/results.hpp"
+
+namespace sower::cli {
+
+std::string summary_text(const Summary& summary);
+/// The last solve's keys; with several solves, also "path", which lists them all.
+std::string report_json(const Results& results);
+std::string trace_csv(const Results& results);
+
+}  // namespace sower::cli

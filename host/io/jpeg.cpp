@@ -1,0 +1,118 @@
+#include "host/io/image.hpp"
+#include "host/text.hpp"
+
+#include <array>
+#include <csetjmp>
+#include <cstdio>
+
+#include <jpeglib.h>
+
+namespace sower::io {
+namespace {
+
+/// libjpeg reports an error by a longjmp. guard() makes that an exception, so what it runs may hold
+/// nothing with a destructor.
+class Decoder {
+ public:
+  explicit Decoder(const std::string& name) : name_(name) {
+    state_.err = jpeg_std_error(&errors_);
+    state_.client_data = this;
+    errors_.error_exit = fail;
+    // libjpeg's warnings mean that it made pixels up.
+    errors_.emit_message = [](j_common_ptr state, int level) {
+      if (level < 0) fail(state);
+    };
+    guard([](j_decompress_ptr state) { jpeg_create_decompress(state); });
+  }
+  Decoder(const Decoder&) = delete;
+  Decoder& operator=(const Decoder&) = delete;
+  ~Decoder() { jpeg_destroy_decompress(&state_); }
+
+  template <class Calls>
+  void guard(const Calls& calls) {
+    if (setjmp(escape_) != 0)
+      refuse(name_, " is a JPEG file that cannot be read: ", message_.data());
+    calls(&state_);
+  }
+
+  [[nodiscard]] const jpeg_decompress_struct& state() const { return state_; }
+
+ private:
+  [[noreturn]] static void fail(j_common_ptr state) {
+    auto* self = static_cast<Decoder*>(state->client_data);
+    state->err->format_message(state, self->message_.data());
+    std::longjmp(self->escape_, 1);
+  }
+
+  const std::string& name_;
+  jpeg_decompress_struct state_{};
+  jpeg_error_mgr errors_{};
+  std::jmp_buf escape_{};
+  std::array<char, JMSG_LENGTH_MAX> message_{};
+};
+
+/// From 1, upright, to 8.
+std::size_t orientation_of(const jpeg_decompress_struct& state) {
+  constexpr std::string_view kExif{"Exif\0\0", 6};
+  constexpr std::size_t kOrientationTag = 0x0112;
+  for (const auto* marker = state.marker_list; marker != nullptr; marker = marker->next) {
+    std::string_view tiff(reinterpret_cast<const char*>(marker->data), marker->data_length);
+    if (!tiff.starts_with(kExif)) continue;
+    tiff.remove_prefix(kExif.size());
+    const auto read = [&](std::size_t at, std::size_t size) {
+      std::size_t value = 0;
+      for (std::size_t k = 0; k < size && at + size <= tiff.size(); ++k) {
+        value = value << 8U |
+                static_cast<unsigned char>(tiff[at + (tiff[0] == 'M' ? k : size - 1 - k)]);
+      }
+      return value;
+    };
+    const std::size_t directory = read(4, 4);
+    for (std::size_t entry = 0; entry < read(directory, 2); ++entry) {
+      const std::size_t at = directory + 2 + 12 * entry;
+      const std::size_t value = read(at + 8, 2);
+      if (read(at, 2) == kOrientationTag && value >= 1 && value <= 8) return value;
+    }
+  }
+  return 1;
+}
+
+}  // namespace
+
+Image read_jpeg(std::string_view bytes, const std::string& name) {
+  Decoder decoder(name);
+  decoder.guard([&](j_decompress_ptr state) {
+    jpeg_mem_src(state, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
+    jpeg_save_markers(state, JPEG_APP0 + 1, 0xFFFF);
+    jpeg_read_header(state, TRUE);
+  });
+  if (decoder.state().num_components == 4) refuse(name, " is a CMYK picture; save it as RGB");
+  const std::size_t width = decoder.state().image_width;
+  const std::size_t height = decoder.state().image_height;
+  const std::size_t orientation = orientation_of(decoder.state());
+  const bool turned = orientation > 4;
+  const bool backwards = orientation == 2 || orientation == 3 || orientation >= 7;
+  const bool upwards = orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
+  // A block of 64 pixels takes a bit or more.
+  Image image =
+      blank_image(turned ? height : width, turned ? width : height, name, 1024 * bytes.size());
+  std::vector<JSAMPLE> line(3 * width);
+  decoder.guard([&](j_decompress_ptr state) {
+    state->out_color_space = JCS_RGB;
+    jpeg_start_decompress(state);
+    for (std::size_t row = 0; row < height; ++row) {
+      JSAMPROW first = line.data();
+      jpeg_read_scanlines(state, &first, 1);
+      const std::size_t y = upwards ? height - 1 - row : row;
+      for (std::size_t k = 0; k < line.size(); ++k) {
+        const std::size_t x = backwards ? width - 1 - k / 3 : k / 3;
+        const std::size_t pixel = turned ? x * height + y : y * width + x;
+        image.samples[pixel * Image::kChannels + k % 3] = static_cast<std::uint16_t>(257 * line[k]);
+      }
+    }
+    jpeg_finish_decompress(state);
+  });
+  return image;
+}
+
+}  // namespace sower::io

@@ -1,0 +1,159 @@
+#include "host/io/npy.hpp"
+
+#include "host/text.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <charconv>
+#include <cmath>
+#include <cstring>
+
+namespace sower::io {
+namespace {
+
+constexpr std::string_view kMagic = "\x93NUMPY";
+constexpr bool kLittleEndian = std::endian::native == std::endian::little;
+
+struct Array {
+  /// NumPy's kind and size, such as "f8".
+  std::string type;
+  bool swapped = false;
+  bool by_columns = false;
+  std::size_t rows = 1;
+  std::size_t columns = 1;
+  std::string_view data;
+};
+
+/// The text after `'key':` in the header's dictionary.
+std::string_view value_of(std::string_view header, std::string_view key, const std::string& name) {
+  const std::size_t colon = header.find(':', header.find(key));
+  const std::size_t start =
+      colon == std::string_view::npos ? colon : header.find_first_not_of(' ', colon + 1);
+  if (start == std::string_view::npos)
+    refuse(name, " has a damaged NPY header, without '", key, "'");
+  return header.substr(start);
+}
+
+void read_shape(std::string_view value, Array& array, const std::string& name) {
+  const std::size_t close = value.find(')');
+  if (!value.starts_with('(') || close == std::string_view::npos)
+    refuse(name, " has a damaged NPY shape");
+  const std::string_view shape = value.substr(0, close + 1);
+  std::vector<std::size_t> lengths;
+  for (std::size_t at = 1; (at = shape.find_first_not_of(" ,L", at)) < close;) {
+    const auto [end, error] = std::from_chars(&shape[at], &shape[close], lengths.emplace_back());
+    if (error != std::errc()) refuse(name, " has a damaged NPY shape");
+    at = end - shape.data();
+  }
+  if (lengths.size() > 2) {
+    refuse(name, " has shape ", shape,
+           "; it needs one row a point, so reshape it to (points, coordinates)");
+  }
+  if (!lengths.empty()) array.rows = lengths[0];
+  if (lengths.size() == 2) array.columns = lengths[1];
+  if (array.rows == 0 || array.columns == 0)
+    refuse(name, " has shape ", shape, ": it has no points");
+}
+
+Array read_header(std::string_view bytes, const std::string& name) {
+  if (bytes.size() < 12) refuse(name, " is cut short within its NPY header");
+  const int version = static_cast<unsigned char>(bytes[6]);
+  if (version < 1 || version > 3) refuse(name, " is NPY version ", version, "; sower reads 1 to 3");
+  const std::size_t start = version == 1 ? 10 : 12;
+  std::size_t length = 0;
+  for (std::size_t k = start; k-- > 8;)
+    length = length << 8U | static_cast<unsigned char>(bytes[k]);
+  if (length > bytes.size() - start) refuse(name, " is cut short within its NPY header");
+  const std::string_view header = bytes.substr(start, length);
+
+  Array array;
+  array.data = bytes.substr(start + length);
+  const std::string_view type = value_of(header, "descr", name);
+  const std::size_t close = type.find(type.front(), 1);
+  if (type.front() == '[')
+    refuse(name, " holds records with named fields; save a plain array of numbers");
+  if (close == std::string_view::npos || close < 3 || close > 16 ||
+      std::string_view("<>|=").find(type[1]) == std::string_view::npos) {
+    refuse(name, " has a damaged NPY type");
+  }
+  array.swapped = type[1] == (kLittleEndian ? '>' : '<');
+  array.type = type.substr(2, close - 2);
+  const std::string_view order = value_of(header, "fortran_order", name);
+  array.by_columns = order.starts_with("True");
+  if (!array.by_columns && !order.starts_with("False")) refuse(name, " has a damaged NPY order");
+  read_shape(value_of(header, "shape", name), array, name);
+  return array;
+}
+
+struct Half {
+  std::uint16_t bits;
+
+  explicit operator float() const {
+    const int exponent = bits >> 10U & 0x1FU;
+    const auto fraction = static_cast<float>(bits & 0x3FFU);
+    float size = std::ldexp(exponent > 0 ? 1024 + fraction : fraction, std::max(exponent, 1) - 25);
+    if (exponent == 0x1F) size = fraction > 0 ? NAN : HUGE_VALF;
+    return (bits & 0x8000U) != 0 ? -size : size;
+  }
+};
+
+template <class Stored, class Real = double>
+Matrix convert(const Array& array, const std::string& name) {
+  const std::size_t held = array.data.size() / sizeof(Stored);
+  if (array.rows > held / array.columns) {
+    refuse(name, " is cut short: its header claims ", array.rows, " x ", array.columns,
+           " values, and it holds ", held);
+  }
+  if (array.data.size() > array.rows * array.columns * sizeof(Stored)) {
+    refuse(name, " holds more than the ", array.rows, " x ", array.columns,
+           " values that its header claims; save one array a file");
+  }
+  std::vector<Real> values(held);
+  for (std::size_t k = 0; k < held; ++k) {
+    std::array<char, sizeof(Stored)> raw{};
+    std::memcpy(raw.data(), &array.data[k * sizeof(Stored)], raw.size());
+    if (array.swapped) std::ranges::reverse(raw);
+    Stored value{};
+    std::memcpy(&value, raw.data(), raw.size());
+    values[array.by_columns ? k % array.rows * array.columns + k / array.rows : k] =
+        static_cast<Real>(value);
+  }
+  return {std::move(values), static_cast<std::int64_t>(array.columns)};
+}
+
+}  // namespace
+
+Matrix read_npy(std::string_view bytes, const std::string& name) {
+  const Array array = read_header(bytes, name);
+  const std::string& type = array.type;
+  if (type == "f8") return convert<double>(array, name);
+  if (type == "f4") return convert<float, float>(array, name);
+  if (type == "f2") return convert<Half, float>(array, name);
+  // NumPy's longdouble is whatever this platform's is.
+  if (type == text("f", sizeof(long double))) return convert<long double>(array, name);
+  if (type == "i8") return convert<std::int64_t>(array, name);
+  if (type == "i4") return convert<std::int32_t>(array, name);
+  if (type == "i2") return convert<std::int16_t>(array, name);
+  if (type == "i1") return convert<std::int8_t>(array, name);
+  if (type == "u8") return convert<std::uint64_t>(array, name);
+  if (type == "u4") return convert<std::uint32_t>(array, name);
+  if (type == "u2") return convert<std::uint16_t>(array, name);
+  if (type == "u1" || type == "b1") return convert<std::uint8_t>(array, name);
+  refuse(name, " holds values of type '", type,
+         "', which are not real numbers; save it with .astype(float)");
+}
+
+std::string write_npy(std::span<const double> values, std::span<const std::size_t> shape) {
+  std::string header =
+      text("{'descr': '", kLittleEndian ? '<' : '>', "f8', 'fortran_order': False, 'shape': (",
+           shape[0], ",", shape.size() > 1 ? text(" ", shape[1]) : "", "), }");
+  constexpr std::size_t kDataStart = 128;
+  constexpr std::size_t kHeaderLength = kDataStart - 10;
+  header.resize(kHeaderLength - 1, ' ');
+  std::string bytes =
+      text(kMagic, '\1', '\0', static_cast<char>(kHeaderLength), '\0', header, '\n');
+  return bytes.append(reinterpret_cast<const char*>(values.data()), values.size_bytes());
+}
+
+}  // namespace sower::io

@@ -1,0 +1,228 @@
+#include "host/io/table.hpp"
+
+#include "host/io/encodings.hpp"
+#include "host/io/numbers.hpp"
+#include "host/text.hpp"
+
+#include <algorithm>
+
+namespace sower::io {
+namespace {
+
+/// What a column's cells show about their decimal mark.
+struct MarkEvidence {
+  std::size_t points = 0;
+  std::size_t commas = 0;
+  /// The first rows that hold the likes of 1.234 and of 1,234.
+  std::optional<std::size_t> doubtful_point{};
+  std::optional<std::size_t> doubtful_comma{};
+  bool small_integers = false;
+
+  void see(std::size_t row, std::string_view cell) {
+    const double with_point = number_with('.', cell);
+    const double with_comma = number_with(',', cell);
+    if (std::isnan(with_point) != std::isnan(with_comma)) {
+      ++(std::isnan(with_point) ? commas : points);
+    } else if (with_point == with_comma) {
+      small_integers |= std::abs(with_point) < 1000;
+    } else if (!std::isnan(with_point)) {
+      auto& doubtful = cell.find('.') != std::string_view::npos ? doubtful_point : doubtful_comma;
+      doubtful = doubtful.value_or(row);
+    }
+  }
+
+  [[nodiscard]] std::optional<char> mark() const {
+    if (points + commas == 0) return std::nullopt;
+    return commas > points ? ',' : '.';
+  }
+};
+
+std::string excerpt(std::string_view cell) {
+  constexpr std::size_t kLongest = 40;
+  std::size_t length = std::min({cell.size(), kLongest, cell.find_first_of("\r\n")});
+  while (length > 0 && length < cell.size() && (cell[length] & 0xC0) == 0x80) --length;
+  return text("'", cell.substr(0, length), length < cell.size() ? "...'" : "'");
+}
+
+}  // namespace
+
+Table::Table(std::string bytes, std::string name, const TableHints& hints)
+    : name_(std::move(name)), content_(to_utf8(std::move(bytes), name_)) {
+  const Opening opening = read_opening(content_, name_, hints);
+  if (opening.records.empty()) refuse(name_, " is empty: it has no points");
+  delimiter_ = opening.delimiter;
+  header_ = find_header(content_, opening, name_, hints.header);
+  std::ranges::copy(opening.remarks, std::back_inserter(header_.remarks));
+  columns_.resize(width());
+  const bool unusual_numbers = read_rows();
+  if (rows() == 0) refuse(name_, " has a header and no rows: it has no points");
+  if (unusual_numbers || hints.decimal_mark == ',' || delimiter_ == ';') {
+    settle_decimal_marks(hints.decimal_mark);
+  }
+  refuse_totals();
+}
+
+bool Table::read_rows() {
+  const std::size_t lines = std::ranges::count(content_, '\n') + 1;
+  starts_.reserve(std::min(lines, content_.size() / width()));
+  values_.reserve(starts_.capacity() * width());
+  bool unusual_numbers = false;
+  bool after_blank = false;
+  for (Record record{.end = header_.data_start, .cells = {}}; record.end < content_.size();) {
+    read_record(content_, delimiter_, record.end, record);
+    const std::size_t first = values_.size();
+    bool all_numbers = record.cells.size() == width();
+    for (std::size_t k = 0; k < width(); ++k) {
+      values_.push_back(k < record.cells.size() ? plain_number(record.cells[k].raw) : NAN);
+      all_numbers &= !std::isnan(values_.back());
+    }
+    if (!all_numbers && (record.is_blank() || is_aside(record, after_blank))) {
+      values_.resize(first);
+      after_blank = true;
+      continue;
+    }
+    after_blank = false;
+    starts_.push_back(record.start);
+    if (!all_numbers && (record.cells.size() < width() || record.used() > width())) {
+      const std::size_t found = record.cells.size() < width() ? record.cells.size() : record.used();
+      refuse(place(rows() - 1), " has ", found, found == 1 ? " cell" : " cells",
+             ", but the table has ", width(), width() == 1 ? " column" : " columns",
+             "; look for a missing value, a stray delimiter, or text that needs quotes");
+    }
+    for (std::size_t k = 0; k < width(); ++k) {
+      const std::string_view cell = record.cells[k].raw;
+      if (!std::isnan(values_[first + k])) {
+        ++columns_[k].numbers;
+      } else if (is_missing(cell)) {
+        columns_[k].marks += cell.empty() ? 0 : 1;
+      } else {
+        ++columns_[k].texts;
+        const bool starts_with_letter = (cell[0] | 0x20) >= 'a' && (cell[0] | 0x20) <= 'z';
+        unusual_numbers = unusual_numbers || (!starts_with_letter && is_number(cell));
+      }
+    }
+  }
+  return unusual_numbers;
+}
+
+/// A comment that is not shaped like a row, or a footnote under a blank line.
+bool Table::is_aside(const Record& record, bool after_blank) {
+  const std::string_view first = record.cells[0].raw;
+  if (record.starts_like_a_comment()) {
+    return record.cells.size() != width() || (first.starts_with("# ") && width() == 1) ||
+           (first == "#" && delimiter_ == kBlanks);
+  }
+  const bool last = content_.find_first_not_of(" \t\r\n,;", record.end) == std::string::npos;
+  if (!last || !after_blank || width() == 1 || record.used() > 1 || is_number(first) ||
+      is_missing(first) || first.find(' ') == std::string_view::npos) {
+    return false;
+  }
+  header_.remarks.push_back(text("passed over the note on line ", line_at(content_, record.start)));
+  return true;
+}
+
+void Table::refuse_totals() const {
+  for (const std::string& cell : cells(rows() - 1)) {
+    std::string word = lower_case(cell);
+    if (word.ends_with(':')) word.pop_back();
+    if (word == "total" || word == "totals" || word == "grand total" || word == "sum") {
+      refuse(place(rows() - 1), " says '", cell,
+             "', so it looks like a sum and not a point; remove it");
+    }
+  }
+}
+
+template <class Visit>
+void Table::for_each_cell(const Visit& visit) const {
+  Record record;
+  for (std::size_t row = 0; row < rows(); ++row) {
+    read_record(content_, delimiter_, starts_[row], record);
+    for (std::size_t k = 0; k < width(); ++k) visit(row, k, record.cells[k].raw);
+  }
+}
+
+/// A column's own cells decide its mark; then the other columns; then the delimiter.
+void Table::settle_decimal_marks(std::optional<char> given) {
+  std::vector<MarkEvidence> seen(width());
+  for_each_cell(
+      [&](std::size_t row, std::size_t k, std::string_view cell) { seen[k].see(row, cell); });
+  const auto any_shows = [&](char mark) {
+    return std::ranges::any_of(seen, [mark](const MarkEvidence& e) { return e.mark() == mark; });
+  };
+  std::optional<char> common;
+  if (any_shows('.') != any_shows(',')) common = any_shows('.') ? '.' : ',';
+  const bool mixed = any_shows('.') && any_shows(',');
+
+  std::vector<char> marks;
+  for (std::size_t k = 0; k < width(); ++k) {
+    const MarkEvidence& own = seen[k];
+    const std::optional<char> known = given ? given : own.mark() ? own.mark() : common;
+    const bool european = delimiter_ == ';';
+    marks.push_back(known.value_or(european && own.doubtful_comma ? ',' : '.'));
+    columns_[k].numbers = columns_[k].texts = 0;
+    if (known) continue;
+    if (own.doubtful_comma && (mixed || !european || own.doubtful_point)) {
+      columns_[k].ambiguous_row = own.doubtful_comma;
+    } else if (mixed || (european && own.small_integers)) {
+      columns_[k].ambiguous_row = own.doubtful_point;
+    }
+  }
+  for_each_cell([&](std::size_t row, std::size_t k, std::string_view cell) {
+    const double value = values_[row * width() + k] = number_with(marks[k], cell);
+    // A number with the other mark counts too, so that it is reported and not passed over.
+    if (!std::isnan(value) || is_number(cell)) {
+      ++columns_[k].numbers;
+    } else if (!is_missing(cell)) {
+      ++columns_[k].texts;
+    }
+  });
+}
+
+bool Table::is_numeric(std::size_t column) const {
+  return !is_empty(column) && columns_[column].numbers >= columns_[column].texts;
+}
+
+bool Table::is_empty(std::size_t column) const {
+  const Column& counts = columns_[column];
+  return counts.numbers + counts.texts + counts.marks == 0;
+}
+
+void Table::check_cell(std::size_t row, std::size_t column) const {
+  if (const std::optional<std::size_t> doubtful = columns_[column].ambiguous_row) {
+    refuse(place(*doubtful, column), " is ", excerpt(cells(*doubtful)[column]),
+           ", whose mark could be decimal or separate thousands; pass --decimal point or --decimal "
+           "comma");
+  }
+  const std::string cell = cells(row)[column];
+  if (is_missing(cell)) return;
+  refuse(place(row, column), " is ", excerpt(cell), ", which is not a number",
+         is_number(cell) ? " with the decimal mark of the rest"
+         : row == 0 && names().empty()
+             ? "; if this line holds the columns' names, pass --header yes"
+             : "; correct it, or leave the column out with --columns");
+}
+
+std::vector<std::string> Table::cells(std::size_t row) const {
+  Record record;
+  read_record(content_, delimiter_, starts_[row], record);
+  std::vector<std::string> texts;
+  texts.reserve(width());
+  for (std::size_t k = 0; k < width(); ++k) texts.push_back(record.cells[k].text());
+  return texts;
+}
+
+std::string Table::column_label(std::size_t column) const {
+  return names().empty() || names()[column].empty() ? text(column + 1) : excerpt(names()[column]);
+}
+
+std::string Table::place(std::size_t row) const {
+  const std::size_t line = line_at(content_, starts_[row]);
+  return line == row + 1 ? text(name_, " line ", line)
+                         : text(name_, " line ", line, " (data row ", row + 1, ")");
+}
+
+std::string Table::place(std::size_t row, std::size_t column) const {
+  return text(place(row), ", column ", column_label(column));
+}
+
+}  // namespace sower::io

@@ -1,0 +1,54 @@
+find_package(GTest 1.11 REQUIRED)
+find_package(nlohmann_json 3.10 REQUIRED)
+include(GoogleTest)
+
+option(SOWER_TEST_EMULATOR "Run the CUDA sources on the CPU, under the sanitizers" ON)
+
+# The tests' own code is not hot, and compiles in half the time like this.
+add_library(sower_test_support OBJECT support/cases.cpp support/dense.cpp support/fixtures.cpp)
+target_link_libraries(sower_test_support PUBLIC
+  sower_internal GTest::gmock_main nlohmann_json::nlohmann_json)
+target_compile_definitions(sower_test_support PRIVATE SOWER_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
+target_compile_options(sower_test_support INTERFACE $<$<COMPILE_LANGUAGE:CXX>:-O0>)
+set_source_files_properties(support/dense.cpp PROPERTIES COMPILE_OPTIONS -O2)
+
+# Compiled once, and run by each test program on the back ends that it has.
+add_library(sower_backend_suites OBJECT
+  conformance/passes_test.cpp
+  conformance/scene.cpp
+  conformance/steps_test.cpp
+  conformance/vectors_test.cpp
+  solves/cases_test.cpp
+  solves/features_test.cpp
+  solves/properties_test.cpp
+  solves/refusals_test.cpp
+  solves/stopping_test.cpp)
+target_link_libraries(sower_backend_suites PUBLIC sower_test_support)
+
+add_executable(sower_tests support/backends.cpp support/functors.cu)
+target_link_libraries(sower_tests PRIVATE
+  sower_backend_suites sower_test_support sower_problems sower_whole)
+gtest_discover_tests(sower_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
+
+function(add_sharded_test name shards)
+  math(EXPR last "${shards} - 1")
+  foreach(shard RANGE ${last})
+    add_test(NAME ${name}/${shard} COMMAND ${ARGN})
+    set_tests_properties(${name}/${shard} PROPERTIES
+      ENVIRONMENT "GTEST_TOTAL_SHARDS=${shards};GTEST_SHARD_INDEX=${shard}" COST 100)
+  endforeach()
+endfunction()
+
+if(SOWER_WITH_CUDA)
+  target_sources(sower_backend_suites PRIVATE gpu/interop_test.cpp)
+  target_include_directories(sower_backend_suites SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+else()
+  set_source_files_properties(support/functors.cu PROPERTIES LANGUAGE CXX)
+endif()
+
+if(SOWER_TEST_EMULATOR AND SOWER_WITH_CUDA AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  add_subdirectory(emulator)
+elseif(SOWER_TEST_EMULATOR)
+  add_test(NAME emulator COMMAND ${CMAKE_COMMAND} -E echo "skipped: it needs g++ and the CUDA headers")
+  set_tests_properties(emulator PROPERTIES SKIP_REGULAR_EXPRESSION skipped)
+endif()

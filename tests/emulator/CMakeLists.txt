@@ -1,0 +1,60 @@
+# The whole library again under each sanitizer, with g++ compiling the .cu files for the emulator.
+
+add_library(sower_emulator OBJECT fibre.cpp grid.cpp memory.cpp runtime.cpp sanitizer_options.cpp)
+target_link_libraries(sower_emulator PUBLIC sower_internal)
+target_include_directories(sower_emulator SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
+
+set(shadows ${CMAKE_CURRENT_BINARY_DIR}/shadow)
+foreach(header execution_policy for_each iterator/counting_iterator scan sort system_error)
+  file(CONFIGURE OUTPUT ${shadows}/thrust/${header}.h CONTENT "#include \"tests/emulator/thrust.hpp\"\n")
+endforeach()
+
+function(sources_of result)
+  foreach(target ${ARGN})
+    get_target_property(sources ${target} SOURCES)
+    get_target_property(directory ${target} SOURCE_DIR)
+    list(TRANSFORM sources PREPEND ${directory}/)
+    list(APPEND all ${sources})
+  endforeach()
+  set(${result} ${all} PARENT_SCOPE)
+endfunction()
+
+sources_of(host_sources sower_host sower_cpu)
+sources_of(cuda_sources sower_gpu)
+foreach(source ${cuda_sources} ${PROJECT_SOURCE_DIR}/tests/support/functors.cu
+               ${PROJECT_SOURCE_DIR}/tests/gpu/harness_test.cu)
+  cmake_path(GET source STEM name)
+  set(wrapper ${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp)
+  file(CONFIGURE OUTPUT ${wrapper}
+       CONTENT "#include \"tests/emulator/prelude.hpp\"\n#include \"${source}\"\n")
+  list(APPEND emulated_sources ${wrapper})
+endforeach()
+
+add_library(sower_emulated_suite OBJECT ../gpu/emulated_test.cpp ../support/backends.cpp)
+target_compile_definitions(sower_emulated_suite PRIVATE SOWER_EMULATED)
+target_link_libraries(sower_emulated_suite PUBLIC sower_test_support sower_emulator hwy::hwy)
+
+function(add_sanitized_tests name sanitizers left_out)
+  add_executable(${name} ${emulated_sources} ${host_sources})
+  set(flags -fsanitize=${sanitizers} -fno-sanitize-recover=all)
+  # One SIMD target beside the baseline, and -O1, keep these builds short.
+  target_compile_options(${name} PRIVATE ${flags} -O1 -g1 -Wno-maybe-uninitialized)
+  target_compile_definitions(${name} PRIVATE "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3|HWY_AVX3_DL)")
+  target_include_directories(${name} BEFORE PRIVATE ${shadows})
+  target_include_directories(${name} SYSTEM BEFORE PRIVATE shadow)
+  target_link_options(${name} PRIVATE ${flags})
+  target_link_libraries(${name} PRIVATE sower_emulated_suite sower_emulator sower_backend_suites
+                        sower_test_support sower_reference sower_problems)
+  # ThreadSanitizer cannot start under the address randomisation of some kernels.
+  find_program(SETARCH setarch)
+  execute_process(COMMAND ${SETARCH} -R true RESULT_VARIABLE refused ERROR_QUIET)
+  if(SETARCH AND NOT refused)
+    set(launcher ${SETARCH} -R)
+  endif()
+  add_sharded_test(${name} 4 ${launcher} $<TARGET_FILE:${name}> --gtest_filter=-${left_out})
+endfunction()
+
+# Each leaves to the other the long tests that cannot show its kind of fault.
+add_sanitized_tests(sower_tests_asan address,undefined "Cpu.TheSameSeed*")
+add_sanitized_tests(sower_tests_tsan thread
+  "Cases.*:Properties.*:Stopping.*:Emulated.Every*:Passes.Exponents*:Solves.EveryEta*:Solves.Float*")

@@ -23,6 +23,7 @@ add_library(sower_host OBJECT
   solvers/dual.cpp
   solvers/monitor.cpp
   solvers/multiscale.cpp
+  solvers/outliers.cpp
   solvers/passes.cpp
   solvers/plan.cpp
   solvers/probes.cpp

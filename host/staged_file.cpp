@@ -80,7 +80,10 @@ StagedFile::~StagedFile() {
 void StagedFile::commit() {
   int error = 0;
   if (target_.empty()) {
-    error = send(open(path_.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC), unsent_, false);
+    // Opened afresh, standard output would have a position of its own in a file.
+    error = send(path_ == "/dev/stdout" ? dup(STDOUT_FILENO)
+                                        : open(path_.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC),
+                 unsent_, false);
   } else if (rename(temporary_.c_str(), target_.c_str()) != 0) {
     error = errno;
   }

@@ -19,13 +19,14 @@ add_library(sower_backend_suites OBJECT
   conformance/steps_test.cpp
   conformance/vectors_test.cpp
   solves/cases_test.cpp
+  solves/checkpoints_test.cpp
   solves/features_test.cpp
   solves/properties_test.cpp
   solves/refusals_test.cpp
   solves/stopping_test.cpp)
 target_link_libraries(sower_backend_suites PUBLIC sower_test_support)
 
-add_executable(sower_tests support/backends.cpp support/functors.cu)
+add_executable(sower_tests solves/advice_test.cpp solves/honesty_test.cpp support/backends.cpp support/functors.cu)
 target_link_libraries(sower_tests PRIVATE
   sower_backend_suites sower_test_support sower_problems sower_whole)
 gtest_discover_tests(sower_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
@@ -51,4 +52,27 @@ if(SOWER_TEST_EMULATOR AND SOWER_WITH_CUDA AND CMAKE_CXX_COMPILER_ID STREQUAL "G
 elseif(SOWER_TEST_EMULATOR)
   add_test(NAME emulator COMMAND ${CMAKE_COMMAND} -E echo "skipped: it needs g++ and the CUDA headers")
   set_tests_properties(emulator PROPERTIES SKIP_REGULAR_EXPRESSION skipped)
+endif()
+
+if(SOWER_BUILD_CLI)
+  add_executable(sower_cli_tests
+    cli/command.cpp
+    cli/reading_test.cpp
+    cli/solving_test.cpp
+    cli/trouble_test.cpp
+    fuzz/readers.cpp
+    fuzz/replay_test.cpp
+    io/binary_test.cpp
+    io/table_test.cpp)
+  target_compile_definitions(sower_cli_tests PRIVATE SOWER_BIN="$<TARGET_FILE_DIR:sower_cli>")
+  target_link_libraries(sower_cli_tests PRIVATE sower_test_support sower_io sower_problems sower_whole)
+  add_dependencies(sower_cli_tests sower_cli)
+  gtest_discover_tests(sower_cli_tests DISCOVERY_MODE PRE_TEST)
+
+  foreach(way install cpack fetch)
+    add_test(NAME package/${way}
+      COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/check.sh ${way} ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
+  endforeach()
+  set_tests_properties(package/install package/cpack PROPERTIES RESOURCE_LOCK install_manifest)
+  set_tests_properties(package/fetch PROPERTIES COST 200)
 endif()

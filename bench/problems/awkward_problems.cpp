@@ -116,7 +116,7 @@ KnownProblem awkward_problem(std::uint64_t seed, std::size_t points) {
   name << "seed " << seed << ": " << kTraitNames.at(static_cast<std::size_t>(trait)) << ", "
        << kKindNames.at(static_cast<std::size_t>(kind)) << ", d = " << dimension
        << ", eps = " << epsilon << ", eta = " << ratio << " eps";
-  return with_answer(name.str(), {source, prior, cost_of(kind), epsilon, ratio * epsilon}, 1e-8);
+  return {name.str(), {source, prior, cost_of(kind), epsilon, ratio * epsilon}, {}};
 }
 
 }  // namespace sower::problems

@@ -12,6 +12,8 @@ struct Request {
   std::optional<double> epsilon;
   std::optional<double> eta;
   bool is_transport;
+  /// Turned off to test sgd's estimate, on which it must rely for large problems.
+  bool exact_checks = true;
 };
 
 inline Request request_of(const EstimateProblem& problem) {

@@ -142,7 +142,8 @@ Solution solve(const Request& request, const Options& options, std::unique_ptr<B
                                 .precision = options.precision,
                                 .may_skip = sinkhorn == nullptr || sinkhorn->skip_tiles,
                                 .certify = options.certify,
-                                .seed = seed_of(options.method)};
+                                .seed = seed_of(options.method),
+                                .exact_checks = request.exact_checks};
   const CallersView view{problem, state->source_placement, state->support_placement,
                          problem.source.count, problem.support.count};
   Monitor monitor(options.stop, options.on_progress, settings.tolerance, start_time);

@@ -12,13 +12,6 @@ static_assert(std::endian::native == std::endian::little, "checkpoints are littl
 constexpr std::uint64_t kVersion = 1;
 constexpr std::size_t kWord = 8;
 
-/// FNV-1a
-std::uint64_t checksum_of(std::string_view bytes) {
-  std::uint64_t hash = 0xCBF29CE484222325;
-  for (const char byte : bytes) hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001B3;
-  return hash;
-}
-
 void append(std::string& bytes, std::uint64_t word) {
   bytes.append(reinterpret_cast<const char*>(&word), kWord);
 }
@@ -48,6 +41,12 @@ class Cursor {
 };
 
 }  // namespace
+
+std::uint64_t checksum_of(std::string_view bytes) {
+  std::uint64_t hash = 0xCBF29CE484222325;
+  for (const char byte : bytes) hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001B3;
+  return hash;
+}
 
 std::string encode_snapshot(const Snapshot& snapshot) {
   std::string body;

@@ -17,6 +17,9 @@ struct Snapshot {
 
 inline constexpr std::string_view kCheckpointMagic = "SOWERCKP";
 
+/// FNV-1a
+std::uint64_t checksum_of(std::string_view bytes);
+
 std::string encode_snapshot(const Snapshot& snapshot);
 /// Throws InvalidInput, naming `path`.
 Snapshot decode_snapshot(std::string_view bytes, const std::string& path);

@@ -56,8 +56,30 @@ bool valued_like_an_id(const InputFile& file, std::size_t column, const Columns&
   return by_one || (column == numeric[0] && table.rows() >= 8 && beside != std::floor(beside));
 }
 
+/// Such as 5% or $12: text to the reader, and a number to the user.
+bool is_decorated_number(std::string_view cell) {
+  for (const std::string_view sign : {"%", "$", "€", "£", "¥", "°"}) {
+    if (cell.starts_with(sign) && io::is_number(cell.substr(sign.size()))) return true;
+    if (cell.ends_with(sign) && io::is_number(cell.substr(0, cell.size() - sign.size())))
+      return true;
+  }
+  return false;
+}
+
+void refuse_decorated_numbers(const io::Table& table, const std::string& option) {
+  const std::vector<std::string> cells = table.cells(0);
+  for (std::size_t k = 0; k < cells.size(); ++k) {
+    if (table.is_numeric(k) || !is_decorated_number(cells[k])) continue;
+    refuse(
+        table.place(0, k), " is '", cells[k],
+        "'; format that column as plain numbers, or leave it out by naming the coordinates with ",
+        option);
+  }
+}
+
 Columns obvious_columns(const ColumnRequest& request, const std::string& option, bool geographic) {
   const InputFile& file = request.file;
+  if (file.table() != nullptr) refuse_decorated_numbers(*file.table(), option);
   Columns numeric = file.numeric_columns();
   if (request.weights) std::erase(numeric, *request.weights);
   if (numeric.empty()) {

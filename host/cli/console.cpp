@@ -27,9 +27,11 @@ void Console::warn(const std::string& message) {
 void Console::show(const Progress& progress) {
   const bool known = std::isfinite(progress.error);
   if (known && first_error_ == 0) first_error_ = progress.error;
-  if (quiet_ || progress.seconds < next_due_) return;
   // A log gets fewer lines the longer the run.
-  next_due_ = progress.seconds + (on_terminal_ ? 0.1 : std::clamp(progress.seconds / 4, 2.0, 60.0));
+  const double interval = on_terminal_ ? 0.1 : std::clamp(last_shown_ / 4, 1.0, 60.0);
+  if (quiet_ || (progress.seconds < last_shown_ + interval && (bar_shown_ || !on_terminal_)))
+    return;
+  last_shown_ = progress.seconds;
   const std::string state =
       text(std::fixed, std::setprecision(1), progress.seconds, " s", std::scientific, "  ",
            static_cast<double>(progress.pair_evaluations), " pairs",
@@ -57,7 +59,7 @@ void Console::show(const Progress& progress) {
 
 void Console::end_progress() {
   erase_bar();
-  next_due_ = first_error_ = 0;
+  last_shown_ = first_error_ = 0;
 }
 
 void Console::erase_bar() {

@@ -26,7 +26,7 @@ class Console {
   bool quiet_;
   bool on_terminal_;
   bool bar_shown_ = false;
-  double next_due_ = 0;
+  double last_shown_ = 0;
   double first_error_ = 0;
 };
 

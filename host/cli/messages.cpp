@@ -65,7 +65,7 @@ std::optional<std::string> take_field(std::string_view& rest, const Inputs& inpu
 std::string in_users_terms(std::string_view message, const Inputs& inputs) {
   std::string result;
   for (const std::string_view option : {"epsilon is", "eta is", "threads is"}) {
-    if (message.starts_with(option)) result = "--";
+    if (message.starts_with(option)) result.append(2, '-');
   }
   // A path may hold anything, and is already in the user's terms.
   if (message.starts_with("the checkpoint ") || message.starts_with("cannot write "))

@@ -58,14 +58,17 @@ class HeaderFinder {
     for (std::size_t r = first; r-- > 0;) {
       const bool could_be = holds_names(uncommented(records_[r]));
       // Of two adjacent rows of text the first is the header, and the second a fault to report.
-      const bool stacked = could_be && width_ > 1 && !records_[r].starts_like_a_comment() &&
+      const bool stacked = could_be && !is_title_of_one_column(r) &&
+                           !records_[r].starts_like_a_comment() &&
                            records_[r].end == records_[r + 1].start && fits(records_[r]) &&
                            records_[r].used() == records_[r + 1].used();
       if (names && !stacked) break;
       if (could_be) names = r;
     }
     if (names) return finish(names, past_comments(*names + 1, first));
-    if (has_header == true || starts_like_pandas(records_[first])) return finish(first, first + 1);
+    const bool lone_text = records_.size() == 1 && std::ranges::all_of(records_[0].cells, is_text);
+    if (has_header == true || lone_text || starts_like_pandas(records_[first]))
+      return finish(first, first + 1);
     Header header = finish(std::nullopt, first);
     question_numbered_columns(first, header);
     return header;
@@ -87,13 +90,15 @@ class HeaderFinder {
   }
 
   [[nodiscard]] bool is_data(const Record& record) const {
+    // In one column, "" is a missing value; or the blank row between a title and the header.
+    const bool above_text = &record != &records_.back() && is_text((&record)[1].cells[0]);
     return fits(record) &&
            std::ranges::none_of(numeric_,
                                 [&](std::size_t k) { return is_text(record.cells[k]); }) &&
            std::ranges::any_of(numeric_,
                                [&](std::size_t k) {
                                  return !record.cells[k].raw.empty() ||
-                                        (width_ == 1 && record.cells[k].quoted);
+                                        (width_ == 1 && !above_text);
                                }) &&
            !is_a_remark_above_a_header(record);
   }
@@ -105,6 +110,8 @@ class HeaderFinder {
 
   [[nodiscard]] bool resembles_data(const Record& record) const {
     if (record.starts_like_a_comment() || is_a_remark_above_a_header(record)) return false;
+    // Over one column, a line of several cells is a title such as Exported,2024.
+    if (width_ == 1 && record.cells.size() > 1 && is_text(record.cells[0])) return false;
     const auto numbers =
         std::ranges::count_if(record.cells, [](const Cell& c) { return is_number(c.raw); });
     const auto texts = std::ranges::count_if(record.cells, is_text);
@@ -114,6 +121,13 @@ class HeaderFinder {
                       record.cells[0].raw.find(' ') == std::string_view::npos &&
                       is_number(record.cells[0].raw.substr(0, 1));
     return slip || (numbers > 0 && numbers >= texts - text_columns);
+  }
+
+  /// In one column a title is as wide as the header, so only their wording tells them apart.
+  [[nodiscard]] bool is_title_of_one_column(std::size_t r) const {
+    return width_ == 1 && records_[r].cells[0].raw.find(' ') != std::string_view::npos &&
+           std::ranges::all_of(records_[r + 1].cells[0].raw,
+                               [](char c) { return c == '_' || c == ' ' || c >= 'A'; });
   }
 
   /// NumPy writes its header as a comment.

@@ -18,11 +18,31 @@ Vec score_splits(const Cloud& cloud, const Vec& law) {
   return scores;
 }
 
-/// A threshold that at most `wanted` scores exceed, and nearly that many where ties allow.
+/// Sets the scores on both sides of each pinned point above any threshold.
+void isolate(Vec& scores, const Vec& pins) {
+  Vec after_pins = filled(scores.backend(), scores.size(), 0);
+  scores.backend().for_each(scores.size() - 1,
+                            kernels::CopyStrided{pins.data(), 1, after_pins.data() + 1, 1});
+  scores = combine({{1, scores}, {DBL_MAX, pins}, {DBL_MAX, after_pins}});
+}
+
+}  // namespace
+
+Vec mark_above(const Vec& values, double threshold) {
+  Vec marks = combine({{1, values}}, -threshold);
+  marks.backend().for_each(marks.size(), kernels::MarkPositive{marks.data(), marks.data()});
+  return marks;
+}
+
+Vec magnitude(const Vec& values) {
+  Vec squares(values.backend(), values.size());
+  values.backend().for_each(values.size(), kernels::SquaredNorms{values.data(), 1, squares.data()});
+  return exponential(combine({{0.5, logarithm(squares)}}));
+}
+
 double threshold_for(const Vec& scores, Index wanted) {
   constexpr int kTried = kernels::CountAbove::kThresholds;
   Backend& backend = scores.backend();
-  // The first score is infinite, since a cell always starts there.
   const double top = backend.reduce_one(scores.size() - 1, kernels::Largest{{}, scores.data() + 1});
   if (!(top > 0)) return 0;
   double high = std::log(top) + 1e-6;
@@ -42,17 +62,16 @@ double threshold_for(const Vec& scores, Index wanted) {
   return std::exp(high);
 }
 
-}  // namespace
-
-Cells cut_into_cells(const Cloud& cloud, const Vec& law, Index wanted) {
+Cells cut_into_cells(const Cloud& cloud, const Vec& law, Index wanted, const Vec& pins) {
   Backend& backend = law.backend();
   if (wanted >= cloud.count) {
     return {cloud.count, enumerated(backend, cloud.count), enumerated(backend, cloud.count + 1)};
   }
-  const Vec scores = score_splits(cloud, law);
+  Vec scores = score_splits(cloud, law);
+  const double threshold = threshold_for(scores, wanted);
+  isolate(scores, pins);
   Buffer<std::uint64_t> ranks(backend, cloud.count);
-  backend.for_each(cloud.count,
-                   kernels::MarkAbove{scores.data(), threshold_for(scores, wanted), ranks.data()});
+  backend.for_each(cloud.count, kernels::MarkAbove{scores.data(), threshold, ranks.data()});
   backend.running_sum(ranks.data(), cloud.count);
   const auto count = static_cast<Index>(ranks.read(cloud.count - 1));
   Cells cells{count, {backend, cloud.count}, {backend, count + 1}};
@@ -68,24 +87,27 @@ Vec sum_cells(const Cells& cells, const Vec& values) {
   return sums;
 }
 
-Vec spread_over_cells(const Cells& cells, const Cloud& cloud) {
-  const Vec log_masses = gather(logarithm(sum_cells(cells, cloud.weights)), cells.cell_of);
-  const Vec within = exponential(combine({{1, cloud.log_weights}, {-1, log_masses}}));
-  return combine({{1 / sum(within), within}});
-}
-
 bool uses_centroids(const Cloud& cloud) {
   return cloud.dimension > 0 && cloud.dimension <= kernels::kMostCentroidDimensions;
 }
 
-Sample represent_cells(const Cells& cells, const Cloud& cloud, kernels::CostKind kind,
+Sample represent_cells(const Cells& cells, const Cloud& cloud, Vec law, kernels::CostKind kind,
                        RandomSource& random) {
   Backend& backend = cloud.weights.backend();
-  Vec masses = sum_cells(cells, cloud.weights);
+  const bool by_weight = law.empty() || uses_centroids(cloud);
+  const Vec& odds = by_weight ? cloud.weights : law;
+  Vec masses = sum_cells(cells, odds);
   Buffer<Id> picks(backend, cells.count);
   backend.for_each(cells.count,
-                   kernels::DrawFromCells{cells.starts.data(), cloud.weights.data(), masses.data(),
+                   kernels::DrawFromCells{cells.starts.data(), odds.data(), masses.data(),
                                           random.seed, random.next_stream(), picks.data()});
+  if (!by_weight) {
+    // Importance weights. Only the estimator draws by another law, and it ignores their total.
+    const Vec log_masses = combine({{1, gather(cloud.log_weights, picks)},
+                                    {1, logarithm(masses)},
+                                    {-1, logarithm(gather(odds, picks))}});
+    masses = exponential(combine({{1, log_masses}}, -log_sum_exp(log_masses)));
+  }
   Vec points = gather(cloud.points, picks, cloud.dimension);
   if (uses_centroids(cloud)) {
     backend.for_each(cells.count,

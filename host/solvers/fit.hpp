@@ -15,6 +15,8 @@ struct SolverSettings {
   bool may_skip = true;
   bool certify = false;
   std::uint64_t seed = 0;
+  /// Whether sgd may check its estimate by sweeps, where they are cheap.
+  bool exact_checks = true;
 };
 
 /// Support points that stand for them all in the plan.

@@ -1,18 +1,12 @@
 #include "host/solvers/multiscale.hpp"
 
 #include "host/problem/intake.hpp"
-#include "host/solvers/cells.hpp"
-#include "host/solvers/probes.hpp"
+#include "host/solvers/outliers.hpp"
 #include "host/solvers/sinkhorn.hpp"
 
 #include <algorithm>
-#include <cstdio>
-#include <cstdlib>
 
-#include <functional>
 namespace sower {
-std::function<void(Index, Index, const Probe&, double, double, double, const Vec&, double)>
-    debug_hook;
 namespace {
 
 constexpr Index kFirstCells = 256;
@@ -25,32 +19,45 @@ constexpr double kCoarseShare = 0.05;
 constexpr Index kMostCoarseSweeps = 2000;
 /// Of the law that cuts the support, what stays with the prior in case nu is still wrong.
 constexpr double kPriorShare = 0.2;
+/// How often a size of level is tried again with more points pinned.
+constexpr int kMostRepairs = 3;
 
 struct Level {
   Fit fit;
-  Vec log_nu;
-  Index cells = 0;
-  Index sweeps = 0;
-  /// From the probes alone, which is what predicts the next level's.
-  double probed_error = kInfinity;
+  /// From the spread of the probes' residuals, which is what more cells reduce.
+  double smooth_error = kInfinity;
+  /// From a few large residuals, which is what pins reduce.
+  double outlier_error = 0;
 };
 
 class MultiscaleSolver {
  public:
   MultiscaleSolver(const Problem& problem, const SolverSettings& settings, Monitor& monitor)
-      : problem_(problem), settings_(settings), monitor_(monitor), random_{settings.seed} {}
+      : problem_(problem),
+        settings_(settings),
+        monitor_(monitor),
+        random_{settings.seed},
+        outliers_(problem) {}
 
   Fit solve(Vec start) {
     start_ = std::move(start);
+    bool at_full_size = false;
+    monitor_.checkpoints().load([&](Archive& archive) {
+      at_full_size = archive.has("sinkhorn.epsilon");
+      persist(archive);
+    });
     try {
-      for (Index cells = kFirstCells; is_worthwhile(cells); cells = next_cells(cells)) {
+      while (!at_full_size && is_worthwhile()) {
         if (monitor_.iterations_left() <= 0) return stop(Status::max_iterations);
-        if (!solve_level(cells)) continue;
-        const Fit& fit = last_->fit;
-        monitor_.report(fit.objective, fit.error, false, fit.gradient_norm);
-        if (fit.error > settings_.tolerance) continue;
-        if (!settings_.certify) return stop(Status::converged);
-        break;
+        const bool solved = solve_level();
+        if (solved) {
+          const Fit& fit = last_->fit;
+          monitor_.report(fit.objective, fit.error, false, fit.gradient_norm);
+          if (fit.error <= settings_.tolerance && settings_.certify) break;
+          if (fit.error <= settings_.tolerance) return stop(Status::converged);
+        }
+        choose_next_level(solved);
+        monitor_.checkpoints().save([this](Archive& archive) { persist(archive); });
       }
     } catch (const Interrupted& interruption) {
       return stop(interruption.status);
@@ -64,30 +71,42 @@ class MultiscaleSolver {
  private:
   [[nodiscard]] const Vec& warm_start() const { return last_ ? last_->fit.point.psi : start_; }
 
+  /// Between two levels.
+  void persist(Archive& archive) {
+    archive.on_support("psi", last_ ? last_->fit.point.psi : start_);
+    archive.number("multiscale.cells", cells_);
+    archive.number("multiscale.repairs", repairs_);
+    archive.number("multiscale.stream", random_.last_stream);
+    archive.number("multiscale.last_cells", last_cells_);
+    outliers_.persist(archive);
+    cells_ = std::max(cells_, kFirstCells);
+  }
+
   Fit stop(Status status) {
     Fit fit = last_ ? std::move(last_->fit) : salvage(problem_, settings_, start_, monitor_);
     fit.status = status;
     return fit;
   }
 
-  /// How the error falls with the cells, as an exponent. Measured; see docs/methods.md.
+  /// The error falls like cells^-order: see docs/methods.md.
   [[nodiscard]] double order() const {
     return uses_centroids(problem_.source) ? std::min(1.6, 4.2 / problem_.cost.dimension) : 1;
   }
 
-  [[nodiscard]] double cells_needed() const {
-    const double error = std::max(last_->probed_error, last_->fit.error / 4);
-    return static_cast<double>(last_->cells) *
-           std::pow(error / (kAim * settings_.tolerance), 1 / order());
-  }
-
-  [[nodiscard]] Index next_cells(Index cells) const {
-    const double needed =
-        last_ && last_->cells == cells ? cells_needed() / static_cast<double>(cells) : kMostGrowth;
-    // When one level will not do, leave the last a modest step, so that its aim is good.
-    const double growth = needed > kMostGrowth ? needed / 4 : needed;
-    return static_cast<Index>(static_cast<double>(cells) *
-                              std::clamp(growth, kLeastGrowth, kMostGrowth));
+  void choose_next_level(bool solved) {
+    double growth = kMostGrowth;
+    if (solved) {
+      const bool spoilt = last_->outlier_error > std::max(last_->smooth_error, settings_.tolerance);
+      repairs_ = spoilt && repairs_ < kMostRepairs ? repairs_ + 1 : 0;
+      if (repairs_ > 0) return;
+      const double error = std::max(last_->smooth_error, last_->fit.error / 4);
+      const double needed = std::pow(error / (kAim * settings_.tolerance), 1 / order());
+      cells_needed_ = static_cast<double>(cells_) * needed;
+      // When one level will not do, leave the last a modest step, so that its aim is good.
+      growth = needed > kMostGrowth ? needed / 4 : needed;
+    }
+    cells_ = static_cast<Index>(static_cast<double>(cells_) *
+                                std::clamp(growth, kLeastGrowth, kMostGrowth));
   }
 
   /// In full sweeps.
@@ -98,37 +117,36 @@ class MultiscaleSolver {
   }
 
   /// A level that cannot finish is only a warm start, and is worth less.
-  [[nodiscard]] bool is_worthwhile(Index cells) const {
+  [[nodiscard]] bool is_worthwhile() const {
     constexpr double kDearestLevel = 1.5;
     constexpr double kDearestWarmStart = 0.35;
     const bool hopeless =
-        last_ && (settings_.certify || price_of(cells_needed() / 2) > kDearestLevel);
-    return price_of(static_cast<double>(cells)) <= (hopeless ? kDearestWarmStart : kDearestLevel);
+        last_ && (settings_.certify || price_of(cells_needed_ / 2) > kDearestLevel);
+    return price_of(static_cast<double>(cells_)) <= (hopeless ? kDearestWarmStart : kDearestLevel);
   }
 
   /// Returns false if forbidden pairs leave this sample of the points without a plan.
-  bool solve_level(Index wanted) {
+  bool solve_level() {
     const Cloud& source = problem_.source;
     const Cloud& support = problem_.support;
     monitor_.poll();
-    const Cells row_cells = cut_into_cells(source, source.weights, wanted);
+    const Cells row_cells = cut_into_cells(source, source.weights, cells_, outliers_.row_pins());
     monitor_.poll();
-    const Cells column_cells = cut_into_cells(support, cutting_law(), wanted);
-    Sample columns = represent_cells(column_cells, support, problem_.cost.kind, random_);
+    Vec law = cutting_law();
+    const Cells column_cells = cut_into_cells(support, law, cells_, outliers_.column_pins());
+    Sample columns =
+        represent_cells(column_cells, support, std::move(law), problem_.cost.kind, random_);
     Problem coarse{problem_.cost,
-                   represent_cells(row_cells, source, problem_.cost.kind, random_).cloud,
+                   represent_cells(row_cells, source, {}, problem_.cost.kind, random_).cloud,
                    std::move(columns.cloud), problem_.epsilon, problem_.eta};
-
-    Level level;
-    level.cells = wanted;
     const std::optional<Fit> solved = solve_coarse(coarse, gather(warm_start(), columns.picks));
     if (!solved) return false;
 
     const double epsilon = problem_.epsilon;
     const PassSettings pass = extension_settings(*solved, coarse);
     const Passes passes(problem_, pass, monitor_);
-    const Vec coarse_log_nu = log_target(coarse, solved->point.psi);
-    Vec potential = with_weights(coarse_log_nu, solved->point.psi, epsilon);
+    Vec potential = with_weights(log_target(coarse, solved->point.psi), solved->point.psi, epsilon);
+    Level level;
     Fit& fit = level.fit;
     fit.point.psi = passes.onto_support(
         support, coarse.source, with_weights(coarse.source.log_weights, solved->point.a, epsilon));
@@ -138,28 +156,43 @@ class MultiscaleSolver {
       return false;
     }
 
-    Target target = target_of(problem_, fit.point.psi);
-    const Probe seen =
-        probe(problem_, fit.point, target, std::clamp<Index>(wanted / 4, 128, 512), passes, random_,
-              {spread_over_cells(row_cells, source), spread_over_cells(column_cells, support)});
-    const double drift = last_ ? divergence(target.log_weights, last_->log_nu) : kInfinity;
-    const Vec cell_nu = sum_cells(column_cells, target.weights);
-    const double mismatch = divergence(logarithm(cell_nu), coarse_log_nu);
-    level.probed_error = seen.likely_error(problem_);
-    fit.error = last_ ? level.probed_error + solved->error
-                      : std::max(seen.cautious_error(problem_), 2 * settings_.tolerance);
-    if (debug_hook) {
-      debug_hook(wanted, row_cells.count, seen, drift, mismatch, solved->error, target.log_weights,
-                 monitor_.seconds());
-    }
+    const Target target = target_of(problem_, fit.point.psi);
+    const ProbeEmphasis emphasis = outliers_.inspect(
+        {fit.point, target, row_cells, column_cells, solved->point.a}, passes, random_);
+    const Probe seen = probe(problem_, fit.point, target, std::clamp<Index>(cells_ / 4, 128, 512),
+                             passes, random_, emphasis);
+    level.smooth_error = smooth_error(seen);
+    level.outlier_error = seen.outlier_error;
+    fit.error = estimate_error(seen, target) + solved->error;
     fit.objective = seen.objective;
     fit.gradient_norm = seen.gradient_norm;
     fit.precision = precision_of(pass.arithmetic);
     fit.coarse_support = {std::move(coarse.support), std::move(potential),
                           std::move(columns.picks)};
-    level.log_nu = std::move(target.log_weights);
+    last_cells_ = cells_;
     last_ = std::move(level);
     return true;
+  }
+
+  /// The prior damps a residual by epsilon / eta if it varies from point to point, and less if it
+  /// is smooth. Cells leave some of each; draws without geometry leave mostly the second.
+  [[nodiscard]] double smooth_error(const Probe& seen) const {
+    const double stiffness = std::max(1.0, problem_.eta / (2 * problem_.epsilon));
+    const double allowance = problem_.cost.has_geometry() ? std::sqrt(stiffness) : stiffness;
+    return std::min(seen.cautious_error(problem_), allowance * seen.likely_error(problem_));
+  }
+
+  /// The drift from the level before is that level's error, and gives a second opinion on this one.
+  [[nodiscard]] double estimate_error(const Probe& seen, const Target& target) const {
+    const double cautious = seen.cautious_error(problem_);
+    // Outliers that the first level hides are pinned only for the second, so it cannot be the last.
+    if (last_cells_ == 0 || warm_start().empty()) {
+      return std::max(cautious + seen.outlier_error, 2 * settings_.tolerance);
+    }
+    const double growth = static_cast<double>(cells_) / static_cast<double>(last_cells_);
+    const double drift = divergence(target.log_weights, log_target(problem_, warm_start()));
+    const double expected = drift / std::pow(growth, order());
+    return std::max(smooth_error(seen), std::min(expected, cautious)) + seen.outlier_error;
   }
 
   [[nodiscard]] Vec cutting_law() const {
@@ -172,7 +205,8 @@ class MultiscaleSolver {
   std::optional<Fit> solve_coarse(const Problem& coarse, Vec start) {
     SolverSettings settings = settings_;
     // A level cannot be much closer than the last one, and need not be solved as if it could.
-    const double reachable = last_ ? std::min(last_->probed_error, 1e-2) / 100 : 1e-5;
+    double reachable = last_cells_ == 0 ? 1e-5 : 0;
+    if (last_) reachable = std::min(last_->smooth_error, 1e-2) / 100;
     settings.tolerance = kCoarseShare * std::max(settings_.tolerance, reachable);
     SinkhornIteration iteration(coarse, settings, std::move(start), monitor_);
     try {
@@ -211,8 +245,15 @@ class MultiscaleSolver {
   const SolverSettings& settings_;
   Monitor& monitor_;
   RandomSource random_;
+  Outliers outliers_;
   Vec start_;
+  /// Of the next level.
+  Index cells_ = kFirstCells;
+  double cells_needed_ = 0;
+  int repairs_ = 0;
   std::optional<Level> last_;
+  /// Unlike last_, it survives a checkpoint.
+  Index last_cells_ = 0;
 };
 
 }  // namespace

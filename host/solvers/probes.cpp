@@ -11,46 +11,89 @@ namespace {
 constexpr double kLargestResidual = 1e6;
 constexpr double kLargestLogGradient = 100;
 
-struct SideProbe {
-  Residuals residuals;
-  double squared_gradient = 0;
+/// Sampling noise in the total mass is believed up to this many standard errors.
+constexpr double kStandardErrors = 4;
+/// And this much more, which floats can leave in a mean.
+constexpr double kRoundingInMean = 1e-5;
+
+struct Observation {
+  /// Of the point's mass, over the odds of probing it.
+  double log_weight;
+  double mass;
+  double residual;
 };
+
+using Observations = std::vector<Observation>;
 
 /// `exact(points)` evaluates the potential in full.
 template <class Exact>
-SideProbe probe_side(const Cloud& cloud, const Vec& masses, const Vec& potential,
-                     const Vec& emphasis, Index count, double epsilon, RandomSource& random,
-                     const Exact& exact) {
+Observations observe(const Cloud& cloud, const Vec& masses, const Vec& log_masses,
+                     const Vec& potential, const Vec& emphasis, Index count, double epsilon,
+                     RandomSource& random, const Exact& exact) {
   const Vec law = emphasis.empty() ? mix_with_uniform(masses, cloud.weights)
                                    : combine({{0.5, masses}, {0.5, emphasis}});
   const Sample sample = sample_points(cloud, law, count, random);
   const std::vector<double> truth = exact(sample.cloud).to_host();
   const std::vector<double> held = gather(potential, sample.picks).to_host();
-  const std::vector<double> mass = gather(masses, sample.picks).to_host();
+  const std::vector<double> log_mass = gather(log_masses, sample.picks).to_host();
   const std::vector<double> odds = gather(law, sample.picks).to_host();
   const std::vector<double> share = sample.cloud.weights.to_host();
-
-  SideProbe result;
-  double total = 0;
-  double squares = 0;
-  double sum = 0;
+  Observations seen;
   for (std::size_t k = 0; k < truth.size(); ++k) {
-    if (mass[k] == 0) continue;
-    const double weight = share[k] * mass[k] / odds[k];
+    if (std::isinf(log_mass[k]) || odds[k] == 0) continue;
     const double gap = (held[k] - truth[k]) / epsilon;
-    const double residual =
-        std::isnan(gap) ? kLargestResidual : std::clamp(gap, -kLargestResidual, kLargestResidual);
-    const double gradient = std::expm1(std::min(residual, kLargestLogGradient));
-    result.squared_gradient += weight * mass[k] * gradient * gradient;
-    if (weight == 0) continue;
-    // Welford's update, since the mean can dwarf the spread.
-    total += weight;
-    const double before = residual - sum;
-    sum += weight / total * before;
-    squares += weight * before * (residual - sum);
+    seen.push_back({log_mass[k] + std::log(share[k] / odds[k]), std::exp(log_mass[k]),
+                    std::isnan(gap) ? kLargestResidual
+                                    : std::clamp(gap, -kLargestResidual, kLargestResidual)});
   }
-  result.residuals = {sum, total > 0 ? squares / total : kLargestResidual};
-  return result;
+  return seen;
+}
+
+/// The mean of value(observation) by mass.
+template <class Value>
+double mean_of(const Observations& seen, const Value& value) {
+  double total = 0;
+  double sum = 0;
+  for (const Observation& one : seen) {
+    total += std::exp(one.log_weight);
+    sum += std::exp(one.log_weight) * value(one);
+  }
+  return total > 0 ? sum / total : kLargestResidual;
+}
+
+Residuals residuals_of(const Observations& seen) {
+  const double mean = mean_of(seen, [](const Observation& one) { return one.residual; });
+  return {mean, mean_of(seen, [mean](const Observation& one) {
+            return std::pow(one.residual - mean, 2);
+          })};
+}
+
+double squared_gradient(const Observations& seen) {
+  return mean_of(seen, [](const Observation& one) {
+    return one.mass * std::pow(std::expm1(std::min(one.residual, kLargestLogGradient)), 2);
+  });
+}
+
+/// A point whose sum is many times its mass holds that much misplaced mass, which the prior's pull
+/// damps less the larger the residual.
+double error_in_tails(const Observations& seen, double mean, double gain) {
+  double error = 0;
+  for (const Observation& one : seen) {
+    const double r = one.residual - mean;
+    if (r <= 1) continue;
+    const double excess = std::exp(std::min(one.log_weight + r, 1.0));
+    error += excess * (r - 1) * std::pow(std::min(1.0, gain * r), 2);
+  }
+  return error;
+}
+
+/// The rows and the columns sum to the same total, so any more than noise between their two
+/// estimates of it lies on points that no probe met.
+double unseen_mass(const Residuals& rows, const Residuals& columns, Index count) {
+  const double variance = rows.variance + columns.variance;
+  const double noise =
+      kStandardErrors * std::sqrt(2 * variance / static_cast<double>(count)) + variance / 2;
+  return std::max(0.0, std::abs(rows.mean - columns.mean) - noise - kRoundingInMean);
 }
 
 /// A sample can miss all of a point's allowed pairs. Such a point starts where the others do.
@@ -79,21 +122,27 @@ Probe probe(const Problem& problem, const DualPoint& point, const Target& target
   const Cloud& source = problem.source;
   const Cloud& support = problem.support;
   const double epsilon = problem.epsilon;
-  const SideProbe rows = probe_side(
-      source, source.weights, point.a, emphasis.rows, count, epsilon, random, [&](const Cloud& at) {
-        return passes.onto_source(at, support,
-                                  with_weights(target.log_weights, point.psi, epsilon));
-      });
-  const SideProbe columns = probe_side(
-      support, target.weights, point.psi, emphasis.columns, count, epsilon, random,
-      [&](const Cloud& at) {
+  const Observations rows =
+      observe(source, source.weights, source.log_weights, point.a, emphasis.rows, count, epsilon,
+              random, [&](const Cloud& at) {
+                return passes.onto_source(at, support,
+                                          with_weights(target.log_weights, point.psi, epsilon));
+              });
+  const Observations columns = observe(
+      support, target.weights, target.log_weights, point.psi, emphasis.columns, count, epsilon,
+      random, [&](const Cloud& at) {
         return passes.onto_support(at, source, with_weights(source.log_weights, point.a, epsilon));
       });
+  Probe seen{residuals_of(rows), residuals_of(columns)};
   // H(a) takes the exact psi, which is the given one less epsilon times the column residuals.
-  const double objective =
-      weighted_sum(source.weights, point.a) + target.value - epsilon * columns.residuals.mean;
-  return {rows.residuals, columns.residuals, objective,
-          std::sqrt(rows.squared_gradient + columns.squared_gradient)};
+  seen.objective =
+      weighted_sum(source.weights, point.a) + target.value - epsilon * seen.columns.mean;
+  seen.gradient_norm = std::sqrt(squared_gradient(rows) + squared_gradient(columns));
+  const double gain = problem.is_transport() ? 1 : epsilon / problem.eta;
+  seen.outlier_error = error_in_tails(rows, seen.rows.mean, gain) +
+                       error_in_tails(columns, seen.columns.mean, gain) +
+                       unseen_mass(seen.rows, seen.columns, count);
+  return seen;
 }
 
 DualPoint sketch_sweep(const Problem& problem, const Vec& start, Index count, const Passes& passes,
@@ -127,7 +176,7 @@ Fit salvage(const Problem& problem, const SolverSettings& settings, const Vec& s
   const Probe seen =
       probe(problem, fit.point, target_of(problem, fit.point.psi), kDraws, passes, random);
   fit.objective = seen.objective;
-  fit.error = seen.cautious_error(problem);
+  fit.error = seen.cautious_error(problem) + seen.outlier_error;
   fit.gradient_norm = seen.gradient_norm;
   fit.precision = precision_of(arithmetic);
   return fit;

@@ -20,6 +20,9 @@ struct Probe {
   /// Estimates of H(a) and of the gradient norm.
   double objective = 0;
   double gradient_norm = 0;
+  /// What the two errors below miss: residuals too large for a variance to describe, and mass that
+  /// one side's probes see and the other's do not.
+  double outlier_error = 0;
 
   /// An estimate of the certificate, which bounds the error however slow its modes are.
   [[nodiscard]] double cautious_error(const Problem& problem) const;

@@ -25,19 +25,21 @@ constexpr double kStageGrowth = 1.4142;
 constexpr Index kSamplesPerBatchShare = 64;
 constexpr double kLongestBatchSeconds = 0.05;
 constexpr Index kBatchesPerReport = 4;
+/// Exact checks may take this share of the time spent sampling; more if the caller certifies.
+constexpr double kExactCheckShare = 0.5;
 /// Sweeps of this many pairs are always affordable.
 constexpr double kFreePairs = 1 << 22;
 
 class SgdSolver {
  public:
   SgdSolver(const Problem& problem, const SolverSettings& settings, const Sgd& options,
-            Monitor& monitor, double check_share)
+            Monitor& monitor)
       : problem_(problem),
         settings_(settings),
         options_(options),
         monitor_(monitor),
         device_(problem.backend().capabilities()),
-        check_share_(check_share),
+
         arithmetic_(first_arithmetic(problem, settings.precision)),
         random_{options.seed},
         certifier_(problem, settings, monitor),
@@ -266,9 +268,10 @@ class SgdSolver {
     const double cautious = seen.cautious_error(problem_);
     // Neither argument holds until the steps are in their linear regime.
     constexpr double kLinearRegime = 0.05;
-    if (!averages() || older_log_nu_.empty() || cautious > kLinearRegime) return cautious;
+    if (!averages() || older_log_nu_.empty() || cautious > kLinearRegime)
+      return cautious + seen.outlier_error;
     const double drift = divergence(log_nu, older_log_nu_);
-    return std::min(cautious, std::max(seen.likely_error(problem_), drift));
+    return std::min(cautious, std::max(seen.likely_error(problem_), drift)) + seen.outlier_error;
   }
 
   [[nodiscard]] bool is_close() const {
@@ -297,7 +300,8 @@ class SgdSolver {
   [[nodiscard]] Index affordable_sweeps() const {
     const double pairs =
         static_cast<double>(samples_) * device_.pairs_per_second / device_.samples_per_second;
-    return static_cast<Index>(check_share_ * (pairs + kFreePairs) /
+    if (!settings_.exact_checks) return 0;
+    return static_cast<Index>(kExactCheckShare * (pairs + kFreePairs) /
                               static_cast<double>(2 * pairs_per_pass(problem_)));
   }
 
@@ -326,7 +330,7 @@ class SgdSolver {
   const Sgd& options_;
   Monitor& monitor_;
   kernels::Capabilities device_;
-  double check_share_;
+
   Arithmetic arithmetic_;
   RandomSource random_;
   Certifier certifier_;
@@ -353,8 +357,8 @@ class SgdSolver {
 }  // namespace
 
 Fit solve_by_sgd(const Problem& problem, const SolverSettings& settings, const Sgd& options,
-                 DualPoint start, Monitor& monitor, double check_share) {
-  return SgdSolver(problem, settings, options, monitor, check_share).solve(std::move(start));
+                 DualPoint start, Monitor& monitor) {
+  return SgdSolver(problem, settings, options, monitor).solve(std::move(start));
 }
 
 }  // namespace sower

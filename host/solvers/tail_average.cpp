@@ -29,6 +29,9 @@ void TailAverage::persist(Archive& archive) {
   archive.number("sgd.earlier_samples", earlier_.samples);
   archive.point("sgd.current_mean", current_.mean);
   archive.number("sgd.current_samples", current_.samples);
+  for (Stage* stage : {&earlier_, &current_}) {
+    if (stage->mean.a.empty() || stage->mean.psi.empty()) *stage = {};
+  }
 }
 
 }  // namespace sower

@@ -1,0 +1,64 @@
+#include "tests/fuzz/readers.hpp"
+
+#include "host/checkpoints/file_format.hpp"
+#include "host/io/files.hpp"
+#include "host/io/image.hpp"
+#include "host/io/npy.hpp"
+#include "host/io/table.hpp"
+
+#include <sower/errors.hpp>
+
+namespace sower::tests {
+namespace {
+
+void use_table(std::string_view bytes) {
+  // The length picks the hints, so that a seed is a plain file.
+  io::TableHints hints;
+  if (bytes.size() % 7 == 1) hints.header = bytes.size() % 2 == 0;
+  if (bytes.size() % 11 == 1) hints.decimal_mark = ',';
+  if (bytes.size() % 13 == 1) hints.delimiter = io::kBlanks;
+  const io::Table table(std::string(bytes), "input", hints);
+  for (std::size_t row = 0; row < table.rows(); ++row) {
+    if (table.cells(row).size() != table.width()) throw std::logic_error("a ragged table");
+    for (std::size_t k = 0; k < table.width(); ++k) {
+      if (table.is_numeric(k)) static_cast<void>(table.number(row, k));
+    }
+  }
+}
+
+/// With its checksum mended, which a fuzzer could never do.
+void use_checkpoint(std::string bytes) {
+  if (bytes.size() >= 24) {
+    const std::uint64_t checksum = checksum_of(std::string_view(bytes).substr(24));
+    bytes.replace(16, 8, reinterpret_cast<const char*>(&checksum), 8);
+  }
+  decode_snapshot(bytes, "input");
+}
+
+}  // namespace
+
+bool try_readers(std::string_view bytes) {
+  try {
+    if (bytes.starts_with(kCheckpointMagic)) {
+      use_checkpoint(std::string(bytes));
+      return true;
+    }
+    switch (io::format_of(bytes, "input")) {
+      case io::Format::table: use_table(bytes); break;
+      case io::Format::npy: io::read_npy(bytes, "input"); break;
+      case io::Format::png: io::read_png(bytes, "input"); break;
+      case io::Format::jpeg: io::read_jpeg(bytes, "input"); break;
+    }
+    return true;
+  } catch (const InvalidInput&) {
+    return false;
+  }
+}
+
+}  // namespace sower::tests
+
+// NOLINTNEXTLINE(misc-use-internal-linkage)
+extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
+  sower::tests::try_readers({data, size});
+  return 0;
+}

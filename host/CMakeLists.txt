@@ -1,35 +1,57 @@
 add_library(sower_host OBJECT
+  sparse_matrix.cpp
   staged_file.cpp
   vectors.cpp
   api/advice.cpp
   api/arrays.cpp
   api/choices.cpp
+  api/deconvolution.cpp
   api/fingerprint.cpp
+  api/free_support.cpp
+  api/gradients.cpp
+  api/mixture.cpp
   api/names.cpp
+  api/plan.cpp
+  api/problems.cpp
   api/request.cpp
   api/solution.cpp
   api/solve.cpp
+  api/supports.cpp
   checkpoints/archive.cpp
   checkpoints/checkpointer.cpp
   checkpoints/file_format.cpp
+  plans/coupling.cpp
+  plans/entries.cpp
+  plans/objective_parts.cpp
+  plans/plan_passes.cpp
+  problem/classes.cpp
   problem/cloud.cpp
   problem/cost_scale.cpp
+  problem/cost_table.cpp
+  problem/embedding.cpp
+  problem/given_arrays.cpp
   problem/grids.cpp
   problem/intake.cpp
+  problem/mixing.cpp
+  problem/noise.cpp
   problem/placement.cpp
   solvers/anderson.cpp
+  solvers/bounded_quadratic.cpp
   solvers/cells.cpp
   solvers/certifier.cpp
+  solvers/coarsening.cpp
   solvers/dual.cpp
+  solvers/mixed_error.cpp
   solvers/monitor.cpp
   solvers/multiscale.cpp
+  solvers/newton.cpp
   solvers/outliers.cpp
   solvers/passes.cpp
-  solvers/plan.cpp
   solvers/probes.cpp
   solvers/sgd.cpp
   solvers/sinkhorn.cpp
   solvers/stepper.cpp
+  solvers/streams.cpp
   solvers/sweep.cpp
   solvers/tail_average.cpp)
 target_link_libraries(sower_host PUBLIC sower_internal)

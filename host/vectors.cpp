@@ -51,6 +51,48 @@ void replace_non_finite(Vec& values, double replacement) {
   values.backend().for_each(values.size(), kernels::ReplaceNonFinite{values.data(), replacement});
 }
 
+void raise_to(Vec& values, double lowest) {
+  values.backend().for_each(values.size(), kernels::RaiseTo{values.data(), lowest});
+}
+
+Vec multiply(const Vec& x, const Vec& y, int width) {
+  Vec out(x.backend(), x.size());
+  x.backend().for_each(out.size(), kernels::Multiply{x.data(), y.data(), width, out.data()});
+  return out;
+}
+
+Vec normalised(const Vec& values) { return combine({{1 / sum(values), values}}); }
+
+Vec log_add(const Vec& x, const Vec& y) {
+  Vec lead = combine({{1, x}, {-1, y}});
+  const Vec gap = lead.clone();
+  raise_to(lead, 0);
+  const Vec smaller = exponential(combine({{1, gap}, {-2, lead}}));
+  return combine({{1, y}, {1, lead}, {1, logarithm(combine({{1, smaller}}, 1))}});
+}
+
+Vec concatenate(std::vector<Vec> parts) {
+  if (parts.size() == 1) return std::move(parts[0]);
+  Index size = 0;
+  for (const Vec& part : parts) size += part.size();
+  Backend& backend = parts[0].backend();
+  Vec whole(backend, size);
+  double* next = whole.data();
+  for (const Vec& part : parts) {
+    backend.copy(next, part.data(), part.size() * sizeof(double),
+                 kernels::Direction::within_device);
+    next += part.size();
+  }
+  return whole;
+}
+
+Vec column_of(const Vec& rows, int width, int k) {
+  Vec column(rows.backend(), rows.size() / width);
+  rows.backend().for_each(column.size(),
+                          kernels::CopyStrided{rows.data() + k, width, column.data(), 1});
+  return column;
+}
+
 namespace {
 
 template <class T>

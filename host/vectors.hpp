@@ -34,6 +34,27 @@ Vec exponential(const Vec& values);
 Vec logarithm(const Vec& values);
 void replace_non_finite(Vec& values, double replacement);
 
+void raise_to(Vec& values, double lowest);
+/// `y` has one value for each `width` of x's.
+Vec multiply(const Vec& x, const Vec& y, int width = 1);
+Vec normalised(const Vec& values);
+/// log(exp(x) + exp(y)), of finite values.
+Vec log_add(const Vec& x, const Vec& y);
+
+template <class T>
+Buffer<T> slice(const Buffer<T>& values, Index first, Index count) {
+  if (values.empty()) return {};
+  Buffer<T> part(values.backend(), count);
+  if (count > 0) {
+    values.backend().copy(part.data(), values.data() + first, count * sizeof(T),
+                          kernels::Direction::within_device);
+  }
+  return part;
+}
+
+Vec concatenate(std::vector<Vec> parts);
+Vec column_of(const Vec& rows, int width, int k);
+
 /// Rows of `width` values.
 Vec gather(const Vec& values, const Buffer<Id>& picks, int width = 1);
 Buffer<Id> gather(const Buffer<Id>& values, const Buffer<Id>& picks);

@@ -57,6 +57,8 @@ class Backend {
   /// Throws OutOfMemory.
   virtual void* allocate(std::size_t bytes) = 0;
   virtual void release(void* memory, std::size_t bytes) noexcept = 0;
+  /// The most that has been allocated at once.
+  [[nodiscard]] virtual std::size_t peak_bytes() const = 0;
   virtual void copy(void* to, const void* from, std::size_t bytes, Direction direction) = 0;
   /// Whether kernels can read what a caller says is device memory.
   [[nodiscard]] virtual bool owns_device_pointer(const void* pointer) const = 0;

@@ -19,9 +19,7 @@ struct Sample {
 };
 
 Sample draw_sample(const SamplingProblem& problem, Index sample) {
-  const RandomBits bits = philox(problem.seed, 0, static_cast<std::uint64_t>(sample));
-  const Id i = problem.source.draw(bits.row);
-  const Id j = problem.support.draw(bits.column);
+  const auto [i, j] = problem.draw(philox(problem.seed, 0, static_cast<std::uint64_t>(sample)));
   return {i, j,
           cost_on_host(problem.cost, problem.source.side, i, problem.support.side, j) /
               problem.epsilon};

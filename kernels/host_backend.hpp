@@ -10,6 +10,7 @@ class HostBackend : public Backend {
  public:
   void* allocate(std::size_t bytes) override;
   void release(void* memory, std::size_t bytes) noexcept override;
+  [[nodiscard]] std::size_t peak_bytes() const override { return ledger_.peak(); }
   void copy(void* to, const void* from, std::size_t bytes, Direction direction) override;
   [[nodiscard]] bool owns_device_pointer(const void* pointer) const override;
   void running_sum(std::uint64_t* values, Index count) override;

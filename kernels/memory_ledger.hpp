@@ -2,6 +2,7 @@
 
 #include <sower/errors.hpp>
 
+#include <algorithm>
 #include <cstddef>
 #include <string>
 
@@ -10,8 +11,10 @@ namespace sower::kernels {
 /// What one back end holds, so that running out can say how much was needed.
 class MemoryLedger {
  public:
-  void add(std::size_t bytes) { held_ += bytes; }
+  void add(std::size_t bytes) { peak_ = std::max(peak_, held_ += bytes); }
   void remove(std::size_t bytes) { held_ -= bytes; }
+
+  [[nodiscard]] std::size_t peak() const { return peak_; }
 
   [[nodiscard]] OutOfMemory shortage(const std::string& device, std::size_t request) const {
     return {device + " is out of memory: the solve needs at least " + size_of(held_ + request) +
@@ -27,6 +30,7 @@ class MemoryLedger {
   }
 
   std::size_t held_ = 0;
+  std::size_t peak_ = 0;
 };
 
 }  // namespace sower::kernels

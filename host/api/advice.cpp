@@ -36,7 +36,7 @@ std::vector<std::string> advise(const Problem& problem, const Method& method) {
   }
   if (!problem.is_transport() && eta > 100 * spread) {
     warn("eta", eta, "the result will hardly differ from the prior", 2 * usual);
-  } else if (eta < 1e-3 * epsilon) {
+  } else if (eta > 0 && eta < 1e-3 * epsilon) {
     warn("eta", eta, "so far below epsilon, convergence will be very slow", epsilon / 2);
   }
   return warnings;

@@ -9,29 +9,39 @@
 namespace sower {
 namespace {
 
-bool needs_gpu(const Request& request) {
+bool needs_gpu(const Given& given) {
   const auto on_device = [](const Matrix& matrix) { return matrix.memory() == Memory::device; };
-  const auto* matrix = std::get_if<CostMatrix>(&request.cost);
-  const auto* custom = std::get_if<CustomCost>(&request.cost);
-  return on_device(request.source.points) || on_device(request.source.weights.values()) ||
-         on_device(request.support.points) || on_device(request.support.weights.values()) ||
+  const auto has_device_memory = [&](const Measure& measure) {
+    return on_device(measure.points) || on_device(measure.weights.values());
+  };
+  const auto* matrix = std::get_if<CostMatrix>(&given.cost);
+  const auto* custom = std::get_if<CustomCost>(&given.cost);
+  const auto* components = std::get_if<Matrix>(&given.components);
+  return std::ranges::any_of(given.sources, has_device_memory) ||
+         has_device_memory(given.support) || on_device(given.sigma) ||
+         on_device(given.class_prior.values()) ||
+         (components != nullptr && on_device(*components)) ||
          (matrix != nullptr && on_device(matrix->values)) ||
          (custom != nullptr && custom->functor && !custom->functor->runs_on_host());
 }
 
-bool gains_from_gpu(const Request& request) {
+bool gains_from_gpu(const Given& given) {
   // An estimate: below this the CPU is done in about the time of a sweep's launches and waits.
   constexpr double kFewestPairsForGpu = 1 << 20;
-  const auto* custom = std::get_if<CustomCost>(&request.cost);
+  constexpr double kUsualChosenSupport = 1024;
+  const auto* custom = std::get_if<CustomCost>(&given.cost);
   if (custom != nullptr && !(custom->functor && custom->functor->runs_on_device())) return false;
+  if (const auto* matrix = std::get_if<CostMatrix>(&given.cost)) {
+    return static_cast<double>(matrix->values.rows() * matrix->values.columns()) >=
+           kFewestPairsForGpu;
+  }
   const auto size = [](const Measure& measure) {
     return static_cast<double>(std::max(measure.points.rows(), measure.weights.values().rows()));
   };
-  const auto* matrix = std::get_if<CostMatrix>(&request.cost);
-  const double pairs = matrix != nullptr
-                           ? static_cast<double>(matrix->values.rows() * matrix->values.columns())
-                           : size(request.source) * size(request.support);
-  return pairs >= kFewestPairsForGpu;
+  double rows = 0;
+  for (const Measure& source : given.sources) rows += size(source);
+  return rows * (size(given.support) > 0 ? size(given.support) : kUsualChosenSupport) >=
+         kFewestPairsForGpu;
 }
 
 }  // namespace
@@ -41,8 +51,8 @@ int cuda_device_count() { return kernels::find_cuda_devices().count; }
 std::unique_ptr<Backend> open_device(const Request& request, const Options& options) {
   const Device& device = options.device;
   const bool on_gpu = device.kind == Device::Kind::automatic
-                          ? needs_gpu(request) || device.stream != nullptr ||
-                                (gains_from_gpu(request) && cuda_device_count() > 0)
+                          ? needs_gpu(request.given) || device.stream != nullptr ||
+                                (gains_from_gpu(request.given) && cuda_device_count() > 0)
                           : device.kind == Device::Kind::cuda;
   if (!on_gpu) return kernels::make_cpu_backend(options.threads);
   const kernels::CudaDevices found = kernels::find_cuda_devices();
@@ -54,9 +64,10 @@ std::unique_ptr<Backend> open_device(const Request& request, const Options& opti
   return kernels::make_cuda_backend(device.ordinal, device.stream);
 }
 
-double choose_tolerance(const Options& options, Index pairs) {
+double choose_tolerance(const Request& request, const Options& options, Index pairs) {
   if (options.stop.tolerance) return *options.stop.tolerance;
-  if (std::holds_alternative<Sgd>(options.method)) return 1e-3;
+  if (request.stream) return std::holds_alternative<Draws>(*request.stream) ? 1e-3 : 1e-4;
+  if (std::holds_alternative<Sgd>(options.method) && request.eta != 0) return 1e-3;
   return pairs <= Index{1} << 26 ? 1e-10 : 1e-4;
 }
 

@@ -10,7 +10,7 @@ namespace sower {
 std::unique_ptr<Backend> open_device(const Request& request, const Options& options);
 
 /// `pairs` counts the caller's points, before any are merged.
-double choose_tolerance(const Options& options, Index pairs);
+double choose_tolerance(const Request& request, const Options& options, Index pairs);
 
 /// Never Auto.
 Method choose_method(const Problem& problem, const Method& asked, double tolerance);

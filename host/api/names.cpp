@@ -16,7 +16,13 @@ std::string_view name(Status status) {
 }
 
 std::string_view name(ErrorKind kind) {
-  return kind == ErrorKind::kl_to_optimum ? "kl_to_optimum" : "marginal_kl";
+  switch (kind) {
+    case ErrorKind::kl_to_optimum: return "kl_to_optimum";
+    case ErrorKind::marginal_kl: return "marginal_kl";
+    case ErrorKind::objective_gap: return "objective_gap";
+    case ErrorKind::stationarity: return "stationarity";
+  }
+  return "unknown";
 }
 
 std::string_view name(Precision precision) {

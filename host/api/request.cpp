@@ -1,5 +1,6 @@
 #include "host/api/request.hpp"
 
+#include "host/solvers/streams.hpp"
 #include "host/text.hpp"
 
 #include <algorithm>
@@ -27,6 +28,20 @@ void check_scale(std::optional<double> value, std::string_view field) {
   }
 }
 
+void check_eta(const Request& request) {
+  if (!request.eta) return;
+  const double eta = *request.eta;
+  if (request.debiased)
+    refuse("eta is ", eta, ", but debiased sets it to half of epsilon; give only one of them");
+  if (eta > 0 && std::isinf(eta))
+    refuse("eta is inf; it must be finite, and its limit is the transport problem");
+  const Task task = request.given.task;
+  const bool may_be_zero = (task == Task::estimate || task == Task::deconvolve) && !request.stream;
+  if (may_be_zero && !(eta >= 0))
+    refuse("eta is ", eta, "; it must be positive, or 0 for maximum likelihood");
+  if (!may_be_zero || eta != 0) check_scale(eta, "eta");
+}
+
 void check_finite(const std::vector<double>& values, std::string_view field) {
   const auto bad = std::ranges::find_if(values, [](double x) { return !std::isfinite(x); });
   if (bad != values.end()) {
@@ -36,12 +51,66 @@ void check_finite(const std::vector<double>& values, std::string_view field) {
 
 }  // namespace
 
+Request request_of(const EstimateProblem& problem) {
+  return {.given = {Task::estimate, {problem.source}, problem.prior, problem.cost},
+          .epsilon = problem.epsilon,
+          .eta = problem.eta,
+          .free_support = problem.free_support};
+}
+
+Request request_of(const TransportProblem& problem) {
+  return {{Task::transport, {problem.source}, problem.target, problem.cost}, problem.epsilon};
+}
+
+Request request_of(const BarycenterProblem& problem) {
+  return {{Task::barycenter, problem.sources, problem.prior, problem.cost, problem.theta},
+          problem.epsilon,
+          problem.eta,
+          problem.debiased,
+          problem.free_support};
+}
+
+Request request_of(const DeconvolveProblem& problem) {
+  const auto* one = std::get_if<double>(&problem.sigma);
+  return {.given = {.task = Task::deconvolve,
+                    .sources = {problem.source},
+                    .support = problem.prior,
+                    .sigma = one != nullptr ? Matrix(std::vector{*one}, 1)
+                                            : std::get<Matrix>(problem.sigma)},
+          .eta = problem.eta};
+}
+
+Request request_of(const MixtureProblem& problem) {
+  return {{.task = Task::mixture,
+           .sources = {problem.source},
+           .support = problem.support,
+           .cost = problem.cost,
+           .components = problem.components,
+           .class_prior = problem.class_prior},
+          problem.epsilon,
+          problem.eta};
+}
+
+Request request_of(const StreamProblem& problem) {
+  Measure first;
+  if (const auto* draws = std::get_if<Draws>(&problem.source)) {
+    if (!draws->draw) refuse("source.draw is empty; it must return points");
+    first.points = draws->draw(kFirstDraws);
+  } else {
+    const auto& chunks = std::get<Chunks>(problem.source);
+    if (!chunks.read) refuse("source.read is empty; it must return a chunk");
+    check_positive(std::optional(chunks.count), "source.count");
+    first = chunks.read(0);
+  }
+  return {.given = {Task::estimate, {first}, problem.prior, problem.cost},
+          .epsilon = problem.epsilon,
+          .eta = problem.eta,
+          .stream = problem.source};
+}
+
 void check_ranges(const Request& request, const Options& options) {
   check_scale(request.epsilon, "epsilon");
-  if (request.eta && *request.eta > 0 && std::isinf(*request.eta)) {
-    refuse("eta is inf; it must be finite, and its limit is the transport problem");
-  }
-  check_scale(request.eta, "eta");
+  check_eta(request);
   check_positive(options.stop.tolerance, "stop.tolerance");
   check_positive(options.stop.max_seconds, "stop.max_seconds");
   check_positive(options.stop.max_iterations, "stop.max_iterations");

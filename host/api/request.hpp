@@ -1,28 +1,29 @@
 #pragma once
 
-#include <sower/problems.hpp>
+#include "host/problem/given.hpp"
 
 namespace sower {
 
-/// An EstimateProblem or a TransportProblem.
+/// Any of the public problems.
 struct Request {
-  const Measure& source;
-  const Measure& support;
-  const Cost& cost;
-  std::optional<double> epsilon;
-  std::optional<double> eta;
-  bool is_transport;
-  /// Turned off to test sgd's estimate, on which it must rely for large problems.
+  Given given;
+  std::optional<double> epsilon{};
+  std::optional<double> eta{};
+  bool debiased = false;
+  bool free_support = false;
+  /// For a stream. `given` gets its first piece.
+  std::optional<std::variant<Draws, Chunks>> stream{};
+  /// Turned off to test the estimates on which large problems must rely.
   bool exact_checks = true;
 };
 
-inline Request request_of(const EstimateProblem& problem) {
-  return {problem.source, problem.prior, problem.cost, problem.epsilon, problem.eta, false};
-}
-
-inline Request request_of(const TransportProblem& problem) {
-  return {problem.source, problem.target, problem.cost, problem.epsilon, std::nullopt, true};
-}
+Request request_of(const EstimateProblem& problem);
+Request request_of(const TransportProblem& problem);
+Request request_of(const BarycenterProblem& problem);
+Request request_of(const DeconvolveProblem& problem);
+Request request_of(const MixtureProblem& problem);
+/// Reads the first piece.
+Request request_of(const StreamProblem& problem);
 
 /// Refuses numbers out of their range, before any work is done.
 void check_ranges(const Request& request, const Options& options);

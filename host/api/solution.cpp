@@ -1,6 +1,6 @@
 #include "host/api/solution_state.hpp"
+#include "host/plans/objective_parts.hpp"
 #include "host/solvers/dual.hpp"
-#include "host/solvers/plan.hpp"
 #include "host/text.hpp"
 
 #include <sower/solution.hpp>
@@ -10,15 +10,6 @@ namespace {
 
 using detail::SolutionState;
 
-/// Has the back end to itself, and leaves it with no work queued and no threads.
-template <class Work>
-auto with_backend(SolutionState& state, const Work& work) {
-  const std::scoped_lock lock(state.mutex);
-  auto result = work(state.intake.problem);
-  state.backend->rest();
-  return result;
-}
-
 /// A point that no plan reaches can have any potential.
 std::vector<double> export_potential(const Placement& placement, const Vec& values, double shift) {
   Vec shifted = combine({{1, values}}, shift);
@@ -27,6 +18,25 @@ std::vector<double> export_potential(const Placement& placement, const Vec& valu
 }
 
 }  // namespace
+
+std::vector<double> SolutionState::given_points(Onto side) const {
+  const bool of_source = side == Onto::source;
+  const Vec& kept = of_source ? intake.source_points : intake.support_points;
+  if (!kept.empty()) return kept.to_host();
+  const Cloud& cloud = of_source ? intake.problem.source : intake.problem.support;
+  const int width = intake.dimension;
+  std::vector<double> points =
+      (of_source ? source_placement : support_placement).to_caller(cloud.points, width).to_host();
+  if (!of_source) points.resize(points.size() / cloud.group_count());
+  const std::vector<double>& centre = intake.embedding.value().centre();
+  for (std::size_t entry = 0; entry < points.size(); ++entry)
+    points[entry] += centre[entry % width];
+  return points;
+}
+
+void SolutionState::check_source_is_held(std::string_view call) const {
+  if (streamed) refuse(call, " needs the source, and a stream's is not held");
+}
 
 Solution::Solution(std::shared_ptr<SolutionState> state) : state_(std::move(state)) {}
 
@@ -42,43 +52,37 @@ const double* Solution::device_weights() const {
   return state_->backend->capabilities().gpu ? state_->weights.data() : nullptr;
 }
 
+const Matrix& Solution::support() const { return state_->support; }
+
 Potentials Solution::potentials() const {
-  return with_backend(*state_, [&](const Problem& problem) {
-    const Vec& a = state_->fit.point.a;
+  return state_->with_backend([&](const Problem& problem) {
     Vec b = b_from_psi(problem, state_->fit.point.psi);
     replace_non_finite(b, 0);
-    const double shift =
-        (weighted_sum(problem.support.weights, b) - weighted_sum(problem.source.weights, a)) / 2;
+    const double mean_b = weighted_sum(problem.support.weights, b);
+    if (state_->streamed)
+      return Potentials{{}, export_potential(state_->support_placement, b, -mean_b)};
+    const Vec a = own_a(problem, state_->fit.point.a);
+    const double shift = (mean_b - weighted_sum(problem.source.weights, a)) / 2;
     return Potentials{export_potential(state_->source_placement, a, shift),
                       export_potential(state_->support_placement, b, -shift)};
   });
 }
 
-Plan Solution::plan() const { return Plan(state_); }
-
-ObjectiveParts Solution::objective_parts() const {
-  return with_backend(*state_, [&](const Problem& problem) {
-    return split_objective(problem, state_->fit, state_->summary.tolerance);
-  });
+Plan Solution::plan(std::int64_t input) const {
+  const Problem& problem = state_->intake.problem;
+  if (input < 0 || input >= problem.source.group_count()) {
+    refuse("input is ", input, "; it must be from 0 to ", problem.source.group_count() - 1);
+  }
+  if (problem.is_barycenter() && problem.mixing->theta()[input] <= kLeastTheta) {
+    refuse("theta[", input, "] is 0, so that input's plan was not solved for");
+  }
+  return {state_, input, false};
 }
 
-Plan::Plan(std::shared_ptr<SolutionState> state) : state_(std::move(state)) {}
-
-Matrix Plan::barycentric_map() const {
-  const Intake& intake = state_->intake;
-  const int width = intake.dimension;
-  if (width == 0) refuse("the barycentric map needs the support's points, and none were given");
-  return with_backend(*state_, [&](const Problem& problem) {
-    // The solver's own points serve where they are the caller's less the centre.
-    const bool centred = intake.support_points.empty();
-    const Vec given = state_->support_placement.from_caller(intake.support_points, width);
-    const Vec means = plan_means(problem, state_->fit, state_->summary.tolerance,
-                                 centred ? problem.support.points : given, width);
-    std::vector<double> map = state_->source_placement.to_caller(means, width).to_host();
-    for (std::size_t entry = 0; centred && entry < map.size(); ++entry) {
-      map[entry] += intake.centre[entry % width];
-    }
-    return Matrix(std::move(map), width);
+ObjectiveParts Solution::objective_parts() const {
+  state_->check_source_is_held("objective_parts()");
+  return state_->with_backend([&](const Problem& problem) {
+    return split_objective(problem, state_->fit, state_->summary.tolerance);
   });
 }
 

@@ -1,8 +1,7 @@
 #pragma once
 
+#include "host/plans/coupling.hpp"
 #include "host/problem/intake.hpp"
-#include "host/problem/placement.hpp"
-#include "host/solvers/fit.hpp"
 
 #include <mutex>
 
@@ -10,7 +9,7 @@ namespace sower::detail {
 
 struct SolutionState {
   /// First, so that it outlives every buffer.
-  std::unique_ptr<Backend> backend;
+  std::shared_ptr<Backend> backend;
   /// A Backend serves one thread at a time.
   std::mutex mutex;
   Intake intake;
@@ -18,9 +17,36 @@ struct SolutionState {
   Placement support_placement;
   Fit fit;
   Summary summary;
-  /// nu in the caller's order, on the device and, once asked for, on the host.
+  Matrix support;
+  /// Whether the problem's source is only the first piece of a stream.
+  bool streamed = false;
+  /// The answer in the caller's order, on the device and, once asked for, on the host.
   Vec weights;
   std::vector<double> host_weights;
+
+  [[nodiscard]] Solved solved() const {
+    return {intake.problem, fit, source_placement, support_placement, summary.tolerance};
+  }
+
+  /// The caller's coordinates of one side, from the solve's own copy. For a barycenter, those of
+  /// every input, or of one layer.
+  [[nodiscard]] std::vector<double> given_points(Onto side) const;
+  /// Refuses, for a stream, a call that needs the source.
+  void check_source_is_held(std::string_view call) const;
+
+  /// Has the back end to itself, and leaves it with no work queued and no threads.
+  template <class Work>
+  auto with_backend(const Work& work) {
+    const std::scoped_lock lock(mutex);
+    try {
+      auto result = work(intake.problem);
+      backend->rest();
+      return result;
+    } catch (const InvalidInput&) {
+      backend->rest();
+      throw;
+    }
+  }
 };
 
 }  // namespace sower::detail

@@ -3,12 +3,16 @@
 #include "host/api/advice.hpp"
 #include "host/api/choices.hpp"
 #include "host/api/fingerprint.hpp"
+#include "host/api/free_support.hpp"
 #include "host/api/solution_state.hpp"
+#include "host/api/supports.hpp"
 #include "host/problem/cost_scale.hpp"
 #include "host/problem/grids.hpp"
 #include "host/solvers/multiscale.hpp"
+#include "host/solvers/newton.hpp"
 #include "host/solvers/sgd.hpp"
 #include "host/solvers/sinkhorn.hpp"
+#include "host/solvers/streams.hpp"
 #include "host/text.hpp"
 
 #include <algorithm>
@@ -19,11 +23,21 @@ namespace {
 
 using detail::SolutionState;
 
-void set_regularisation(Problem& problem, const Request& request, const Options& options) {
-  problem.epsilon = request.epsilon ? *request.epsilon : default_epsilon(problem);
-  problem.eta = request.is_transport ? kInfinity : request.eta.value_or(2 * problem.epsilon);
+void set_regularisation(Intake& intake, const Request& request, const Options& options) {
+  Problem& problem = intake.problem;
+  problem.epsilon = intake.noise      ? intake.noise->epsilon()
+                    : request.epsilon ? *request.epsilon
+                                      : default_epsilon(problem);
+  problem.eta = request.given.task == Task::transport
+                    ? kInfinity
+                    : request.eta.value_or((request.debiased ? 0.5 : 2) * problem.epsilon);
   const auto* sgd = std::get_if<Sgd>(&options.method);
-  if (sgd != nullptr && sgd->step != Step::log && problem.eta <= problem.epsilon) {
+  if (sgd == nullptr || sgd->step == Step::log) return;
+  if (problem.mixing) {
+    refuse("sgd.step is ", sgd->step == Step::inverse ? "inverse" : "sqrt",
+           ", an additive step; a barycenter or a mixture takes only the log step");
+  }
+  if (problem.eta <= problem.epsilon) {
     refuse("sgd.step is ", sgd->step == Step::inverse ? "inverse" : "sqrt",
            ", an additive step, which needs eta > epsilon; eta is ", problem.eta,
            " and epsilon is ", problem.epsilon, ". The log step takes any eta");
@@ -31,7 +45,8 @@ void set_regularisation(Problem& problem, const Request& request, const Options&
 }
 
 void check_warm_start(const Potentials& start, const Problem& problem) {
-  if (std::ssize(start.a) != problem.source.count || std::ssize(start.b) != problem.support.count) {
+  if ((!start.a.empty() && std::ssize(start.a) != problem.source.count) ||
+      std::ssize(start.b) != problem.support.count) {
     refuse("warm_start has ", start.a.size(), " and ", start.b.size(), " potentials; it needs ",
            problem.source.count, " and ", problem.support.count, ", one for each point");
   }
@@ -41,11 +56,14 @@ void check_warm_start(const Potentials& start, const Problem& problem) {
 /// cold start is then all but exact.
 DualPoint take_warm_start(const SolutionState& state, const std::optional<Potentials>& start) {
   const Problem& problem = state.intake.problem;
-  if (!start || std::abs(1 - problem.epsilon / problem.eta) < 1e-3) return {};
+  if (!start || (is_singular(problem) && !problem.mixing)) return {};
   Backend& backend = problem.backend();
-  return {
-      state.source_placement.from_caller(Vec::from_host(backend, start->a)),
-      psi_from_b(problem, state.support_placement.from_caller(Vec::from_host(backend, start->b)))};
+  DualPoint point;
+  point.psi =
+      psi_from_b(problem, state.support_placement.from_caller(Vec::from_host(backend, start->b)));
+  if (!start->a.empty() && !problem.mixing)
+    point.a = state.source_placement.from_caller(Vec::from_host(backend, start->a));
+  return point;
 }
 
 bool wants_spatial_order(const Problem& problem, const Method& method,
@@ -68,14 +86,23 @@ Method arrange_points(SolutionState& state, const Options& options, const Solver
                          std::pair(&state.support_placement, &problem.support)};
   const auto poll = [&monitor] { monitor.poll(); };
   try {
-    const bool grids = recognise_grids(problem);
+    if (state.streamed) return Sinkhorn{};
+    const bool grids = !problem.is_likelihood() && recognise_grids(problem);
     for (const auto& [placement, cloud] : sides) {
       poll();
-      if (!grids) placement->merge_equal_points(*cloud);
+      // Equal points of a mixture's support may be of different classes.
+      if (!grids && !(problem.mixing && cloud == &problem.support))
+        placement->merge_equal_points(*cloud);
     }
-    if (wants_spatial_order(problem, choose_method(problem, options.method, settings.tolerance),
-                            settings)) {
+    if (problem.is_likelihood()) {
+      state.support_placement.order_in_space(problem.support, poll);
+    } else if (wants_spatial_order(
+                   problem, choose_method(problem, options.method, settings.tolerance), settings)) {
       for (const auto& [placement, cloud] : sides) placement->order_in_space(*cloud, poll);
+      if (problem.mixing) {
+        problem.mixing = problem.mixing->moved(state.support_placement.places(problem.support),
+                                               problem.support.count);
+      }
     }
   } catch (const Interrupted&) {  // NOLINT(bugprone-empty-catch)
   }
@@ -97,18 +124,21 @@ std::uint64_t seed_of(const Method& method) {
 void summarise(SolutionState& state, const SolverSettings& settings, const Monitor& monitor) {
   const Problem& problem = state.intake.problem;
   const Fit& fit = state.fit;
-  const Vec log_nu = log_target(problem, fit.point.psi);
+  const Vec log_nu = log_answer(problem, fit.point.psi);
   if (!std::isfinite(fit.objective + fit.error + fit.gradient_norm + sum(exponential(log_nu)))) {
     refuse("epsilon is ", problem.epsilon, " and eta is ", problem.eta,
            "; the costs are too large beside them for double precision");
   }
-  state.weights = state.support_placement.share_out(problem.support, log_nu);
+  state.weights = problem.mixing ? exponential(log_nu)
+                                 : state.support_placement.share_out(problem.support, log_nu);
   state.backend->rest();
   Summary& summary = state.summary;
   summary.status = fit.status;
   summary.objective = fit.objective;
   summary.error = fit.error;
-  summary.error_kind = problem.is_transport() ? ErrorKind::marginal_kl : ErrorKind::kl_to_optimum;
+  summary.error_kind = problem.is_transport()    ? ErrorKind::marginal_kl
+                       : problem.is_likelihood() ? ErrorKind::objective_gap
+                                                 : ErrorKind::kl_to_optimum;
   summary.certified = fit.certified;
   summary.gradient_norm = fit.gradient_norm;
   summary.iterations = monitor.progress().iterations;
@@ -123,22 +153,75 @@ void summarise(SolutionState& state, const SolverSettings& settings, const Monit
   summary.seed = settings.seed;
 }
 
+Fit solve_stream(SolutionState& state, const std::variant<Draws, Chunks>& stream,
+                 const SolverSettings& settings, Vec start, Monitor& monitor) {
+  Intake& intake = state.intake;
+  if (const auto* draws = std::get_if<Draws>(&stream)) {
+    const auto draw = [&](Index count) { return take_more(intake, {draws->draw(count)}, "drawn"); };
+    return solve_from_draws(intake.problem, settings, draw, std::move(start), monitor);
+  }
+  const auto& chunks = std::get<Chunks>(stream);
+  const auto read = [&](Index index) {
+    return take_more(intake, chunks.read(index), text("chunks[", index, "]"));
+  };
+  return solve_from_chunks(intake.problem, settings, chunks.count, read, std::move(start), monitor);
+}
+
+/// Returns the name of the solver that ran.
+std::string run_solver(SolutionState& state, const Request& request, const Method& method,
+                       const SolverSettings& settings, DualPoint start, Monitor& monitor) {
+  const Problem& problem = state.intake.problem;
+  if (request.stream) {
+    state.fit = solve_stream(state, *request.stream, settings, std::move(start.psi), monitor);
+    return "stream";
+  }
+  if (problem.is_likelihood()) {
+    state.fit = solve_by_newton(problem, settings, start.psi, monitor);
+    return "newton";
+  }
+  if (const auto* sgd = std::get_if<Sgd>(&method)) {
+    state.fit = solve_by_sgd(problem, settings, *sgd, std::move(start), monitor);
+    return "sgd";
+  }
+  if (std::holds_alternative<Multiscale>(method)) {
+    state.fit = solve_by_multiscale(problem, settings, std::move(start.psi), monitor);
+    return "multiscale";
+  }
+  state.fit = solve_by_sinkhorn(problem, settings, std::move(start.psi), monitor);
+  return "sinkhorn";
+}
+
 }  // namespace
 
-Solution solve(const Request& request, const Options& options, std::unique_ptr<Backend> backend) {
+SolvedState solve_to_state(Request request, const Options& options,
+                           std::shared_ptr<Backend> backend) {
   const auto start_time = Monitor::Clock::now();
   check_ranges(request, options);
+  if (!backend) backend = open_device(request, options);
+  if (request.free_support) return move_support(request, options, backend);
   const auto state = std::make_shared<SolutionState>();
-  state->backend = backend ? std::move(backend) : open_device(request, options);
-  state->intake = take_in(*state->backend, request.source, request.support, request.cost,
-                          request.is_transport ? "target" : "prior");
+  state->backend = std::move(backend);
+  const auto warn = [&](const std::string& warning) {
+    std::vector<std::string>& warnings = state->summary.warnings;
+    if (std::ranges::count(warnings, warning) > 0) return;
+    warnings.push_back(warning);
+    if (options.on_warning) options.on_warning(warning);
+  };
+  Given& given = request.given;
+  if ((given.task == Task::barycenter || given.task == Task::deconvolve) &&
+      !is_given(given.support.points)) {
+    given.support.points = choose_support(*state->backend, given, warn);
+  }
+  state->support = given.support.points;
+  state->streamed = request.stream.has_value();
+  state->intake = take_in(*state->backend, given);
   Problem& problem = state->intake.problem;
-  set_regularisation(problem, request, options);
+  set_regularisation(state->intake, request, options);
   check_every_point_is_reached(problem);
   if (options.warm_start) check_warm_start(*options.warm_start, problem);
 
   const auto* sinkhorn = std::get_if<Sinkhorn>(&options.method);
-  const SolverSettings settings{.tolerance = choose_tolerance(options, problem.pairs()),
+  const SolverSettings settings{.tolerance = choose_tolerance(request, options, problem.pairs()),
                                 .precision = options.precision,
                                 .may_skip = sinkhorn == nullptr || sinkhorn->skip_tiles,
                                 .certify = options.certify,
@@ -147,17 +230,18 @@ Solution solve(const Request& request, const Options& options, std::unique_ptr<B
   const CallersView view{problem, state->source_placement, state->support_placement,
                          problem.source.count, problem.support.count};
   Monitor monitor(options.stop, options.on_progress, settings.tolerance, start_time);
-  const auto warn = [&](const std::string& warning) {
-    std::vector<std::string>& warnings = state->summary.warnings;
-    if (std::ranges::count(warnings, warning) > 0) return;
-    warnings.push_back(warning);
-    if (options.on_warning) options.on_warning(warning);
-  };
   if (options.checkpoint) {
     monitor.use_checkpoints(
         {*options.checkpoint, fingerprint_of(request, *state->backend), view, warn});
   }
-  if (request.epsilon || request.eta) std::ranges::for_each(advise(problem, options.method), warn);
+  if ((request.epsilon || request.eta) && given.task != Task::deconvolve) {
+    std::ranges::for_each(advise(problem, options.method), warn);
+  }
+  if ((request.stream || problem.is_likelihood()) &&
+      !std::holds_alternative<Auto>(options.method)) {
+    warn(text("the method has no effect: ", request.stream ? "a stream" : "eta = 0",
+              " has a solver of its own"));
+  }
 
   const Method method = arrange_points(*state, options, settings, monitor);
   DualPoint start = take_warm_start(*state, options.warm_start);
@@ -165,26 +249,9 @@ Solution solve(const Request& request, const Options& options, std::unique_ptr<B
     start = {};
     archive.on_support("psi", start.psi);
   });
-  if (const auto* sgd = std::get_if<Sgd>(&method)) {
-    state->summary.method = "sgd";
-    state->fit = solve_by_sgd(problem, settings, *sgd, std::move(start), monitor);
-  } else if (std::holds_alternative<Multiscale>(method)) {
-    state->summary.method = "multiscale";
-    state->fit = solve_by_multiscale(problem, settings, std::move(start.psi), monitor);
-  } else {
-    state->summary.method = "sinkhorn";
-    state->fit = solve_by_sinkhorn(problem, settings, std::move(start.psi), monitor);
-  }
+  state->summary.method = run_solver(*state, request, method, settings, std::move(start), monitor);
   summarise(*state, settings, monitor);
-  return Solution(state);
-}
-
-Solution estimate(const EstimateProblem& problem, const Options& options) {
-  return solve(request_of(problem), options);
-}
-
-Solution transport(const TransportProblem& problem, const Options& options) {
-  return solve(request_of(problem), options);
+  return state;
 }
 
 }  // namespace sower

@@ -5,8 +5,16 @@
 
 namespace sower {
 
+using SolvedState = std::shared_ptr<detail::SolutionState>;
+
 /// On the given back end, or else on the device that the options choose.
-Solution solve(const Request& request, const Options& options,
-               std::unique_ptr<kernels::Backend> backend = nullptr);
+SolvedState solve_to_state(Request request, const Options& options,
+                           std::shared_ptr<kernels::Backend> backend = nullptr);
+
+template <class Result = Solution>
+Result solve(const Request& request, const Options& options,
+             std::shared_ptr<kernels::Backend> backend = nullptr) {
+  return Result(solve_to_state(request, options, std::move(backend)));
+}
 
 }  // namespace sower

@@ -27,8 +27,16 @@ struct Cloud {
   double squared_reach = 0;
   /// Whether points that are near in order are near in space.
   bool ordered = false;
-  /// If the points are a grid in nested loops, its axes from the outermost in.
+  /// If the points are a grid in nested loops, its axes from the outermost in. Every group is then
+  /// the same grid.
   std::vector<GridAxis> grid;
+  /// For a barycenter, where each input's points start, and then the count. A pass pairs only the
+  /// points of one group.
+  std::vector<Index> groups;
+
+  [[nodiscard]] Index group_count() const { return groups.empty() ? 1 : std::ssize(groups) - 1; }
+  [[nodiscard]] Index group_start(Index k) const { return groups.empty() ? k * count : groups[k]; }
+  [[nodiscard]] Index group_size(Index k) const { return group_start(k + 1) - group_start(k); }
 
   [[nodiscard]] kernels::Side side() const { return {count, points.data(), ids.data()}; }
 };
@@ -38,6 +46,19 @@ Cloud make_cloud(Vec weights, Vec points, int dimension, Buffer<Id> ids = {});
 
 /// The picked points, with new weights.
 Cloud select_points(const Cloud& cloud, const Buffer<Id>& picks, Vec weights);
+
+/// The `groups` of picks that are listed group by group.
+std::vector<Index> groups_of_picks(const Cloud& cloud, const Buffer<Id>& picks);
+
+/// A run of the points, as a measure of its own.
+Cloud slice_of(const Cloud& cloud, Index first, Index count);
+/// The same for a group, which keeps its grid.
+Cloud group_of(const Cloud& cloud, Index k);
+/// The part of one value a point that is group k's.
+Vec values_in_group(const Cloud& cloud, const Vec& values, Index k);
+
+/// One copy of the cloud for each theta, as groups with that much mass.
+Cloud layers_of(const Cloud& cloud, const std::vector<double>& theta);
 
 /// Points that stand for a cloud in sums under some law.
 struct Sample {

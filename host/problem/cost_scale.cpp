@@ -1,37 +1,18 @@
 #include "host/problem/cost_scale.hpp"
 
-#include "host/problem/intake.hpp"
-#include "kernels/functor_requests.hpp"
+#include "host/problem/cost_table.hpp"
 
 #include <algorithm>
 
 namespace sower {
-namespace {
-
-std::vector<double> tabulate_costs(const Problem& problem, const Cloud& rows,
-                                   const Cloud& columns) {
-  Backend& backend = problem.backend();
-  Vec costs(backend, rows.count * columns.count);
-  if (problem.cost.kind == CostKind::functor) {
-    backend.evaluate_functor(*problem.cost.functor,
-                             kernels::request_tile(problem.cost, rows.side(), columns.count,
-                                                   columns.side(), 1, costs.data()));
-    check_functor(backend, problem.cost);
-  } else {
-    backend.for_each(costs.size(), kernels::TabulateCosts{problem.cost, rows.side(), columns.side(),
-                                                          costs.data()});
-  }
-  return costs.to_host();
-}
-
-}  // namespace
 
 double cost_spread(const Problem& problem, Index points, double tail) {
   RandomSource random;  // not the caller's seed: a default must not change with it
   const Cloud rows = sample_points(problem.source, problem.source.weights, points, random).cloud;
   const Cloud columns =
       sample_points(problem.support, problem.support.weights, points, random).cloud;
-  const std::vector<double> costs = tabulate_costs(problem, rows, columns);
+  const std::vector<double> costs =
+      tabulate_costs(problem.backend(), problem.cost, rows.side(), columns.side()).to_host();
   const std::vector<double> row_weights = rows.weights.to_host();
   const std::vector<double> column_weights = columns.weights.to_host();
 

@@ -13,11 +13,11 @@ constexpr Index kFewestGridPairs = Index{1} << 16;
 std::vector<Index> strides_of(const Cloud& cloud) {
   std::vector<double> changes(cloud.dimension);
   cloud.points.backend().reduce(
-      cloud.count, kernels::FirstChange{{}, cloud.points.data(), cloud.dimension}, changes);
+      cloud.group_size(0), kernels::FirstChange{{}, cloud.points.data(), cloud.dimension}, changes);
   std::vector<Index> strides;
   strides.reserve(changes.size());
   for (const double change : changes) {
-    strides.push_back(std::isinf(change) ? cloud.count : static_cast<Index>(-change));
+    strides.push_back(std::isinf(change) ? cloud.group_size(0) : static_cast<Index>(-change));
   }
   return strides;
 }
@@ -27,14 +27,14 @@ std::vector<GridAxis> read_axes(const Cloud& cloud, const std::vector<Index>& st
                                 const std::vector<int>& nesting) {
   Backend& backend = cloud.points.backend();
   std::vector<GridAxis> axes;
-  Index span = cloud.count;
+  Index span = cloud.group_size(0);
   for (const int coordinate : nesting) {
     const Index stride = std::min(strides[coordinate], span);
     if (span % stride != 0) return {};
     const Index length = span / stride;
     const kernels::OffGrid strays{{},    cloud.points.data(), cloud.dimension, coordinate, stride,
                                   length};
-    if (backend.reduce_one(cloud.count, strays) > 0) return {};
+    if (backend.reduce_one(cloud.group_size(0), strays) > 0) return {};
     Vec positions(backend, length);
     backend.for_each(length, kernels::CopyStrided{cloud.points.data() + coordinate,
                                                   stride * cloud.dimension, positions.data(), 1});
@@ -60,14 +60,29 @@ void for_each_axis(const Cloud& rows, const Cloud& columns, const Visit& visit) 
   for (const std::size_t k : sequence) {
     const Vec& from = columns.grid[k].positions;
     const Vec& to = rows.grid[k].positions;
-    kernels::AxisPass pass{
-        .from = from.data(), .from_count = from.size(), .to = to.data(), .to_count = to.size()};
+    kernels::AxisPass pass{.outer = rows.group_count(),
+                           .from = from.data(),
+                           .from_count = from.size(),
+                           .to = to.data(),
+                           .to_count = to.size()};
     for (std::size_t other = 0; other < shape.size(); ++other) {
       if (other != k) (other < k ? pass.outer : pass.inner) *= shape[other];
     }
     visit(pass);
     shape[k] = to.size();
   }
+}
+
+bool groups_are_alike(const Cloud& cloud) {
+  const Index size = cloud.group_size(0) * cloud.dimension;
+  for (Index k = 1; k < cloud.group_count(); ++k) {
+    if (cloud.group_size(k) != cloud.group_size(0) ||
+        norm(combine(
+            {{1, slice(cloud.points, 0, size)}, {-1, slice(cloud.points, k * size, size)}})) > 0) {
+      return false;
+    }
+  }
+  return true;
 }
 
 }  // namespace
@@ -89,7 +104,8 @@ bool recognise_grids(Problem& problem) {
     if (problem.source.grid.empty()) continue;
     problem.support.grid = read_axes(problem.support, support_strides, nesting);
     if (!problem.support.grid.empty() &&
-        separable_pairs(problem.source, problem.support) < problem.pairs() / 4) {
+        separable_pairs(problem.source, problem.support) <= problem.pairs() / 4 &&
+        groups_are_alike(problem.source)) {
       return true;
     }
   }

@@ -1,203 +1,20 @@
 #include "host/problem/intake.hpp"
 
+#include "host/problem/classes.hpp"
 #include "host/text.hpp"
 
-#include <optional>
+#include <algorithm>
+#include <numeric>
 
 namespace sower {
 namespace {
 
-/// The fourth power of a difference must stay in range, for the squared radius.
-constexpr double kLargestCoordinate = 1e70;
-constexpr double kLargestCost = 1e140;
-
-/// A caller's matrix where kernels can read it. It is copied only from the host to a GPU.
-class DeviceMatrix {
- public:
-  DeviceMatrix(Backend& backend, const Matrix& matrix, const std::string& name)
-      : backend_(backend),
-        size_(matrix.rows() * matrix.columns()),
-        values_{matrix.data(), matrix.holds_floats()} {
-    if (matrix.memory() == Memory::device) {
-      if (!backend.owns_device_pointer(matrix.data())) {
-        refuse(name, " is marked Memory::device, but is not memory of ", backend.name(),
-               ", where the solve runs");
-      }
-    } else if (backend.capabilities().gpu) {
-      copy_ = Buffer<std::byte>::from_host(
-          backend, {static_cast<const std::byte*>(matrix.data()), size_ * entry_size()});
-      values_.values = copy_.data();
-    }
-  }
-
-  [[nodiscard]] kernels::RealArray values() const { return values_; }
-  Buffer<std::byte> take_copy() { return std::move(copy_); }
-
-  struct Offender {
-    Index position;
-    double value;
-  };
-
-  /// Among every stride-th entry, the first that is NaN or out of range.
-  [[nodiscard]] std::optional<Offender> first_outside(double lowest, double highest,
-                                                      Index stride = 1) const {
-    const double found = backend_.reduce_one(
-        size_ / stride, kernels::FirstOutside{{}, values_, stride, lowest, highest});
-    if (std::isinf(found)) return std::nullopt;
-    const auto position = static_cast<Index>(-found);
-    const void* entry =
-        static_cast<const std::byte*>(values_.values) + position * stride * entry_size();
-    Vec value(backend_, 1);
-    backend_.for_each(1, kernels::Widen{{entry, values_.holds_floats}, value.data()});
-    return Offender{position, value.read(0)};
-  }
-
-  [[nodiscard]] Vec widened() const {
-    Vec out(backend_, size_);
-    backend_.for_each(size_, kernels::Widen{values_, out.data()});
-    return out;
-  }
-
- private:
-  [[nodiscard]] std::size_t entry_size() const { return values_.holds_floats ? 4 : 8; }
-
-  Backend& backend_;
-  Index size_;
-  kernels::RealArray values_;
-  Buffer<std::byte> copy_;
-};
-
-bool has_points(const Measure& measure) {
-  return measure.points.rows() > 0 || measure.points.columns() > 0;
-}
-
-/// From the cost matrix, the points and the weights, which must agree.
-Index count_points(const Measure& measure, std::string_view name, std::optional<Index> from_cost) {
-  const Matrix& weights = measure.weights.values();
-  const bool has_weights = weights.rows() > 0 || weights.columns() > 0;
-  const Index count =
-      from_cost.value_or(has_points(measure) ? measure.points.rows() : weights.rows());
-  if (count == 0) refuse(name, " has no points; it needs at least one");
-  if (count > kMostPoints) refuse(name, " has ", count, " points; the limit is ", kMostPoints);
-  if (has_points(measure) && measure.points.rows() != count) {
-    refuse(name, ".points has ", measure.points.rows(), " rows, but the cost matrix has ", count,
-           name == "source" ? " rows" : " columns");
-  }
-  if (has_weights && weights.rows() != count) {
-    refuse(name, ".weights has ", weights.rows(), " values; it needs one for each of the ", count,
-           " points");
-  }
-  return count;
-}
-
-Vec take_weights(Backend& backend, const Weights& given, Index count, std::string_view measure) {
-  if (given.values().columns() == 0) return filled(backend, count, 1 / static_cast<double>(count));
-  const std::string name = text(measure, ".weights");
-  const DeviceMatrix values(backend, given.values(), name);
-  if (const auto bad = values.first_outside(0, DBL_MAX)) {
-    refuse(name, "[", bad->position, "] is ", bad->value,
-           "; a weight must be finite and not negative");
-  }
-  Vec weights = values.widened();
-  // Scaling by the largest first keeps the sum from overflowing.
-  const double top = largest(weights);
-  if (top == 0) refuse(name, " sum to zero; at least one must be positive");
-  backend.for_each(count, kernels::Divide{weights.data(), top});
-  backend.for_each(count, kernels::Divide{weights.data(), sum(weights)});
-  return weights;
-}
-
-Vec take_points(Backend& backend, const Matrix& given, std::string_view measure, bool geographic) {
-  const std::string name = text(measure, ".points");
-  const Index dimension = given.columns();
-  if (dimension == 0) refuse(name, " has no coordinates; this cost needs points");
-  if (dimension > kMostDimensions) {
-    refuse(name, " has ", dimension, " coordinates a point; the limit is ", kMostDimensions);
-  }
-  if (geographic && dimension != 2) {
-    refuse(name, " has ", dimension,
-           " coordinates a point; haversine needs latitude and longitude");
-  }
-  const DeviceMatrix values(backend, given, name);
-  if (const auto bad = values.first_outside(-kLargestCoordinate, kLargestCoordinate)) {
-    refuse(name, "(", bad->position / dimension, ", ", bad->position % dimension, ") is ",
-           bad->value, "; a coordinate must be finite, and within ", kLargestCoordinate, " of 0");
-  }
-  if (const auto bad = geographic ? values.first_outside(-90, 90, 2) : std::nullopt) {
-    refuse(name, "(", bad->position, ", 0) is ", bad->value,
-           "; haversine takes the latitude first, from -90 to 90 degrees");
-  }
-  return values.widened();
-}
-
-/// The points as the cost's kind wants them.
-Vec embed(const Vec& points, int dimension, Metric metric, std::string_view measure) {
-  Backend& backend = points.backend();
-  const Index count = points.size() / dimension;
-  if (metric == Metric::haversine) {
-    Vec placed(backend, 3 * count);
-    backend.for_each(count, kernels::PlaceOnSphere{points.data(), placed.data()});
-    return placed;
-  }
-  Vec scaled = points.clone();
-  backend.for_each(count, kernels::ScaleForCosine{scaled.data(), dimension});
-  const double zero =
-      backend.reduce_one(count, kernels::FirstOutside{{}, {scaled.data()}, dimension, -1, 1});
-  if (!std::isinf(zero)) {
-    refuse(measure, ".points row ", static_cast<Index>(-zero),
-           " is the zero vector, which has no cosine distance");
-  }
-  return scaled;
-}
-
-CostKind kind_of(Metric metric) {
-  switch (metric) {
-    case Metric::sqeuclidean:
-    case Metric::cosine: return CostKind::squared;
-    case Metric::euclidean: return CostKind::euclidean;
-    case Metric::manhattan: return CostKind::manhattan;
-    case Metric::haversine: return CostKind::arc;
-  }
-  refuse("cost is ", static_cast<int>(metric), ", which is not a Metric");
-}
-
-/// On the source's mean, in double, so that floats see only the differences between points.
-std::vector<double> centre_points(const Vec& source_weights, int dimension, Vec& source,
-                                  Vec& support) {
-  Backend& backend = source.backend();
-  std::vector<double> centre = weighted_sums(source_weights, source, dimension);
-  const Vec on_device = Vec::from_host(backend, centre);
-  for (Vec* points : {&source, &support}) {
-    backend.for_each(points->size() / dimension,
-                     kernels::Centre{points->data(), on_device.data(), dimension});
-  }
-  return centre;
-}
-
-void take_metric(Intake& intake, Metric metric, Vec source_weights, Vec support_weights,
-                 std::string_view support_name) {
-  const bool embedded = metric == Metric::cosine || metric == Metric::haversine;
-  const int given = intake.dimension;
-  const int dimension = metric == Metric::haversine ? 3 : given;
-  Vec source = embedded ? embed(intake.source_points, given, metric, "source")
-                        : std::move(intake.source_points);
-  Vec support = embedded ? embed(intake.support_points, given, metric, support_name)
-                         : std::move(intake.support_points);
-  if (metric != Metric::haversine) {
-    intake.centre = centre_points(source_weights, dimension, source, support);
-  }
-  intake.problem.cost = {.kind = kind_of(metric), .dimension = dimension};
-  intake.problem.source = make_cloud(std::move(source_weights), std::move(source), dimension);
-  intake.problem.support = make_cloud(std::move(support_weights), std::move(support), dimension);
-}
-
 void take_matrix(Intake& intake, Backend& backend, const Matrix& matrix) {
+  constexpr double kLargestCost = 1e140;
   DeviceMatrix values(backend, matrix, "cost.values");
-  if (const auto bad = values.first_outside(-kLargestCost, kInfinity)) {
-    refuse("cost.values(", bad->position / matrix.columns(), ", ", bad->position % matrix.columns(),
-           ") is ", bad->value, "; a cost must be a number above ", -kLargestCost,
-           ", or +infinity to forbid the pair");
-  }
+  values.check_range(
+      -kLargestCost, kInfinity,
+      text("a cost must be a number above ", -kLargestCost, ", or +infinity to forbid the pair"));
   intake.problem.cost = {
       .kind = CostKind::matrix, .matrix = values.values(), .matrix_columns = matrix.columns()};
   intake.storage.matrix_copy = values.take_copy();
@@ -224,51 +41,186 @@ Cloud numbered_cloud(Vec weights) {
   return make_cloud(std::move(weights), {}, 0, std::move(ids));
 }
 
+class Taker {
+ public:
+  Taker(Backend& backend, const Given& given)
+      : backend_(backend), given_(given), support_name_(given.support_name()) {
+    intake_.storage.given = given.cost;
+  }
+
+  Intake take() {
+    check_cost();
+    const std::vector<double> theta = take_theta(given_);
+    Vec source_weights = take_source_weights(theta);
+    const auto* matrix = cost_as<CostMatrix>();
+    const Index columns =
+        count_points(given_.support, support_name_,
+                     matrix != nullptr ? std::optional(matrix->values.columns()) : std::nullopt);
+    if (columns > kMostPoints / std::ssize(theta)) {
+      refuse("sources and ", support_name_, ".points are ", theta.size(), " and ", columns,
+             " in number; the limit on their product is ", kMostPoints);
+    }
+    TakenWeights prior =
+        take_weights(backend_, given_.support.weights, columns, support_name_ + ".weights");
+    intake_.log_prior_total = prior.log_total;
+    Problem& problem = intake_.problem;
+    if (given_.task == Task::mixture) {
+      Classes classes = take_classes(given_, prior.weights);
+      prior.weights = exponential(classes.mixing->log_spread(classes.mixing->log_prior()));
+      problem.mixing = std::move(classes.mixing);
+      intake_.class_names = std::move(classes.names);
+      intake_.log_prior_total = classes.log_prior_total;
+    }
+    take_coordinates();
+    make_clouds(std::move(source_weights), std::move(prior.weights));
+    if (given_.task == Task::barycenter) {
+      problem.source.groups = starts_;
+      problem.mixing = Mixing::of_layers(theta, problem.support.weights.clone());
+      problem.support = layers_of(problem.support, theta);
+    }
+    return std::move(intake_);
+  }
+
+ private:
+  template <class Kind>
+  [[nodiscard]] const Kind* cost_as() const {
+    return std::get_if<Kind>(&intake_.storage.given);
+  }
+
+  [[nodiscard]] bool needs_points() const {
+    const auto* custom = cost_as<CustomCost>();
+    return custom != nullptr ? custom->functor->takes_points() : cost_as<Metric>() != nullptr;
+  }
+
+  void check_cost() const {
+    const auto* custom = cost_as<CustomCost>();
+    if (custom != nullptr && !custom->functor) refuse("cost has no functor; use custom_cost()");
+    if (given_.task == Task::barycenter && !needs_points()) {
+      refuse("a barycenter's cost must be a Metric, or a functor of points");
+    }
+  }
+
+  Vec take_source_weights(const std::vector<double>& theta) {
+    const auto* matrix = cost_as<CostMatrix>();
+    std::vector<Vec> parts;
+    for (std::size_t k = 0; k < theta.size(); ++k) {
+      const std::string name = given_.source_name(k);
+      const Index count =
+          count_points(given_.sources[k], name,
+                       matrix != nullptr ? std::optional(matrix->values.rows()) : std::nullopt);
+      starts_.push_back(starts_.back() + count);
+      if (starts_.back() > kMostPoints)
+        refuse("sources have more than ", kMostPoints, " points in all");
+      TakenWeights taken =
+          take_weights(backend_, given_.sources[k].weights, count, name + ".weights");
+      intake_.log_source_totals.push_back(taken.log_total);
+      parts.push_back(theta.size() > 1 ? combine({{theta[k], taken.weights}})
+                                       : std::move(taken.weights));
+    }
+    return concatenate(std::move(parts));
+  }
+
+  void take_coordinates() {
+    const auto* metric = cost_as<Metric>();
+    const bool geographic = metric != nullptr && *metric == Metric::haversine;
+    const Matrix& support = given_.support.points;
+    std::vector<Vec> parts;
+    for (std::size_t k = 0; needs_points() && k < given_.sources.size(); ++k) {
+      parts.push_back(take_points(backend_, given_.sources[k].points,
+                                  given_.source_name(k) + ".points", geographic));
+    }
+    if (needs_points() || is_given(support)) {
+      intake_.support_points =
+          take_points(backend_, support, support_name_ + ".points", geographic);
+      intake_.dimension = static_cast<int>(support.columns());
+    }
+    for (std::size_t k = 0; k < parts.size(); ++k) {
+      const std::string name = given_.source_name(k) + ".points";
+      check_dimensions(name, given_.sources[k].points.columns(), support_name_ + ".points",
+                       support.columns());
+      // Only to name a zero vector by its own input and row.
+      if (parts.size() > 1 && metric != nullptr && *metric == Metric::cosine) {
+        Embedding(*metric, intake_.dimension)
+            .embed(parts[k].clone(), filled(backend_, starts_[k + 1] - starts_[k], 0), name);
+      }
+    }
+    if (!parts.empty()) intake_.source_points = concatenate(std::move(parts));
+    if (given_.task == Task::deconvolve) {
+      intake_.noise.emplace(backend_, given_.sigma, starts_.back(), intake_.dimension);
+      if (intake_.noise->varies_by_row()) intake_.storage.given = intake_.noise->functor(backend_);
+    }
+  }
+
+  void make_clouds(Vec source_weights, Vec support_weights) {
+    Problem& problem = intake_.problem;
+    if (const auto* metric = cost_as<Metric>()) {
+      Embedding& embedding = intake_.embedding.emplace(
+          *metric, intake_.dimension,
+          intake_.noise ? intake_.noise->scales() : std::vector<double>());
+      problem.cost = embedding.cost();
+      const auto cloud_of = [&](Vec& points, Vec weights, const std::string& name) {
+        Vec embedded = embedding.embed(embedding.is_shift() ? std::move(points) : points.clone(),
+                                       weights, name + ".points");
+        return make_cloud(std::move(weights), std::move(embedded), problem.cost.dimension);
+      };
+      problem.source =
+          cloud_of(intake_.source_points, std::move(source_weights), given_.source_name(0));
+      problem.support = cloud_of(intake_.support_points, std::move(support_weights), support_name_);
+      return;
+    }
+    problem.source = numbered_cloud(std::move(source_weights));
+    problem.support = numbered_cloud(std::move(support_weights));
+    if (const auto* matrix = cost_as<CostMatrix>()) take_matrix(intake_, backend_, matrix->values);
+    if (const auto* custom = cost_as<CustomCost>())
+      take_functor(intake_, backend_, *custom->functor);
+  }
+
+  Backend& backend_;
+  const Given& given_;
+  std::string support_name_;
+  std::vector<Index> starts_{0};
+  Intake intake_;
+};
+
 }  // namespace
 
-Intake take_in(Backend& backend, const Measure& source, const Measure& support, const Cost& cost,
-               std::string_view support_name) {
-  const auto* metric = std::get_if<Metric>(&cost);
-  const auto* matrix = std::get_if<CostMatrix>(&cost);
-  const auto* custom = std::get_if<CustomCost>(&cost);
-  if (custom != nullptr && !custom->functor) refuse("cost has no functor; use custom_cost()");
-  std::optional<Index> rows;
-  std::optional<Index> columns;
-  if (matrix != nullptr) {
-    rows = matrix->values.rows();
-    columns = matrix->values.columns();
-  }
-  Vec source_weights =
-      take_weights(backend, source.weights, count_points(source, "source", rows), "source");
-  Vec support_weights = take_weights(backend, support.weights,
-                                     count_points(support, support_name, columns), support_name);
+Intake take_in(Backend& backend, const Given& given) { return Taker(backend, given).take(); }
 
-  Intake intake;
-  intake.storage.given = cost;
-  const bool needs_points =
-      metric != nullptr || (custom != nullptr && custom->functor->takes_points());
-  const bool geographic = metric != nullptr && *metric == Metric::haversine;
-  if (needs_points)
-    intake.source_points = take_points(backend, source.points, "source", geographic);
-  if (needs_points || has_points(support)) {
-    intake.support_points = take_points(backend, support.points, support_name, geographic);
-    intake.dimension = static_cast<int>(support.points.columns());
-  }
-  if (needs_points && source.points.columns() != intake.dimension) {
-    refuse("source.points has dimension ", source.points.columns(), " and ", support_name,
-           ".points has dimension ", intake.dimension, "; they must be the same");
-  }
+TakenCloud take_more(Intake& intake, const Measure& measure, const std::string& name) {
+  Backend& backend = intake.problem.backend();
+  Embedding& embedding = intake.embedding.value();
+  TakenWeights taken =
+      take_weights(backend, measure.weights, count_points(measure, name), name + ".weights");
+  Vec points = take_points(backend, measure.points, name + ".points", embedding.is_geographic());
+  check_dimensions(name + ".points", measure.points.columns(), "the support", intake.dimension);
+  points = embedding.embed(std::move(points), taken.weights, name + ".points");
+  return {make_cloud(std::move(taken.weights), std::move(points), intake.problem.cost.dimension),
+          taken.log_total};
+}
 
-  if (metric != nullptr) {
-    take_metric(intake, *metric, std::move(source_weights), std::move(support_weights),
-                support_name);
-    return intake;
+void check_dimensions(const std::string& name, Index dimension, const std::string& other_name,
+                      Index other_dimension) {
+  if (dimension == other_dimension) return;
+  refuse(name, " has dimension ", dimension, " and ", other_name, " has dimension ",
+         other_dimension, "; they must be the same");
+}
+
+std::vector<double> take_theta(const Given& given) {
+  const std::size_t count = given.sources.size();
+  if (count == 0) refuse("sources is empty; a barycenter needs at least one");
+  std::vector<double> theta = given.theta.empty() ? std::vector(count, 1.0) : given.theta;
+  if (theta.size() != count) {
+    refuse("theta has ", theta.size(), " values; it needs one for each of the ", count, " sources");
   }
-  intake.problem.source = numbered_cloud(std::move(source_weights));
-  intake.problem.support = numbered_cloud(std::move(support_weights));
-  if (matrix != nullptr) take_matrix(intake, backend, matrix->values);
-  if (custom != nullptr) take_functor(intake, backend, *custom->functor);
-  return intake;
+  for (std::size_t k = 0; k < count; ++k) {
+    if (!(theta[k] >= 0 && theta[k] <= 1e290)) {
+      refuse("theta[", k, "] is ", theta[k], "; it must be finite and not negative");
+    }
+  }
+  const double total = std::accumulate(theta.begin(), theta.end(), 0.0);
+  if (total == 0) refuse("theta sums to zero; at least one value must be positive");
+  for (double& share : theta) share = std::max(share / total, kLeastTheta);
+  return theta;
 }
 
 void check_every_point_is_reached(const Problem& problem) {
@@ -285,15 +237,6 @@ void check_every_point_is_reached(const Problem& problem) {
     const Index stranded = find_non_finite(rows.weights, marks);
     if (stranded >= 0) throw StrandedPoint(in_source, stranded);
   }
-}
-
-void check_functor(Backend& backend, const kernels::CostView& cost) {
-  if (cost.kind != CostKind::functor) return;
-  unsigned long long fault = 0;
-  backend.copy(&fault, cost.functor_fault, sizeof fault, kernels::Direction::to_host);
-  if (fault == 0) return;
-  refuse("the custom cost of source point ", (fault - 1) >> 32U, " and support point ",
-         (fault - 1) & 0xFFFFFFFFU, " is NaN or -infinity; it must be a number, or +infinity");
 }
 
 StrandedPoint::StrandedPoint(bool in_source, Index id)

@@ -2,17 +2,16 @@
 
 // From what the caller gave to a Problem, refusing what breaks a rule.
 
+#include "host/problem/cost_table.hpp"
+#include "host/problem/embedding.hpp"
+#include "host/problem/given.hpp"
+#include "host/problem/given_arrays.hpp"
+#include "host/problem/noise.hpp"
 #include "host/problem/problem.hpp"
 
-#include <sower/cost.hpp>
 #include <sower/errors.hpp>
 
-#include <string_view>
-
 namespace sower {
-
-inline constexpr Index kMostPoints = (Index{1} << 31) - 1024;
-inline constexpr Index kMostDimensions = 65535;
 
 /// The memory that a Problem's cost points into.
 struct CostStorage {
@@ -23,29 +22,47 @@ struct CostStorage {
 
 struct Intake {
   CostStorage storage;
-  /// The caller's own coordinates, where the Problem's are not just those less `centre`.
+  /// The caller's own coordinates, where the Problem's are not just those less a centre.
   Vec source_points;
   Vec support_points;
   int dimension = 0;
-  std::vector<double> centre;
+  /// For a Metric.
+  std::optional<Embedding> embedding;
+  std::optional<Noise> noise;
+  std::vector<std::string> class_names;
+  /// The logs of the weights' sums as given: each source's, and the prior's.
+  std::vector<double> log_source_totals;
+  double log_prior_total = 0;
   /// Without epsilon and eta.
   Problem problem;
 };
 
-/// `support_name` is the field that messages name: "prior" or "target".
-Intake take_in(Backend& backend, const Measure& source, const Measure& support, const Cost& cost,
-               std::string_view support_name);
+/// An input whose theta is 0 gets this much, so that every input keeps its place.
+inline constexpr double kLeastTheta = 1e-100;
+
+Intake take_in(Backend& backend, const Given& given);
+
+struct TakenCloud {
+  Cloud cloud;
+  double log_total;
+};
+
+/// More points for the source's side of a problem whose cost is a Metric.
+TakenCloud take_more(Intake& intake, const Measure& measure, const std::string& name);
 
 /// Refuses a cost matrix that leaves no plan with these marginals' supports.
 void check_every_point_is_reached(const Problem& problem);
-
-/// Throws if the caller's functor has returned NaN or -infinity. Waits for the device.
-void check_functor(Backend& backend, const kernels::CostView& cost);
 
 /// A point with mass and no allowed pair. `id` is its number in the caller's order.
 class StrandedPoint : public InvalidInput {
  public:
   StrandedPoint(bool in_source, Index id);
 };
+
+/// Refuses two sets of points of different dimension.
+void check_dimensions(const std::string& name, Index dimension, const std::string& other_name,
+                      Index other_dimension);
+/// Of a barycenter, summing to 1.
+std::vector<double> take_theta(const Given& given);
 
 }  // namespace sower

@@ -10,10 +10,27 @@ constexpr Index kFewestPointsToMerge = 512;
 /// Nodes of 2^this points are left unsorted: cells that small are all but exact.
 constexpr int kLeafBits = 2;
 
+/// Arranges the `count` point numbers at `order`.
+void build_tree(const Cloud& cloud, Id* order, Index count, const std::function<void()>& poll) {
+  Backend& backend = cloud.points.backend();
+  Buffer<std::uint64_t> keys(backend, count);
+  const auto root_bits = static_cast<int>(std::bit_width(static_cast<std::uint64_t>(count - 1)));
+  for (int bits = root_bits; bits > kLeafBits; --bits) {
+    poll();
+    const Index node_size = Index{1} << bits;
+    Buffer<kernels::SplitAxis> axes(backend, kernels::divide_up(count, node_size));
+    backend.for_each(axes.size(), kernels::ChooseSplitAxes{cloud.points.data(), cloud.dimension,
+                                                           order, count, node_size, axes.data()});
+    backend.for_each(count, kernels::KeyByAxis{cloud.points.data(), cloud.dimension, order, bits,
+                                               axes.data(), keys.data()});
+    backend.split_nodes(keys.data(), order, count, node_size);
+  }
+}
+
 }  // namespace
 
 void Placement::merge_equal_points(Cloud& cloud) {
-  if (cloud.dimension == 0 || cloud.count < kFewestPointsToMerge) return;
+  if (cloud.dimension == 0 || cloud.count < kFewestPointsToMerge || !cloud.groups.empty()) return;
   Backend& backend = cloud.points.backend();
   const Index count = cloud.count;
   Buffer<Id> order = enumerated(backend, count);
@@ -42,20 +59,9 @@ void Placement::order_in_space(Cloud& cloud, const std::function<void()>& poll) 
   Backend& backend = cloud.points.backend();
   const Index count = cloud.count;
   Buffer<Id> order = enumerated(backend, count);
-  {
-    Buffer<std::uint64_t> keys(backend, count);
-    const auto root_bits = static_cast<int>(std::bit_width(static_cast<std::uint64_t>(count - 1)));
-    for (int bits = root_bits; bits > kLeafBits; --bits) {
-      poll();
-      const Index node_size = Index{1} << bits;
-      Buffer<kernels::SplitAxis> axes(backend, kernels::divide_up(count, node_size));
-      backend.for_each(axes.size(),
-                       kernels::ChooseSplitAxes{cloud.points.data(), cloud.dimension, order.data(),
-                                                count, node_size, axes.data()});
-      backend.for_each(count, kernels::KeyByAxis{cloud.points.data(), cloud.dimension, order.data(),
-                                                 bits, axes.data(), keys.data()});
-      backend.split_nodes(keys.data(), order.data(), count, node_size);
-    }
+  // The order depends on the points alone, so a barycenter's layers stay alike.
+  for (Index k = 0; k < cloud.group_count(); ++k) {
+    build_tree(cloud, order.data() + cloud.group_start(k), cloud.group_size(k), poll);
   }
   cloud = select_points(cloud, order, gather(cloud.weights, order));
   cloud.ordered = true;
@@ -72,6 +78,11 @@ Vec Placement::to_caller(const Vec& values, int width) const {
 
 Vec Placement::from_caller(const Vec& values, int width) const {
   return origin_.empty() ? values.clone() : gather(values, origin_, width);
+}
+
+std::vector<Id> Placement::places(const Cloud& cloud) const {
+  return place_.empty() ? enumerated(cloud.weights.backend(), cloud.count).to_host()
+                        : place_.to_host();
 }
 
 Vec Placement::share_out(const Cloud& cloud, const Vec& log_masses) const {

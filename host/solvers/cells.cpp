@@ -118,6 +118,7 @@ Sample represent_cells(const Cells& cells, const Cloud& cloud, Vec law, kernels:
   Cloud coarse =
       make_cloud(std::move(masses), std::move(points), cloud.dimension, gather(cloud.ids, picks));
   coarse.ordered = cloud.ordered;
+  coarse.groups = groups_of_picks(cloud, picks);
   return {std::move(picks), std::move(coarse)};
 }
 

@@ -15,16 +15,23 @@ struct SolverSettings {
   bool may_skip = true;
   bool certify = false;
   std::uint64_t seed = 0;
-  /// Whether sgd may check its estimate by sweeps, where they are cheap.
+  /// Whether an estimate of the error may be checked by more sweeps, where they are cheap.
   bool exact_checks = true;
 };
 
-/// Support points that stand for them all in the plan.
-struct CoarseSupport {
+/// One point for each cell of a side, which stand for all its points in the plan.
+struct CoarseSide {
   Cloud cloud;
+  /// With epsilon times the log-weights.
   Vec potential;
-  /// For each of them, a point of the support drawn from its cell.
+  /// For each of them, a point drawn from its cell.
   Buffer<Id> picks;
+  Buffer<Id> cell_of;
+};
+
+struct CoarsePlan {
+  CoarseSide source;
+  CoarseSide support;
 };
 
 /// What every solver returns.
@@ -35,8 +42,12 @@ struct Fit {
   double error = kInfinity;
   double gradient_norm = 0;
   bool certified = false;
+  /// Whether it comes from a sweep over all pairs.
+  bool swept = false;
   Precision precision = Precision::f64;
-  std::optional<CoarseSupport> coarse_support;
+  std::optional<CoarsePlan> coarse;
+
+  [[nodiscard]] bool exists() const { return !point.psi.empty(); }
 };
 
 }  // namespace sower

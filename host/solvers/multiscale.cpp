@@ -1,7 +1,7 @@
 #include "host/solvers/multiscale.hpp"
 
 #include "host/problem/intake.hpp"
-#include "host/solvers/outliers.hpp"
+#include "host/solvers/coarsening.hpp"
 #include "host/solvers/sinkhorn.hpp"
 
 #include <algorithm>
@@ -63,8 +63,8 @@ class MultiscaleSolver {
       return stop(interruption.status);
     }
     Fit full = solve_by_sinkhorn(problem_, settings_, warm_start().clone(), monitor_);
-    const bool better = full.certified && (!last_ || full.status == Status::converged ||
-                                           settings_.certify || full.error < last_->fit.error);
+    const bool better = full.swept && (!last_ || full.status == Status::converged ||
+                                       settings_.certify || full.error < last_->fit.error);
     return better || !last_ ? std::move(full) : stop(full.status);
   }
 
@@ -111,6 +111,7 @@ class MultiscaleSolver {
 
   /// In full sweeps.
   [[nodiscard]] double price_of(double cells) const {
+    cells *= static_cast<double>(problem_.source.group_count());
     const double rows = std::min(1.0, cells / static_cast<double>(problem_.source.count));
     const double columns = std::min(1.0, cells / static_cast<double>(problem_.support.count));
     return (rows + columns) / 2 + 4 * rows * columns;
@@ -129,17 +130,9 @@ class MultiscaleSolver {
   bool solve_level() {
     const Cloud& source = problem_.source;
     const Cloud& support = problem_.support;
-    monitor_.poll();
-    const Cells row_cells = cut_into_cells(source, source.weights, cells_, outliers_.row_pins());
-    monitor_.poll();
-    Vec law = cutting_law();
-    const Cells column_cells = cut_into_cells(support, law, cells_, outliers_.column_pins());
-    Sample columns =
-        represent_cells(column_cells, support, std::move(law), problem_.cost.kind, random_);
-    Problem coarse{problem_.cost,
-                   represent_cells(row_cells, source, {}, problem_.cost.kind, random_).cloud,
-                   std::move(columns.cloud), problem_.epsilon, problem_.eta};
-    const std::optional<Fit> solved = solve_coarse(coarse, gather(warm_start(), columns.picks));
+    Coarsening cut = coarsen(problem_, cells_, cutting_law(), outliers_, random_, monitor_);
+    Problem& coarse = cut.problem;
+    const std::optional<Fit> solved = solve_coarse(coarse, gather(warm_start(), cut.column_picks));
     if (!solved) return false;
 
     const double epsilon = problem_.epsilon;
@@ -148,8 +141,8 @@ class MultiscaleSolver {
     Vec potential = with_weights(log_target(coarse, solved->point.psi), solved->point.psi, epsilon);
     Level level;
     Fit& fit = level.fit;
-    fit.point.psi = passes.onto_support(
-        support, coarse.source, with_weights(coarse.source.log_weights, solved->point.a, epsilon));
+    Vec row_potential = with_weights(coarse.source.log_weights, solved->point.a, epsilon);
+    fit.point.psi = passes.onto_support(support, coarse.source, row_potential);
     fit.point.a = passes.onto_source(source, coarse.support, potential);
     if (find_non_finite(source.weights, fit.point.a) >= 0 ||
         find_non_finite(support.weights, fit.point.psi) >= 0) {
@@ -158,17 +151,19 @@ class MultiscaleSolver {
 
     const Target target = target_of(problem_, fit.point.psi);
     const ProbeEmphasis emphasis = outliers_.inspect(
-        {fit.point, target, row_cells, column_cells, solved->point.a}, passes, random_);
+        {fit.point, target, cut.rows, cut.columns, solved->point.a}, passes, random_);
     const Probe seen = probe(problem_, fit.point, target, std::clamp<Index>(cells_ / 4, 128, 512),
                              passes, random_, emphasis);
     level.smooth_error = smooth_error(seen);
     level.outlier_error = seen.outlier_error;
-    fit.error = estimate_error(seen, target) + solved->error;
+    fit.error = estimate_error(seen, level) + solved->error;
     fit.objective = seen.objective;
     fit.gradient_norm = seen.gradient_norm;
     fit.precision = precision_of(pass.arithmetic);
-    fit.coarse_support = {std::move(coarse.support), std::move(potential),
-                          std::move(columns.picks)};
+    fit.coarse = {{std::move(coarse.source), std::move(row_potential), std::move(cut.row_picks),
+                   std::move(cut.rows.cell_of)},
+                  {std::move(coarse.support), std::move(potential), std::move(cut.column_picks),
+                   std::move(cut.columns.cell_of)}};
     last_cells_ = cells_;
     last_ = std::move(level);
     return true;
@@ -183,16 +178,19 @@ class MultiscaleSolver {
   }
 
   /// The drift from the level before is that level's error, and gives a second opinion on this one.
-  [[nodiscard]] double estimate_error(const Probe& seen, const Target& target) const {
+  [[nodiscard]] double estimate_error(const Probe& seen, const Level& level) const {
     const double cautious = seen.cautious_error(problem_);
     // Outliers that the first level hides are pinned only for the second, so it cannot be the last.
     if (last_cells_ == 0 || warm_start().empty()) {
       return std::max(cautious + seen.outlier_error, 2 * settings_.tolerance);
     }
     const double growth = static_cast<double>(cells_) / static_cast<double>(last_cells_);
-    const double drift = divergence(target.log_weights, log_target(problem_, warm_start()));
+    const double drift =
+        divergence(log_answer(problem_, level.fit.point.psi), log_answer(problem_, warm_start()));
     const double expected = drift / std::pow(growth, order());
-    return std::max(smooth_error(seen), std::min(expected, cautious)) + seen.outlier_error;
+    // With a mixing even the cautious error does not bound the slow modes.
+    const double second_opinion = problem_.mixing ? drift / growth : std::min(expected, cautious);
+    return std::max(level.smooth_error, second_opinion) + seen.outlier_error;
   }
 
   [[nodiscard]] Vec cutting_law() const {
@@ -204,6 +202,7 @@ class MultiscaleSolver {
 
   std::optional<Fit> solve_coarse(const Problem& coarse, Vec start) {
     SolverSettings settings = settings_;
+    settings.certify = settings.exact_checks = false;
     // A level cannot be much closer than the last one, and need not be solved as if it could.
     double reachable = last_cells_ == 0 ? 1e-5 : 0;
     if (last_) reachable = std::min(last_->smooth_error, 1e-2) / 100;
@@ -219,7 +218,7 @@ class MultiscaleSolver {
     } catch (const StrandedPoint&) {
       return std::nullopt;
     }
-    return iteration.best().certified ? std::optional(iteration.take_best()) : std::nullopt;
+    return iteration.best().exists() ? std::optional(iteration.take_best()) : std::nullopt;
   }
 
   /// The narrowest arithmetic whose rounding is well within the tolerance.

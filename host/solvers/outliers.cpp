@@ -10,8 +10,6 @@ constexpr double kUnusualDeviation = 8;
 /// A column is pinned if it takes this much of a row.
 constexpr double kLargeShare = 0.1;
 
-Vec normalised(const Vec& values) { return combine({{1 / sum(values), values}}); }
-
 /// The cut isolates outliers, so a point is suspect in inverse proportion to its cell's size.
 Vec law_of_small_cells(const Cells& cells, const Cloud& cloud) {
   const Vec present = mark_above(cloud.weights, 0);

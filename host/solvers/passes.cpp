@@ -2,6 +2,7 @@
 
 #include "host/problem/grids.hpp"
 #include "host/problem/intake.hpp"
+#include "host/solvers/dual.hpp"
 #include "kernels/common/skipping.hpp"
 
 #include <algorithm>
@@ -50,6 +51,38 @@ double skip_threshold(Index columns, const PassSettings& settings) {
   return std::log(static_cast<double>(columns) / settings.slack);
 }
 
+/// On a GPU, groups this small are over before the next launch.
+bool runs_in_one_launch(const kernels::PairPass& pass, const Cloud& rows, const Cloud& columns) {
+  constexpr Index kMostPairsInGroup = Index{1} << 22;
+  constexpr Index kMostPairs = Index{1} << 33;
+  const Index groups = rows.group_count();
+  const Index pairs = rows.count * columns.count / groups;
+  return groups > 1 && pass.width == 0 && pass.cost.has_geometry() &&
+         rows.weights.backend().capabilities().gpu &&
+         pairs <= std::min(kMostPairs, groups * kMostPairsInGroup);
+}
+
+Buffer<std::uint64_t> starts_on_device(const Cloud& cloud) {
+  return Buffer<std::uint64_t>::from_host(
+      cloud.weights.backend(),
+      std::vector<std::uint64_t>(cloud.groups.begin(), cloud.groups.end()));
+}
+
+kernels::PairPass for_group(const kernels::PairPass& pass, const Cloud& rows, const Cloud& columns,
+                            Index k) {
+  kernels::PairPass part = pass.for_rows(rows.group_start(k), rows.group_size(k));
+  const Index first = columns.group_start(k);
+  part.columns = pass.columns.slice(first, columns.group_size(k), pass.cost.dimension);
+  part.potential += first;
+  if (pass.width > 0) part.values += first * pass.width;
+  return part;
+}
+
+void check_reached(const Cloud& cloud, const Vec& softmin, bool in_source) {
+  const Index stranded = find_non_finite(cloud.weights, softmin);
+  if (stranded >= 0) throw StrandedPoint(in_source, cloud.ids.read(stranded));
+}
+
 bool is_separable(const Cloud& rows, const Cloud& columns) {
   return !rows.grid.empty() && !columns.grid.empty();
 }
@@ -57,6 +90,8 @@ bool is_separable(const Cloud& rows, const Cloud& columns) {
 }  // namespace
 
 double slack_for(const Problem& problem, double tolerance) {
+  // The gap of maximum likelihood is of first order in a softmin's error; a KL is of second.
+  if (problem.is_likelihood()) return 0.01 * std::min(tolerance, 1e-4);
   return 0.01 * std::sqrt(std::min(tolerance, 1e-4)) / (1 + 2 * problem.epsilon / problem.eta);
 }
 
@@ -73,6 +108,14 @@ Index pairs_per_pass(const Problem& problem) {
   return is_separable(problem.source, problem.support)
              ? separable_pairs(problem.source, problem.support)
              : problem.pairs();
+}
+
+double largest_cost(const Problem& problem) {
+  if (!problem.cost.has_geometry()) return kInfinity;
+  const double across =
+      std::sqrt(problem.source.squared_reach) + std::sqrt(problem.support.squared_reach);
+  return cost_across(problem, across * across) *
+         (problem.cost.kind == CostKind::arc ? kernels::kPi / 2 : 1);
 }
 
 bool fits_floats(const Problem& problem) {
@@ -106,9 +149,25 @@ Vec Passes::onto_support(const Cloud& rows, const Cloud& columns, const Vec& pot
   return run(rows, columns, potential, true).softmin;
 }
 
-RowMeans Passes::means_onto_source(const Cloud& rows, const Cloud& columns, const Vec& potential,
-                                   const Vec& values, int width) const {
-  return run(rows, columns, potential, false, values, width);
+RowMeans Passes::means(Onto side, const Cloud& rows, const Cloud& columns, const Vec& potential,
+                       const Vec& values, int width) const {
+  return run(rows, columns, potential, side == Onto::support, values, width);
+}
+
+SourcePasses Passes::there_and_back(const Cloud& source, const Vec& potential) const {
+  SourcePasses done;
+  done.a = onto_source(source, problem_.support, potential);
+  // An infinite softmin in floats may be an overflow, which doubles will settle.
+  if (source.dimension == 0 && settings_.arithmetic == Arithmetic::f64)
+    check_reached(source, done.a, true);
+  done.psi = onto_support(problem_.support, source,
+                          with_weights(source.log_weights, done.a, settings_.epsilon));
+  if (source.dimension == 0 && settings_.arithmetic == Arithmetic::f64 && problem_.is_transport()) {
+    check_reached(problem_.support, done.psi, false);
+  }
+  done.mean = weighted_sum(source.weights, done.a);
+  done.size = weighted_norm(source.weights, done.a);
+  return done;
 }
 
 RowMeans Passes::run(const Cloud& rows, const Cloud& columns, const Vec& potential, bool transposed,
@@ -138,34 +197,64 @@ RowMeans Passes::run(const Cloud& rows, const Cloud& columns, const Vec& potenti
                          .means = result.means.data(),
                          .entropy = result.entropy.data()};
   pass.cost.transposed = transposed;
+  if (runs_in_one_launch(pass, rows, columns)) {
+    monitor_.poll();
+    const Buffer<std::uint64_t> row_starts = starts_on_device(rows);
+    const Buffer<std::uint64_t> column_starts = starts_on_device(columns);
+    backend.for_each(rows.count, kernels::SoftminWithinGroups{{},
+                                                              pass.cost,
+                                                              pass.rows,
+                                                              pass.columns,
+                                                              row_starts.data(),
+                                                              column_starts.data(),
+                                                              rows.group_count(),
+                                                              pass.potential,
+                                                              pass.epsilon,
+                                                              pass.softmin});
+    for (Index k = 0; k < rows.group_count(); ++k)
+      monitor_.count_pairs(rows.group_size(k) * columns.group_size(k));
+    return result;
+  }
+  const bool may_skip = rows.ordered && columns.ordered && is_sharp(problem_, settings_);
+  for (Index k = 0; k < rows.group_count(); ++k)
+    run_in_pieces(for_group(pass, rows, columns, k), may_skip);
+  check_functor(backend, problem_.cost);
+  return result;
+}
+
+void Passes::run_in_pieces(kernels::PairPass pass, bool may_skip) const {
+  Backend& backend = problem_.backend();
+  const Index rows = pass.rows.count;
+  const Index columns = pass.columns.count;
+  if (columns == 0) {
+    backend.for_each(rows, kernels::Combine{.out = pass.softmin, .constant = kInfinity});
+    return;
+  }
   Buffer<unsigned long long> kept;
-  if (rows.ordered && columns.ordered &&
-      std::min(rows.count, columns.count) >= kFewestPointsToSkip && is_sharp(problem_, settings_)) {
+  if (may_skip && std::min(rows, columns) >= kFewestPointsToSkip) {
     constexpr unsigned long long kNone = 0;
     kept = Buffer<unsigned long long>::from_host(backend, {&kNone, 1});
-    pass.skip_below = skip_threshold(columns.count, settings_);
+    pass.skip_below = skip_threshold(columns, settings_);
     pass.pairs_kept = kept.data();
   }
 
   const kernels::Capabilities device = backend.capabilities();
-  double row_seconds =
-      static_cast<double>(columns.count) * (1 + rows.dimension / 16.0) / device.pairs_per_second;
+  double row_seconds = static_cast<double>(columns) *
+                       (1 + (pass.cost.dimension + pass.width) / 16.0) / device.pairs_per_second;
   if (settings_.arithmetic == Arithmetic::f64) row_seconds *= device.double_penalty;
   if (!kept.empty()) row_seconds /= 4;
   const auto piece = kernels::round_up(
       static_cast<Index>(std::clamp<double>(kPieceSeconds / row_seconds, 1, kMostPieceRows)),
       kept.empty() ? kPieceRowUnit : 4 * kPieceRowUnit);
-  for (Index first = 0; first < rows.count; first += piece) {
+  for (Index first = 0; first < rows; first += piece) {
     // A GPU must not run far behind the host's clock, or a poll could not stop it.
     if (first > 0 && device.gpu) backend.rest();
     monitor_.poll();
-    const Index count = std::min(piece, rows.count - first);
+    const Index count = std::min(piece, rows - first);
     backend.run_pass(pass.for_rows(first, count));
-    if (kept.empty()) monitor_.count_pairs(count * columns.count);
+    if (kept.empty()) monitor_.count_pairs(count * columns);
   }
   if (!kept.empty()) monitor_.count_pairs(static_cast<Index>(kept.read(0)));
-  check_functor(backend, problem_.cost);
-  return result;
 }
 
 }  // namespace sower

@@ -27,6 +27,9 @@ bool is_sharp(const Problem& problem, const PassSettings& settings);
 /// The pairs that one pass between the problem's own clouds evaluates, without skipping.
 Index pairs_per_pass(const Problem& problem);
 
+/// A bound on every cost; infinite without geometry.
+double largest_cost(const Problem& problem);
+
 /// Whether floats can hold the problem's exponents at all.
 bool fits_floats(const Problem& problem);
 
@@ -34,6 +37,9 @@ bool fits_floats(const Problem& problem);
 /// the mean sizes of the potentials and of the squared norms. See docs/mathematics.md.
 double sweep_error(const Problem& problem, const PassSettings& settings, double potential_size,
                    double squared_radius);
+
+/// The side that a pass's rows are on.
+enum class Onto : std::uint8_t { source, support };
 
 struct RowMeans {
   Vec softmin;
@@ -48,20 +54,25 @@ class Passes {
   Passes(const Problem& problem, const PassSettings& settings, Monitor& monitor)
       : problem_(problem), settings_(settings), monitor_(monitor) {}
 
+  [[nodiscard]] double epsilon() const { return settings_.epsilon; }
+
   /// a, at points of the source.
   [[nodiscard]] Vec onto_source(const Cloud& rows, const Cloud& columns,
                                 const Vec& potential) const;
   /// psi, at points of the support.
   [[nodiscard]] Vec onto_support(const Cloud& rows, const Cloud& columns,
                                  const Vec& potential) const;
-  /// The means of the columns' values under each source row of the plan.
-  [[nodiscard]] RowMeans means_onto_source(const Cloud& rows, const Cloud& columns,
-                                           const Vec& potential, const Vec& values,
-                                           int width) const;
+  /// The means of the columns' values under each row's part of the plan.
+  [[nodiscard]] RowMeans means(Onto side, const Cloud& rows, const Cloud& columns,
+                               const Vec& potential, const Vec& values, int width) const;
+  /// Against the whole support. Throws StrandedPoint where forbidden pairs leave no plan.
+  [[nodiscard]] SourcePasses there_and_back(const Cloud& source, const Vec& potential) const;
 
  private:
   [[nodiscard]] RowMeans run(const Cloud& rows, const Cloud& columns, const Vec& potential,
                              bool transposed, const Vec& values = {}, int width = 0) const;
+
+  void run_in_pieces(kernels::PairPass pass, bool may_skip) const;
 
   const Problem& problem_;
   PassSettings settings_;

@@ -112,7 +112,7 @@ double Probe::cautious_error(const Problem& problem) const {
 }
 
 double Probe::likely_error(const Problem& problem) const {
-  if (problem.is_transport()) return cautious_error(problem);
+  if (problem.is_transport() || problem.mixing) return cautious_error(problem);
   const double gain = problem.epsilon / problem.eta;
   return gain * gain * (rows.variance + columns.variance) / 2;
 }
@@ -138,7 +138,7 @@ Probe probe(const Problem& problem, const DualPoint& point, const Target& target
   seen.objective =
       weighted_sum(source.weights, point.a) + target.value - epsilon * seen.columns.mean;
   seen.gradient_norm = std::sqrt(squared_gradient(rows) + squared_gradient(columns));
-  const double gain = problem.is_transport() ? 1 : epsilon / problem.eta;
+  const double gain = problem.is_transport() || problem.mixing ? 1 : epsilon / problem.eta;
   seen.outlier_error = error_in_tails(rows, seen.rows.mean, gain) +
                        error_in_tails(columns, seen.columns.mean, gain) +
                        unseen_mass(seen.rows, seen.columns, count);
@@ -152,6 +152,7 @@ DualPoint sketch_sweep(const Problem& problem, const Vec& start, Index count, co
   const auto potential_of = [&](const Sample& sample, const Vec& potential) {
     return with_weights(sample.cloud.log_weights, gather(potential, sample.picks), problem.epsilon);
   };
+  count *= source.group_count();
   DualPoint point;
   const Sample columns = sample_points(support, target_of(problem, start).weights, count, random);
   point.a = passes.onto_source(source, columns.cloud, potential_of(columns, start));

@@ -271,6 +271,7 @@ class SgdSolver {
     if (!averages() || older_log_nu_.empty() || cautious > kLinearRegime)
       return cautious + seen.outlier_error;
     const double drift = divergence(log_nu, older_log_nu_);
+    if (problem_.mixing) return std::max(cautious, 4 * drift) + seen.outlier_error;
     return std::min(cautious, std::max(seen.likely_error(problem_), drift)) + seen.outlier_error;
   }
 
@@ -285,7 +286,7 @@ class SgdSolver {
     if (diverged_) return;
     const bool close = is_close();
     const Probe seen = record(std::move(point), close ? kCheckProbes : 2 * kReportProbes);
-    Vec log_nu = log_target(problem_, fit_.point.psi);
+    Vec log_nu = log_answer(problem_, fit_.point.psi);
     fit_.error = estimate_error(seen, log_nu);
     older_log_nu_ = std::exchange(last_log_nu_, std::move(log_nu));
     trusted_ = close;
@@ -322,7 +323,7 @@ class SgdSolver {
     DualPoint point = candidate();
     if (!is_finite(point)) return;
     const Probe seen = record(std::move(point), kReportProbes);
-    fit_.error = estimate_error(seen, log_target(problem_, fit_.point.psi));
+    fit_.error = estimate_error(seen, log_answer(problem_, fit_.point.psi));
   }
 
   const Problem& problem_;

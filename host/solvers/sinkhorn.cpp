@@ -12,17 +12,19 @@ namespace {
 constexpr Index kFewestPairsForFloats = Index{1} << 14;
 constexpr Index kDefaultMostSweeps = 100000;
 
-// Epsilon-scaling. Sweeps contract by 1 - epsilon / eta, so it only pays when eta is far larger.
+// Epsilon-scaling. Sweeps contract by 1 - epsilon / eta, so it only pays when eta is far larger,
+// or where a mixing holds part of nu fixed.
 constexpr double kSharpnessToScale = 50;
 constexpr double kScalingStep = 0.5;
 constexpr double kStageResidual = 1e-3;
 constexpr Index kMostStageSweeps = 30;
 
 double first_epsilon(const Problem& problem) {
-  if (problem.eta < kSharpnessToScale * problem.epsilon) return problem.epsilon;
+  const double stiffness = problem.mixing ? kInfinity : problem.eta;
+  if (stiffness < kSharpnessToScale * problem.epsilon) return problem.epsilon;
   const double spread = cost_spread(problem, 32, 0);
   if (spread < 4 * kSharpnessToScale * problem.epsilon) return problem.epsilon;
-  return std::min(problem.eta / 4, spread / 16);
+  return std::min(stiffness / 4, spread / 16);
 }
 
 }  // namespace
@@ -51,6 +53,7 @@ SinkhornIteration::SinkhornIteration(const Problem& problem, const SolverSetting
             settings.may_skip},
       iterate_(start.empty() ? filled(problem.backend(), problem.support.count, 0)
                              : std::move(start)) {
+  if (problem.mixing) mixed_error_.emplace(problem, settings);
   best_.precision = precision_of(pass_.arithmetic);
 }
 
@@ -64,7 +67,8 @@ std::optional<Status> SinkhornIteration::advance() {
 
   if (pass_.epsilon == problem_.epsilon) {
     keep_if_best(sweep);
-    if (best_.error <= settings_.tolerance) return Status::converged;
+    const bool pursuing = mixed_error_ && mixed_error_->wants_more_sweeps();
+    if (best_.error <= settings_.tolerance && !pursuing) return Status::converged;
   }
   if (!sweep.is_finite() && !anderson_.extrapolated() && pass_.arithmetic == Arithmetic::f64) {
     return Status::diverged;
@@ -104,12 +108,21 @@ void SinkhornIteration::choose_next(Sweep& sweep) {
   accepted_merit_ = sweep.merit;
   accepted_residual_ = sweep.residual;
 
-  const double damping = std::min(1.0, problem_.eta / pass_.epsilon);
   Vec residual = combine({{1 / pass_.epsilon, sweep.point.psi}, {-1 / pass_.epsilon, sweep.start}});
   replace_non_finite(residual, 0);
-  iterate_ =
-      anderson_.extrapolate(combine({{damping, sweep.point.psi}, {1 - damping, sweep.start}}),
-                            std::move(residual), sweep.relevance);
+  Vec image = plain_step(sweep, residual);
+  iterate_ = anderson_.extrapolate(std::move(image), std::move(residual), sweep.relevance);
+}
+
+/// For eta < epsilon the full step overshoots in nu, so the part of it that moves nu is damped.
+Vec SinkhornIteration::plain_step(const Sweep& sweep, const Vec& residual) const {
+  const double damping = std::min(1.0, sweep.eta / pass_.epsilon);
+  const Mixing* mixing = problem_.mixing.get();
+  if (damping == 1 || mixing == nullptr || !mixing->is_disjoint()) {
+    return combine({{damping, sweep.point.psi}, {1 - damping, sweep.start}});
+  }
+  return combine({{1, sweep.point.psi},
+                  {(damping - 1) * pass_.epsilon, mixing->lift(mixing->collect(residual))}});
 }
 
 void SinkhornIteration::set_epsilon(double epsilon) {
@@ -125,12 +138,15 @@ void SinkhornIteration::forget_history() {
 }
 
 void SinkhornIteration::keep_if_best(const Sweep& sweep) {
-  if (!sweep.is_finite() || sweep.error >= best_.error) return;
-  best_.point = {sweep.point.a.clone(), sweep.point.psi.clone()};
-  best_.objective = sweep.objective;
-  best_.error = sweep.error;
-  best_.gradient_norm = sweep.gradient_norm;
-  best_.certified = true;
+  if (mixed_error_ ? mixed_error_->record(sweep, pass_.arithmetic == Arithmetic::f64)
+                   : sweep.is_finite() && sweep.error < best_.error) {
+    best_.point = {sweep.point.a.clone(), sweep.point.psi.clone()};
+    best_.objective = sweep.objective;
+    best_.error = sweep.error;
+    best_.gradient_norm = sweep.gradient_norm;
+    best_.certified = best_.swept = true;
+  }
+  if (mixed_error_) mixed_error_->judge(best_);
 }
 
 /// Narrow arithmetic serves until only a wider one could prove the tolerance, or make progress.
@@ -179,16 +195,20 @@ Fit solve_by_sinkhorn(const Problem& problem, const SolverSettings& settings, Ve
       status = iteration.advance();
       monitor.count_iterations(1);
       const Fit& best = iteration.best();
-      if (best.certified) monitor.report(best.objective, best.error, true, best.gradient_norm);
+      if (best.exists())
+        monitor.report(best.objective, best.error, best.certified, best.gradient_norm);
       monitor.checkpoints().save_if_due(state);
     }
   } catch (const Interrupted& interruption) {
     status = interruption.status;
   }
   monitor.checkpoints().save(state);
-  Fit fit = iteration.best().certified ? iteration.take_best()
-                                       : salvage(problem, settings, iteration.iterate(), monitor);
-  fit.status = status.value_or(Status::max_iterations);
+  const bool iteration_met = iteration.best().error <= settings.tolerance;
+  Fit fit = iteration.best().exists() ? iteration.take_best()
+                                      : salvage(problem, settings, iteration.iterate(), monitor);
+  // Only the pursuit of a proof can end like this with the tolerance met.
+  const bool met = iteration_met && status != Status::cancelled;
+  fit.status = met ? Status::converged : status.value_or(Status::max_iterations);
   return fit;
 }
 

@@ -2,6 +2,7 @@
 
 #include "host/solvers/anderson.hpp"
 #include "host/solvers/fit.hpp"
+#include "host/solvers/mixed_error.hpp"
 #include "host/solvers/sweep.hpp"
 
 namespace sower {
@@ -34,6 +35,7 @@ class SinkhornIteration {
 
  private:
   void choose_next(Sweep& sweep);
+  [[nodiscard]] Vec plain_step(const Sweep& sweep, const Vec& residual) const;
   void set_epsilon(double epsilon);
   void forget_history();
   void keep_if_best(const Sweep& sweep);
@@ -46,6 +48,7 @@ class SinkhornIteration {
   Vec iterate_;
   Anderson anderson_;
   Fit best_;
+  std::optional<MixedError> mixed_error_;
   double start_error_ = kInfinity;
 
   /// Of the last sweep that the safeguard accepted.

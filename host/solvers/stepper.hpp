@@ -42,12 +42,16 @@ class Stepper {
   [[nodiscard]] DualPoint point() const;
 
  private:
+  void refresh();
+
   const Problem& problem_;
   bool additive_;
   SamplingLaw source_law_;
   SamplingLaw support_law_;
   DualPoint potentials_;
   Vec log_sum_;
+  Buffer<Id> layer_starts_;
+  Vec pull_;
   std::unique_ptr<kernels::Sampler> sampler_;
 };
 

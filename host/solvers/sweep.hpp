@@ -10,15 +10,19 @@ struct Sweep {
   /// The start, less a constant.
   Vec start;
   DualPoint point;
+  /// With a mixing, eta is scaled along with epsilon.
+  double eta = 0;
   /// The mean of the start's nu and the plan's second marginal: where the residual matters.
   Vec relevance;
   /// KL(plan's marginal | nu), as computed.
   double residual = kInfinity;
   /// What rounding and skipping can add to the root of the residual.
   double allowance = kInfinity;
-  /// A proven bound on the error of point.psi.
+  /// A proven bound on the error of point.psi. With a mixing it is of first order only, and is a
+  /// proof only if the cost has geometry.
   double error = kInfinity;
-  /// A proven bound on the error of the start itself; infinite unless eta > epsilon.
+  /// A proven bound on the error of the start itself; infinite unless eta > epsilon and there
+  /// is no mixing.
   double start_error = kInfinity;
   /// H(a)
   double objective = 0;

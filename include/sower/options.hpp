@@ -76,6 +76,7 @@ struct Device {
 SOWER_API int cuda_device_count();
 
 /// The plan is mu_i beta_j exp((a_i + b_j - C_ij) / epsilon), and <mu, a> = <beta, b>.
+/// For a barycenter, each holds the values of one input after another.
 struct Potentials {
   std::vector<double> a{};
   std::vector<double> b{};

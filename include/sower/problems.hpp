@@ -6,8 +6,12 @@
 #include <sower/options.hpp>
 #include <sower/solution.hpp>
 
+#include <functional>
 #include <optional>
+#include <string>
 #include <string_view>
+#include <variant>
+#include <vector>
 
 namespace sower {
 
@@ -18,8 +22,10 @@ struct EstimateProblem {
   Cost cost = Metric::sqeuclidean;
   /// In the cost's units. Left out, it follows the spread of the cost.
   std::optional<double> epsilon{};
-  /// In the cost's units. Left out, it is twice epsilon.
+  /// In the cost's units. Left out, it is twice epsilon. 0 is maximum likelihood.
   std::optional<double> eta{};
+  /// Moves the prior's points too, to a local minimum. The cost must be a Metric.
+  bool free_support = false;
 };
 
 /// OT_epsilon(source, target).
@@ -30,9 +36,84 @@ struct TransportProblem {
   std::optional<double> epsilon{};
 };
 
-/// Both throw InvalidInput or DeviceError. Separate solves may run on separate threads.
+/// Minimise sum_k theta_k OT_epsilon(sources[k], nu) + eta KL(nu | prior).
+struct BarycenterProblem {
+  std::vector<Measure> sources{};
+  /// One for each source, on any scale. Left out, they are equal.
+  std::vector<double> theta{};
+  /// Left out, a support is chosen: see Solution::support().
+  Measure prior{};
+  /// A Metric, or a functor of points.
+  Cost cost = Metric::sqeuclidean;
+  std::optional<double> epsilon{};
+  std::optional<double> eta{};
+  /// Sets eta to epsilon / 2, which cancels the blur to first order under a uniform prior.
+  bool debiased = false;
+  bool free_support = false;
+};
+
+/// The law nu of points that were observed with Gaussian noise.
+struct DeconvolveProblem {
+  Measure source{};
+  /// The noise's standard deviation. A matrix has 1 row or one for each observation, and 1 column
+  /// or one for each coordinate.
+  std::variant<double, Matrix> sigma = 0.0;
+  /// Left out, a support is chosen: see Solution::support().
+  Measure prior{};
+  /// 0 is maximum likelihood, and more smooths. With one sigma, epsilon is 2 sigma^2 and eta is in
+  /// the same units; with several, epsilon is 1.
+  double eta = 0;
+};
+
+/// A label for each support point; or a matrix with a row for each, whose columns are the
+/// components' weights.
+using Components = std::variant<std::vector<std::int64_t>, std::vector<std::string>, Matrix>;
+
+/// Minimise OT_epsilon(source, sum_l w_l component_l) + eta KL(w | class_prior) over w.
+struct MixtureProblem {
+  Measure source{};
+  /// Under labels, its weights shape each class.
+  Measure support{};
+  Components components{};
+  Cost cost = Metric::sqeuclidean;
+  std::optional<double> epsilon{};
+  std::optional<double> eta{};
+  /// In the order of Mixture::classes().
+  Weights class_prior{};
+};
+
+/// A source without end. `draw(count)` returns about that many independent points.
+struct Draws {
+  std::function<Matrix(std::int64_t count)> draw{};
+};
+
+/// A source in pieces, whose weights share one scale. `read(index)` is called in any order, and
+/// again in each pass.
+struct Chunks {
+  std::int64_t count = 0;
+  std::function<Measure(std::int64_t index)> read{};
+};
+
+/// An EstimateProblem whose source is never held whole.
+struct StreamProblem {
+  std::variant<Draws, Chunks> source{};
+  Measure prior{};
+  Metric cost = Metric::sqeuclidean;
+  std::optional<double> epsilon{};
+  std::optional<double> eta{};
+};
+
+// Each throws InvalidInput or DeviceError. Separate solves may run on separate threads.
 SOWER_API Solution estimate(const EstimateProblem& problem, const Options& options = {});
 SOWER_API Solution transport(const TransportProblem& problem, const Options& options = {});
+SOWER_API Solution barycenter(const BarycenterProblem& problem, const Options& options = {});
+SOWER_API Deconvolution deconvolve(const DeconvolveProblem& problem, const Options& options = {});
+SOWER_API Mixture mixture(const MixtureProblem& problem, const Options& options = {});
+/// Of the calls that use the plan, its result has only the map of new points.
+SOWER_API Solution estimate_stream(const StreamProblem& problem, const Options& options = {});
+/// The cost must be a Metric, or a functor of points.
+SOWER_API Divergence sinkhorn_divergence(const TransportProblem& problem,
+                                         const Options& options = {});
 
 SOWER_API std::string_view version();
 

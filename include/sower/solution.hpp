@@ -3,16 +3,14 @@
 #include <sower/arrays.hpp>
 #include <sower/export.hpp>
 #include <sower/options.hpp>
+#include <sower/plan.hpp>
 #include <sower/summary.hpp>
 
 #include <memory>
+#include <string>
 #include <vector>
 
 namespace sower {
-
-namespace detail {
-struct SolutionState;
-}
 
 /// objective = transport_cost + epsilon * plan_kl + eta * prior_kl
 struct ObjectiveParts {
@@ -21,37 +19,84 @@ struct ObjectiveParts {
   double prior_kl = 0;
 };
 
-/// The transport plan, which is never stored: each call is a pass over the pairs.
-class SOWER_API Plan {
- public:
-  /// For each source point, the mean of the support points that it is sent to.
-  [[nodiscard]] Matrix barycentric_map() const;
-
- private:
-  friend class Solution;
-  explicit Plan(std::shared_ptr<detail::SolutionState> state);
-
-  std::shared_ptr<detail::SolutionState> state_;
+/// The minimum's derivatives in the numbers as they were given, with epsilon and eta held fixed.
+/// Weights that were left out count as ones. A barycenter's inputs follow one another.
+struct Gradients {
+  std::vector<double> source_weights{};
+  /// For transport, the target's weights; for a mixture, the class prior.
+  std::vector<double> prior_weights{};
+  /// Both are empty unless the cost is a Metric.
+  Matrix source_points{};
+  Matrix support_points{};
 };
 
-/// Copies share their state, and may be used from several threads. plan() and objective_parts()
-/// evaluate costs, so a borrowed cost matrix must still be there when they are called.
+/// Copies share their state, and may be used from several threads. The calls from plan() down
+/// evaluate costs, so a borrowed cost matrix must still be there when they are made.
 class SOWER_API Solution {
  public:
   explicit Solution(std::shared_ptr<detail::SolutionState> state);
 
   [[nodiscard]] const Summary& summary() const;
-  /// nu, in the support's order. For transport, the normalised target.
+  /// nu, in the support's order. For transport, the normalised target; for a mixture, the
+  /// proportions.
   [[nodiscard]] const std::vector<double>& weights() const;
   /// The same values in the memory of the GPU that solved, or null after a solve on the CPU.
   [[nodiscard]] const double* device_weights() const;
+  /// The support's points: those given, or those that the solver chose or moved.
+  [[nodiscard]] const Matrix& support() const;
   [[nodiscard]] Potentials potentials() const;
-  [[nodiscard]] Plan plan() const;
+
+  /// A barycenter has one for each input.
+  [[nodiscard]] Plan plan(std::int64_t input = 0) const;
   /// One more pass over the pairs; over a sample of rows when the solve is not certified.
   [[nodiscard]] ObjectiveParts objective_parts() const;
+  [[nodiscard]] Gradients gradients() const;
+
+ protected:
+  [[nodiscard]] detail::SolutionState& state() const { return *state_; }
 
  private:
   std::shared_ptr<detail::SolutionState> state_;
+};
+
+/// Of each observation's true position, one row an observation.
+struct Posterior {
+  Matrix means{};
+  Matrix deviations{};
+};
+
+class SOWER_API Deconvolution : public Solution {
+ public:
+  using Solution::Solution;
+
+  /// Of all the observations, each counted as often as its weight.
+  [[nodiscard]] double log_likelihood() const;
+  [[nodiscard]] Posterior posterior() const;
+};
+
+class SOWER_API Mixture : public Solution {
+ public:
+  using Solution::Solution;
+
+  /// The labels in ascending order, which is that of weights(). A matrix's columns are 0, 1, ...
+  [[nodiscard]] const std::vector<std::string>& classes() const;
+  /// For each source point, the position in classes() of the one that takes most of its mass.
+  [[nodiscard]] std::vector<std::int64_t> assignments() const;
+  /// For each source point, the share of its mass that each class takes.
+  [[nodiscard]] Matrix memberships() const;
+};
+
+/// value = OT(source, target) - OT(source, source) / 2 - OT(target, target) / 2
+struct Divergence {
+  double value;
+  Solution across;
+  Solution within_source;
+  Solution within_target;
+
+  [[nodiscard]] bool converged() const {
+    return across.summary().converged() && within_source.summary().converged() &&
+           within_target.summary().converged();
+  }
 };
 
 }  // namespace sower

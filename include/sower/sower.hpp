@@ -4,6 +4,7 @@
 #include <sower/cost.hpp>
 #include <sower/errors.hpp>
 #include <sower/options.hpp>
+#include <sower/plan.hpp>
 #include <sower/problems.hpp>
 #include <sower/solution.hpp>
 #include <sower/summary.hpp>

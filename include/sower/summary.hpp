@@ -22,6 +22,8 @@ enum class Status : std::uint8_t {
 enum class ErrorKind : std::uint8_t {
   kl_to_optimum,  ///< KL(nu* | nu)
   marginal_kl,    ///< for transport: the KL of the plan's second marginal to the target
+  objective_gap,  ///< for eta = 0: the objective's distance from its minimum, over epsilon
+  stationarity,   ///< for a free support: what one more move would gain, over epsilon
 };
 
 /// The arithmetic of each pair. Potentials, sums and the certificate are always doubles.

@@ -73,6 +73,16 @@ struct Centre {
   }
 };
 
+struct ScaleCoordinates {
+  double* points;
+  const double* scales;
+  int dimension;
+
+  SOWER_HD void operator()(Index i) const {
+    for (int k = 0; k < dimension; ++k) points[i * dimension + k] *= scales[k];
+  }
+};
+
 struct SquaredNorms {
   const double* points;
   int dimension;

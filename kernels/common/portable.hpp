@@ -65,6 +65,9 @@ struct RealArray {
   }
 };
 
+/// The base of an operation whose every element is a loop over many points.
+struct LoopsOverPoints {};
+
 /// Bases of the terms that Backend::reduce takes. Each is called as term(i, k), for element i of
 /// total k.
 struct Summed {

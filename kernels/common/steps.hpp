@@ -24,14 +24,21 @@ struct SampledSide {
   double top_probability = 1;
   /// a; for the support, psi under a log step and b under an additive one.
   double* potential = nullptr;
+  /// The points that a draw chooses among: all of them, or one layer of a barycenter's support.
+  Index choices = 0;
 
   [[nodiscard]] SOWER_HD Id draw(std::uint64_t bits) const {
-    return point_at(table_position(bits, side.count), table);
+    return point_at(table_position(bits, choices), table);
   }
 
   [[nodiscard]] SOWER_HD DrawOdds odds_of(Id point) const {
     return odds != nullptr ? odds[point] : DrawOdds{0, static_cast<float>(top_probability)};
   }
+};
+
+struct DrawnPair {
+  Id i;
+  Id j;
 };
 
 struct SamplingProblem {
@@ -48,6 +55,20 @@ struct SamplingProblem {
   bool single_precision = true;
   /// log S, on the device.
   double* log_sum = nullptr;
+  /// For a barycenter: where each source point's layer of the support starts.
+  const Id* layer_starts = nullptr;
+  /// Where f_j depends on more than psi_j, what takes its place in f and S. Fixed within a batch.
+  const double* pull = nullptr;
+
+  [[nodiscard]] SOWER_HD DrawnPair draw(RandomBits bits) const {
+    const Id i = source.draw(bits.row);
+    return {i, support.draw(bits.column) + (layer_starts != nullptr ? layer_starts[i] : 0)};
+  }
+
+  /// log (f_j S)
+  [[nodiscard]] SOWER_HD double tilt_at(Index j, double potential) const {
+    return -tilt * (pull != nullptr ? pull[j] : potential);
+  }
 
   [[nodiscard]] SOWER_HD bool additive() const {
     return rule == StepRule::additive_inverse || rule == StepRule::additive_sqrt;
@@ -135,7 +156,7 @@ struct LogSum {
 /// Support point j's term of S.
 SOWER_HD LogSum term_of_sum(const SamplingProblem& problem, Index j) {
   const double weight = problem.support.weights[j];
-  return weight > 0 ? LogSum{-problem.tilt * problem.support.potential[j], weight} : LogSum{};
+  return weight > 0 ? LogSum{problem.tilt_at(j, problem.support.potential[j]), weight} : LogSum{};
 }
 
 }  // namespace sower::kernels

@@ -37,6 +37,21 @@ struct Logarithm {
   SOWER_HD void operator()(Index i) const { out[i] = std::log(in[i]); }
 };
 
+/// out = x * y, where y has one value for each `width` of x's.
+struct Multiply {
+  const double* x;
+  const double* y;
+  int width;
+  double* out;
+  SOWER_HD void operator()(Index i) const { out[i] = x[i] * y[width == 1 ? i : i / width]; }
+};
+
+struct RaiseTo {
+  double* values;
+  double lowest;
+  SOWER_HD void operator()(Index i) const { values[i] = greater(values[i], lowest); }
+};
+
 struct ReplaceNonFinite {
   double* values;
   double replacement;

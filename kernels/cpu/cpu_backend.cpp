@@ -38,7 +38,12 @@ class CpuBackend final : public HostBackend {
   void rest() override { pool_.dismiss(); }
 
   void for_each(Index count, const ElementOp& op) override {
-    std::visit([&](const auto& element) { pool_.for_each(count, kElementGrain, element); }, op);
+    std::visit(
+        [&]<class Element>(const Element& element) {
+          constexpr bool kLoops = std::is_base_of_v<LoopsOverPoints, Element>;
+          pool_.for_each(count, kLoops ? kLoopingGrain : kElementGrain, element);
+        },
+        op);
   }
 
   void reduce(Index count, const ReduceOp& op, std::span<double> totals) override {

@@ -23,8 +23,8 @@ constexpr Index kWidestStep = 64;
 void draw_positions(const SampleRun& run, std::uint64_t* rows, std::uint64_t* columns) {
   for (Index s = 0; s < run.count; ++s) {
     const RandomBits bits = philox(run.problem->seed, 0, static_cast<std::uint64_t>(run.first + s));
-    rows[s] = table_position(bits.row, run.problem->source.side.count);
-    columns[s] = table_position(bits.column, run.problem->support.side.count);
+    rows[s] = table_position(bits.row, run.problem->source.choices);
+    columns[s] = table_position(bits.column, run.problem->support.choices);
   }
 }
 #else
@@ -47,8 +47,8 @@ void draw_positions(const SampleRun& run, std::uint64_t* rows, std::uint64_t* co
     keys[round][0] = hn::Set(d, seed + round * kPhiloxKeySteps[0]);
     keys[round][1] = hn::Set(d, (seed >> 32U) + round * kPhiloxKeySteps[1]);
   }
-  const auto row_count = static_cast<std::uint32_t>(run.problem->source.side.count);
-  const auto column_count = static_cast<std::uint32_t>(run.problem->support.side.count);
+  const auto row_count = static_cast<std::uint32_t>(run.problem->source.choices);
+  const auto column_count = static_cast<std::uint32_t>(run.problem->support.choices);
   const Words lanes = hn::Iota(d, 0);
   for (Index s = 0; s < run.count; s += kChains * kLanes) {
     Words x[kChains];
@@ -223,6 +223,9 @@ void evaluate_ratios(const SampleRun& run) {
   choose_gather<Real>(problem.cost)(run);
   std::fill(row_ratios + count, row_ratios + round_up(count, kWidestStep), Real{0});
   std::fill(column_ratios + count, column_ratios + round_up(count, kWidestStep), Real{0});
+  if (const double* pull = problem.pull) {
+    for (Index s = 0; s < count; ++s) row_ratios[s] = static_cast<Real>(pull[run.columns[s]]);
+  }
   const auto tilt = static_cast<Real>(problem.tilt);
   const auto log_sum = static_cast<Real>(*problem.log_sum);
   for (Index s = 0; s < count; ++s)
@@ -241,6 +244,9 @@ void evaluate_samples(const SampleRun& run) {
   draw_positions(run, row_positions, column_positions);
   look_up_points(row_positions, run.count, run.problem->source.table, run.rows);
   look_up_points(column_positions, run.count, run.problem->support.table, run.columns);
+  if (const Id* starts = run.problem->layer_starts) {
+    for (Index s = 0; s < run.count; ++s) run.columns[s] += starts[run.rows[s]];
+  }
   if (run.problem->single_precision) {
     evaluate_ratios<float>(run);
   } else {

@@ -18,6 +18,7 @@ inline constexpr Index kFewestSliceColumns = 4096;
 /// Less work than this takes longer to hand to another thread than to do.
 inline constexpr Index kFewestThreadedPairs = Index{1} << 18;
 inline constexpr Index kElementGrain = 4096;
+inline constexpr Index kLoopingGrain = 32;
 
 /// A tile this far below a row's largest exponent is not exponentiated. Even 2^31 such columns
 /// stay below the rounding of a sum.

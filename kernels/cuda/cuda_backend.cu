@@ -97,6 +97,8 @@ class CudaBackend final : public Backend {
     ledger_.remove(bytes);
   }
 
+  [[nodiscard]] std::size_t peak_bytes() const override { return ledger_.peak(); }
+
   void copy(void* to, const void* from, std::size_t bytes, Direction direction) override {
     const DeviceScope scope(context_.ordinal);
     const cudaMemcpyKind kind = direction == Direction::to_device ? cudaMemcpyHostToDevice

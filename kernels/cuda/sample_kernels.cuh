@@ -24,18 +24,12 @@ struct SampleLaunch {
   Index count = 0;
 };
 
-struct DrawnPair {
-  Id i;
-  Id j;
-};
-
 /// Keyed by the sample's number, so the draws do not depend on the launch's shape.
 __device__ __forceinline__ DrawnPair draw_pair(const SamplingProblem& problem, Index sample) {
   curandStatePhilox4_32_10_t state;
   curand_init(problem.seed, 0, 4 * static_cast<unsigned long long>(sample), &state);
   const uint4 words = curand4(&state);
-  const RandomBits bits = join_words(words.x, words.y, words.z, words.w);
-  return {problem.source.draw(bits.row), problem.support.draw(bits.column)};
+  return problem.draw(join_words(words.x, words.y, words.z, words.w));
 }
 
 template <class Real>
@@ -100,7 +94,7 @@ __global__ void __launch_bounds__(kSampleThreads)
     }
     const DrawOdds row = problem.source.odds_of(pair.i);
     const DrawOdds column = problem.support.odds_of(pair.j);
-    const double log_f = -problem.tilt * b - log_sum;
+    const double log_f = problem.tilt_at(pair.j, b) - log_sum;
     take_log_step<Real>(row_potential, a, b - cost + log_f + column.log_importance,
                         problem.log_step_size(launch.batch_start, row.probability));
     take_log_step<Real>(column_potential, b, a - cost + row.log_importance,

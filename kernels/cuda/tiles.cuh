@@ -158,8 +158,8 @@ class CoordinateStages {
     return input_.column_records[(column + 1) * input_.stride - 1];
   }
 
-  template <class Multiply>
-  __device__ __forceinline__ void walk(Index first_column, const Multiply& multiply) {
+  template <class Product>
+  __device__ __forceinline__ void walk(Index first_column, const Product& multiply) {
     __shared__ Stage stages[2];
     constexpr int kSize = Packet<Real>::kSize;
     constexpr int kPacketsPerPoint = kWideDepth / kSize;

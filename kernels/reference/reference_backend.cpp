@@ -32,14 +32,12 @@ class ReferenceSampler final : public Sampler {
     const std::vector<double> a_before(source.potential, source.potential + source.side.count);
     const std::vector<double> psi_before(support.potential, support.potential + support.side.count);
     for (Index t = first; t < first + count; ++t) {
-      const RandomBits bits = philox(problem_.seed, 0, static_cast<std::uint64_t>(t));
-      const Id i = source.draw(bits.row);
-      const Id j = support.draw(bits.column);
+      const auto [i, j] = problem_.draw(philox(problem_.seed, 0, static_cast<std::uint64_t>(t)));
       const DrawOdds row = source.odds_of(i);
       const DrawOdds column = support.odds_of(j);
       const double cost =
           cost_on_host(problem_.cost, source.side, i, support.side, j) / problem_.epsilon;
-      const double log_f = -problem_.tilt * psi_before[j] - *problem_.log_sum;
+      const double log_f = problem_.tilt_at(j, psi_before[j]) - *problem_.log_sum;
       double& a = source.potential[i];
       double& psi = support.potential[j];
       a -= log_step<double>(a + psi_before[j] - cost + log_f + column.log_importance,
@@ -57,8 +55,9 @@ class ReferenceSampler final : public Sampler {
     std::vector<double> exponents(problem_.support.side.count);
     for (Index j = 0; j < std::ssize(exponents); ++j) {
       const double weight = problem_.support.weights[j];
-      exponents[j] = weight > 0 ? std::log(weight) - problem_.tilt * problem_.support.potential[j]
-                                : -kInfinity;
+      exponents[j] = weight > 0
+                         ? std::log(weight) + problem_.tilt_at(j, problem_.support.potential[j])
+                         : -kInfinity;
     }
     *problem_.log_sum = log_sum_exp(exponents);
   }

@@ -24,7 +24,8 @@ std::vector<Scene> scenes(std::size_t rows, std::size_t columns);
 Scene metric_scene(Metric metric, int dimension, std::size_t rows, std::size_t columns);
 
 inline Intake take_in(Backend& backend, const Scene& scene) {
-  Intake intake = sower::take_in(backend, scene.source, scene.support, scene.cost, "prior");
+  Intake intake =
+      take_in(backend, Given{Task::estimate, {scene.source}, scene.support, scene.cost});
   intake.problem.epsilon = scene.epsilon;
   return intake;
 }

@@ -34,7 +34,7 @@ TEST_P(Checkpoints, SgdResumesWithTheSameBitsFromAnyMoment) {
   for (const Sgd& sgd : {Sgd{.seed = ~0ULL}, Sgd{.step = Step::sqrt, .batch_size = 1}}) {
     const Options options{sgd, {.tolerance = 3e-5, .max_samples = is_slow() ? 20000 : 200000}};
     const Solution whole = estimate(problem_, options);
-    for (const int report : {2, 7, 8, 9, 30, 61}) {
+    for (const int report : is_slow() ? std::vector{2, 7, 8} : std::vector{2, 7, 8, 9, 30, 61}) {
       die_at_report(report, options);
       die_at_report(3, options, true);
       const Solution resumed = estimate(problem_, with_checkpoint(options, true));
@@ -59,14 +59,15 @@ TEST_P(Checkpoints, MultiscaleResumesAtItsLevel) {
   if (is_slow()) GTEST_SKIP() << "it takes several levels";
   problem_ = random_problem(20000, 20000, 3, 0.01, 0.02);
   const Options options{Multiscale{}, {.tolerance = 2e-5}};
-  die_at_report(3, options);
-  Options resuming = with_checkpoint(options, true);
-  std::vector<double> errors;
-  resuming.on_progress = [&](const Progress& progress) {
-    if (!progress.heartbeat) errors.push_back(progress.error);
+  const auto count_levels = [this](Options counted) {
+    int levels = 0;
+    counted.on_progress = [&](const Progress& progress) { levels += progress.heartbeat ? 0 : 1; };
+    EXPECT_TRUE(estimate(problem_, counted).summary().converged());
+    return levels;
   };
-  EXPECT_TRUE(estimate(problem_, resuming).summary().converged());
-  EXPECT_EQ(errors.size(), 1U);
+  const int levels = count_levels(options);
+  die_at_report(3, options);
+  EXPECT_EQ(count_levels(with_checkpoint(options, true)), levels - 2);
 }
 
 TEST_P(Checkpoints, AnotherMethodOrDeviceTakesItAsAWarmStart) {

@@ -1,0 +1,46 @@
+#include "bench/bare_loop.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "bench/bare_loop.cpp"
+#include <hwy/foreach_target.h>  // must precede the per-target headers
+
+#include "kernels/cpu/exp2-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace sower::kernels::cpu::HWY_NAMESPACE {
+namespace {
+
+float add_powers_of_two(std::int64_t count) {
+  constexpr int kExponents = 4096;
+  constexpr int kLanes = HWY_LANES(float);
+  const Tag<float> d;
+  HWY_ALIGN float exponents[kExponents];
+  for (int k = 0; k < kExponents; ++k)
+    exponents[k] = -0.01F * static_cast<float>((k + count) % 999);
+  Vec<float> sums[4] = {hn::Zero(d), hn::Zero(d), hn::Zero(d), hn::Zero(d)};
+  for (; count > 0; count -= kExponents) {
+    for (int k = 0; k < kExponents; k += 4 * kLanes) {
+#pragma GCC unroll 4
+      for (int v = 0; v < 4; ++v) {
+        sums[v] = add_power_of_two<float>(sums[v], hn::Load(d, exponents + k + v * kLanes));
+      }
+    }
+  }
+  return hn::GetLane(
+      hn::SumOfLanes(d, hn::Add(hn::Add(sums[0], sums[1]), hn::Add(sums[2], sums[3]))));
+}
+
+}  // namespace
+}  // namespace sower::kernels::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace sower::kernels::cpu {
+HWY_EXPORT(add_powers_of_two);
+}
+
+float sower::bench::add_powers_of_two(std::int64_t count) {
+  using namespace kernels::cpu;
+  return HWY_DYNAMIC_DISPATCH(add_powers_of_two)(count);
+}
+#endif

@@ -1,0 +1,109 @@
+// Multiscale, tile skipping and `auto`, against dense Sinkhorn on the product problems.
+
+#include "bench/problems/honesty.hpp"
+#include "bench/problems/product_problems.hpp"
+#include "bench/timed_solves.hpp"
+#include "host/text.hpp"
+
+#include <algorithm>
+
+namespace sower::bench {
+namespace {
+
+constexpr double kGoal = 1e-4;
+
+struct Shape {
+  int dimension;
+  double epsilon;
+
+  [[nodiscard]] problems::KnownProblem at(int log_points) const {
+    return problems::product_problem(log_size(log_points), dimension, epsilon, 2 * epsilon);
+  }
+};
+
+constexpr Shape kShapes[] = {{2, 0.001}, {3, 0.01}, {8, 0.1}, {64, 0.5}};
+
+/// Sinkhorn's time is projected: its sweeps at 2^14 points, times a sweep's measured rate here.
+void million_points(const Run& run, Shape shape) {
+  const auto known = shape.at(20);
+  const Timed fastest = time_to_true_error(run, known, Multiscale{}, kGoal);
+  const Timed usual = timed_solve(run, known, {Multiscale{}, {.tolerance = kGoal}});
+  const auto sweeps = static_cast<double>(sweeps_to_true_error(run, shape.at(14), kGoal));
+  const double dense = sweeps * projected_sweep_seconds(run, known, false, 5);
+  run.counters["seconds"] = fastest.seconds;
+  run.counters["true_error"] = fastest.true_error;
+  run.counters["seconds_at_tolerance"] = usual.seconds;
+  run.counters["true_error_at_tolerance"] = usual.true_error;
+  run.counters["sinkhorn_sweeps"] = sweeps;
+  run.counters["projected_dense_seconds"] = dense;
+  run.counters["projected_skipping_seconds"] =
+      sweeps * projected_sweep_seconds(run, known, true, 5);
+  run.counters["projected_speedup"] = dense / fastest.seconds;
+}
+
+void growth(const Run& run) {
+  const Options options{Multiscale{}, {.tolerance = kGoal}};
+  const Timed small = timed_solve(run, kShapes[1].at(20), options);
+  const Timed large = timed_solve(run, kShapes[1].at(23), options);
+  run.counters["seconds"] = large.seconds;
+  run.counters["true_error"] = large.true_error;
+  run.counters["time_ratio"] = large.seconds / small.seconds;
+  const auto bytes = static_cast<double>(large.peak_bytes);
+  run.counters["memory_ratio"] = bytes / static_cast<double>(small.peak_bytes);
+  run.counters["bytes_a_point"] = std::ldexp(bytes, -log_size(23) - 1);
+}
+
+void skipping(const Run& run) {
+  const auto known = Shape{2, 1e-4}.at(17);
+  const Timed sparse = timed_solve(run, known, {Sinkhorn{true}, {.tolerance = 1e-8}});
+  const Timed dense = timed_solve(run, known, {Sinkhorn{false}, {.tolerance = 1e-8}});
+  if (!sparse.summary.converged() || sparse.true_error > 1e-8)
+    throw Error("it missed its tolerance");
+  run.counters["seconds"] = sparse.seconds;
+  run.counters["speedup"] = dense.seconds / sparse.seconds;
+}
+
+/// sgd is left out: sgd_against_sinkhorn shows it behind one of these two everywhere.
+void automatic(const Run& run, Shape shape) {
+  for (const int log_points : {10, 12, 13, 14, 15, 16}) {
+    if (log_size(log_points) < log_points) break;
+    const auto known = shape.at(log_points);
+    double worst = 0;
+    for (const double tolerance : {1e-2, 1e-4, 1e-6}) {
+      if (log_points == 16 && tolerance < 1e-4 && !run.on_gpu()) continue;
+      const auto by = [&](const Method& method) {
+        return [&, method] { timed_solve(run, known, {method, {.tolerance = tolerance}}); };
+      };
+      const auto seconds =
+          best_seconds(log_points < 15 ? 3 : 1, {by(Auto{}), by(Sinkhorn{}), by(Multiscale{})});
+      worst = std::max(worst, seconds[0] / std::min(seconds[1], seconds[2]));
+    }
+    run.counters[text("over_best_2^", log_points)] = worst;
+  }
+}
+
+void honesty(const Run& run) {
+  const std::uint64_t count = quick() ? 2 : 210;
+  const std::size_t points = quick() ? 1000 : 12000;
+  for (const problems::Tally& tally :
+       problems::run_audit({Multiscale{}, false, 1000, count, points, {1e-2, 1e-3}})) {
+    run.counters[text("worst_at_", tally.tolerance)] = tally.worst;
+    run.counters[text("early_at_", tally.tolerance)] = tally.estimated / static_cast<double>(count);
+  }
+}
+
+}  // namespace
+
+void add_multiscale_targets() {
+  for (const Shape shape : kShapes) {
+    add(text("million_points/d", shape.dimension), Where::both,
+        [shape](const Run& run) { million_points(run, shape); });
+    add(text("auto/d", shape.dimension), Where::both,
+        [shape](const Run& run) { automatic(run, shape); });
+  }
+  add("growth", Where::both, growth);
+  add("skipping", Where::both, skipping);
+  add("honesty", Where::cpu, honesty);
+}
+
+}  // namespace sower::bench

@@ -1,0 +1,96 @@
+// The minimum's derivatives, by the envelope theorem: those of the dual at its maximum.
+
+#include "host/api/solution_state.hpp"
+#include "host/solvers/dual.hpp"
+
+#include <sower/solution.hpp>
+
+#include <algorithm>
+
+namespace sower {
+namespace {
+
+using detail::SolutionState;
+
+std::vector<double> finite(Vec values) {
+  replace_non_finite(values, 0);
+  return values.to_host();
+}
+
+double theta_of(const Problem& problem, Index k) {
+  return problem.is_barycenter() ? problem.mixing->theta()[k] : 1;
+}
+
+/// Weights are normalised, so only a potential's distance from its mean counts.
+Vec centred_over_total(const Vec& weights, const Vec& potential, double factor, double log_total) {
+  const double scale = factor * std::exp(-log_total);
+  return combine({{scale, potential}}, -scale * weighted_sum(weights, potential) / sum(weights));
+}
+
+std::vector<double> in_source_weights(const SolutionState& state) {
+  const Problem& problem = state.intake.problem;
+  const Cloud& source = problem.source;
+  std::vector<Vec> parts;
+  for (Index k = 0; k < source.group_count(); ++k) {
+    parts.push_back(centred_over_total(values_in_group(source, source.weights, k),
+                                       values_in_group(source, state.fit.point.a, k),
+                                       theta_of(problem, k), state.intake.log_source_totals[k]));
+  }
+  return finite(state.source_placement.to_caller(concatenate(std::move(parts))));
+}
+
+std::vector<double> in_prior_weights(const SolutionState& state) {
+  const Problem& problem = state.intake.problem;
+  const Vec& psi = state.fit.point.psi;
+  if (problem.is_likelihood()) return std::vector<double>(state.weights.size());
+  const Vec potential =
+      problem.is_transport()
+          ? psi.clone()
+          : combine({{-problem.eta, exponential(log_density_of_answer(problem, psi))}});
+  const Vec gradient =
+      centred_over_total(problem.mixing ? problem.mixing->prior() : problem.support.weights,
+                         potential, 1, state.intake.log_prior_total);
+  return finite(problem.mixing ? gradient.clone() : state.support_placement.to_caller(gradient));
+}
+
+/// Adds one input's part to the rows of `gradient` from `first` on.
+void add_positions(const Embedding& embedding, Coupling& plan, Onto side, double theta,
+                   const std::vector<double>& given, int width, Index first,
+                   std::vector<double>& gradient) {
+  const std::vector<double> means = plan.mean_cost_gradients(side);
+  const std::vector<double>& masses = plan.side(side).masses;
+  std::vector<double> pulled(width);
+  for (Index p = 0; p < std::ssize(masses); ++p) {
+    const Index row = (first + p) * width;
+    embedding.pull_back(&given[row], &means[p * plan.problem().cost.dimension], pulled.data());
+    for (int k = 0; k < width; ++k) gradient[row + k] += theta * masses[p] * pulled[k];
+  }
+}
+
+}  // namespace
+
+Gradients Solution::gradients() const {
+  state_->check_source_is_held("gradients()");
+  return state_->with_backend([&](const Problem& problem) {
+    Gradients gradients{in_source_weights(*state_), in_prior_weights(*state_)};
+    const std::optional<Embedding>& embedding = state_->intake.embedding;
+    if (!embedding) return gradients;
+    const int width = state_->intake.dimension;
+    const std::vector<double> source = state_->given_points(Onto::source);
+    const std::vector<double> support = state_->given_points(Onto::support);
+    std::vector<double> of_source(source.size());
+    std::vector<double> of_support(support.size());
+    for (Index k = 0; k < problem.source.group_count(); ++k) {
+      Coupling plan(state_->solved(), k, PlanKind::as_solved);
+      const double theta = theta_of(problem, k);
+      add_positions(*embedding, plan, Onto::source, theta, source, width,
+                    problem.source.group_start(k), of_source);
+      add_positions(*embedding, plan, Onto::support, theta, support, width, 0, of_support);
+    }
+    gradients.source_points = {std::move(of_source), width};
+    gradients.support_points = {std::move(of_support), width};
+    return gradients;
+  });
+}
+
+}  // namespace sower

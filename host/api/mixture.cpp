@@ -1,0 +1,71 @@
+#include "host/api/solution_state.hpp"
+#include "host/solvers/dual.hpp"
+
+#include <sower/solution.hpp>
+
+#include <algorithm>
+
+namespace sower {
+namespace {
+
+using detail::SolutionState;
+
+/// Calls take(source point, class, share). Classes go a few at a time, to keep the memory linear.
+template <class Take>
+void for_each_membership(const SolutionState& state, const Take& take) {
+  constexpr Index kClassesAtOnce = 32;
+  const Problem& problem = state.intake.problem;
+  Coupling plan(state.solved(), 0, PlanKind::as_solved);
+  const std::vector<double> log_proportions = log_answer(problem, state.fit.point.psi).to_host();
+  const std::vector<double> log_nu = log_target(problem, state.fit.point.psi).to_host();
+  const std::vector<Id>& places = plan.side(Onto::support).places;
+  for (Index first = 0; first < std::ssize(log_proportions); first += kClassesAtOnce) {
+    const auto width =
+        static_cast<int>(std::min(kClassesAtOnce, std::ssize(log_proportions) - first));
+    std::vector<double> shares(log_nu.size() * width);
+    for (const auto& [point, component, weight] : problem.mixing->entries()) {
+      if (component < first || component >= first + width || std::isinf(log_nu[point])) continue;
+      shares[Index{point} * width + component - first] =
+          std::exp(std::log(weight) + log_proportions[component] - log_nu[point]);
+    }
+    const std::vector<double> means =
+        plan.means(Onto::source, gather(shares, places, width), width);
+    for (Index entry = 0; entry < std::ssize(means); ++entry) {
+      take(entry / width, first + entry % width, std::clamp(means[entry], 0.0, 1.0));
+    }
+  }
+}
+
+std::size_t source_count(const SolutionState& state) {
+  return state.source_placement.places(state.intake.problem.source).size();
+}
+
+}  // namespace
+
+const std::vector<std::string>& Mixture::classes() const { return state().intake.class_names; }
+
+std::vector<std::int64_t> Mixture::assignments() const {
+  return state().with_backend([&](const Problem& /*problem*/) {
+    std::vector<std::int64_t> chosen(source_count(state()));
+    std::vector<double> largest_share(chosen.size());
+    for_each_membership(state(), [&](Index i, Index component, double share) {
+      if (share <= largest_share[i]) return;
+      largest_share[i] = share;
+      chosen[i] = component;
+    });
+    return chosen;
+  });
+}
+
+Matrix Mixture::memberships() const {
+  return state().with_backend([&](const Problem& /*problem*/) {
+    const Index width = std::ssize(classes());
+    std::vector<double> shares(source_count(state()) * width);
+    for_each_membership(state(), [&](Index i, Index component, double share) {
+      shares[i * width + component] = share;
+    });
+    return Matrix(std::move(shares), width);
+  });
+}
+
+}  // namespace sower

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "host/problem/given.hpp"
+#include "kernels/backend.hpp"
+
+namespace sower {
+
+/// A support for a barycenter or a deconvolution that was given none: see docs/problems.md.
+Matrix choose_support(kernels::Backend& backend, const Given& given,
+                      const std::function<void(const std::string&)>& warn);
+
+}  // namespace sower

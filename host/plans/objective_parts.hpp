@@ -1,0 +1,11 @@
+#pragma once
+
+#include "host/solvers/fit.hpp"
+
+#include <sower/solution.hpp>
+
+namespace sower {
+
+ObjectiveParts split_objective(const Problem& problem, const Fit& fit, double tolerance);
+
+}  // namespace sower

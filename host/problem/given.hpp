@@ -1,0 +1,30 @@
+#pragma once
+
+#include <sower/problems.hpp>
+
+namespace sower {
+
+enum class Task : std::uint8_t { estimate, transport, barycenter, deconvolve, mixture };
+
+/// The arrays of any problem, as the caller gave them.
+struct Given {
+  Task task = Task::estimate;
+  /// Several only for a barycenter.
+  std::vector<Measure> sources{};
+  Measure support{};
+  Cost cost = Metric::sqeuclidean;
+  std::vector<double> theta{};
+  Matrix sigma{};
+  Components components{};
+  Weights class_prior{};
+
+  /// The fields that messages name.
+  [[nodiscard]] std::string source_name(std::size_t k) const {
+    return task == Task::barycenter ? "sources[" + std::to_string(k) + "]" : "source";
+  }
+  [[nodiscard]] std::string support_name() const {
+    return task == Task::transport ? "target" : task == Task::mixture ? "support" : "prior";
+  }
+};
+
+}  // namespace sower

@@ -1,0 +1,54 @@
+#pragma once
+
+// nu = M w, where each column of M is a probability on the support.
+//
+// A mixture's columns are its components. A barycenter is the same thing on a support that is
+// repeated once for each input: column j puts theta_k on point j of layer k, and input k may use
+// only its own layer.
+
+#include "host/sparse_matrix.hpp"
+
+#include <memory>
+
+namespace sower {
+
+class Mixing {
+ public:
+  /// An entry's row is a support point and its column a component. All are positive.
+  Mixing(std::vector<SparseEntry> entries, Index points, Vec prior, std::vector<double> theta = {});
+
+  static std::shared_ptr<const Mixing> of_layers(const std::vector<double>& theta, Vec prior);
+  /// With each support point at a new place, which several may share.
+  [[nodiscard]] std::shared_ptr<const Mixing> moved(std::span<const Id> places, Index points) const;
+
+  /// M^T values
+  [[nodiscard]] Vec collect(const Vec& values) const { return collect_.times(values); }
+  /// log(M exp(log_proportions))
+  [[nodiscard]] Vec log_spread(const Vec& log_proportions) const {
+    return spread_.log_times(log_proportions);
+  }
+  /// At each support point, the mean over its components of one value a component.
+  [[nodiscard]] Vec lift(const Vec& values) const { return lift_.times(values); }
+
+  [[nodiscard]] const std::vector<SparseEntry>& entries() const { return entries_; }
+  [[nodiscard]] const Vec& prior() const { return prior_; }
+  [[nodiscard]] const Vec& log_prior() const { return log_prior_; }
+  /// Whether no support point is in two components.
+  [[nodiscard]] bool is_disjoint() const { return disjoint_; }
+  /// Empty for a mixture.
+  [[nodiscard]] const std::vector<double>& theta() const { return theta_; }
+  /// Of theta. The layered problem's objective exceeds the barycenter's by epsilon times this.
+  [[nodiscard]] double entropy() const;
+
+ private:
+  std::vector<SparseEntry> entries_;
+  std::vector<double> theta_;
+  Vec prior_;
+  Vec log_prior_;
+  SparseMatrix spread_;
+  SparseMatrix collect_;
+  SparseMatrix lift_;
+  bool disjoint_;
+};
+
+}  // namespace sower

@@ -3,6 +3,7 @@ project(sower VERSION 0.1.0 DESCRIPTION "Regularized Wasserstein estimators" LAN
 
 set(SOWER_CUDA AUTO CACHE STRING "Build the CUDA back end: ON, OFF, or AUTO for where nvcc is found")
 option(SOWER_BUILD_CLI "Build the sower command" ${PROJECT_IS_TOP_LEVEL})
+option(SOWER_BUILD_PYTHON "Build the Python module; pip sets this" OFF)
 option(SOWER_BUILD_TESTS "Build the tests" OFF)
 option(SOWER_BUILD_BENCH "Build the benchmarks" OFF)
 option(SOWER_WARNINGS_AS_ERRORS "Stop at a compiler warning" OFF)
@@ -14,7 +15,10 @@ endif()
 
 include(GNUInstallDirs)
 find_package(Threads REQUIRED)
-find_package(hwy 1.0 REQUIRED)
+find_package(hwy 1.0 QUIET)
+if(NOT hwy_FOUND)
+  message(FATAL_ERROR "Highway 1.0 or later was not found. `./run setup` installs or lists what a build needs.")
+endif()
 
 set(SOWER_WITH_CUDA OFF)
 if(SOWER_CUDA)

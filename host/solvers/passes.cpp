@@ -90,8 +90,9 @@ bool is_separable(const Cloud& rows, const Cloud& columns) {
 }  // namespace
 
 double slack_for(const Problem& problem, double tolerance) {
-  // The gap of maximum likelihood is of first order in a softmin's error; a KL is of second.
+  // The gap of maximum likelihood is of first order in a softmin's error, as is a mixing's proof.
   if (problem.is_likelihood()) return 0.01 * std::min(tolerance, 1e-4);
+  if (problem.mixing) return 1e-5 * std::min(tolerance, 1e-4);
   return 0.01 * std::sqrt(std::min(tolerance, 1e-4)) / (1 + 2 * problem.epsilon / problem.eta);
 }
 

@@ -19,6 +19,9 @@ constexpr double kScalingStep = 0.5;
 constexpr double kStageResidual = 1e-3;
 constexpr Index kMostStageSweeps = 30;
 
+constexpr Index kIdleSweepsToLeap = 4;
+constexpr double kLeastLeap = 4;
+
 double first_epsilon(const Problem& problem) {
   const double stiffness = problem.mixing ? kInfinity : problem.eta;
   if (stiffness < kSharpnessToScale * problem.epsilon) return problem.epsilon;
@@ -70,7 +73,8 @@ std::optional<Status> SinkhornIteration::advance() {
     const bool pursuing = mixed_error_ && mixed_error_->wants_more_sweeps();
     if (best_.error <= settings_.tolerance && !pursuing) return Status::converged;
   }
-  if (!sweep.is_finite() && !anderson_.extrapolated() && pass_.arithmetic == Arithmetic::f64) {
+  if (!sweep.is_finite() && !anderson_.extrapolated() && !leaping_ &&
+      pass_.arithmetic == Arithmetic::f64) {
     return Status::diverged;
   }
   choose_next(sweep);
@@ -99,7 +103,9 @@ void SinkhornIteration::persist(Archive& archive) {
 void SinkhornIteration::choose_next(Sweep& sweep) {
   const bool worse = !sweep.is_finite() || (sweep.merit < accepted_merit_ - sweep.merit_noise &&
                                             sweep.residual > accepted_residual_);
-  if (worse && anderson_.extrapolated()) {
+  const bool leapt = std::exchange(leaping_, false);
+  if (leapt) leap_ = worse ? std::max(kLeastLeap, leap_ / 8) : 4 * leap_;
+  if (worse && (leapt || anderson_.extrapolated())) {
     iterate_ = anderson_.retreat();
     return;
   }
@@ -111,7 +117,14 @@ void SinkhornIteration::choose_next(Sweep& sweep) {
   Vec residual = combine({{1 / pass_.epsilon, sweep.point.psi}, {-1 / pass_.epsilon, sweep.start}});
   replace_non_finite(residual, 0);
   Vec image = plain_step(sweep, residual);
+  // While mass waits to cross a gap, the potentials drift and the residual stays as it is, which
+  // leaves Anderson nothing to fit. Ever longer leaps along the step cross it.
+  leaping_ = sweeps_since_gain_ >= kIdleSweepsToLeap && std::abs(rate_ - 1) < 0.01 &&
+             sweep.residual > sweep.allowance * sweep.allowance &&
+             (problem_.mixing || problem_.eta > kSharpnessToScale * pass_.epsilon);
+  const Vec step = leaping_ ? residual.clone() : Vec();
   iterate_ = anderson_.extrapolate(std::move(image), std::move(residual), sweep.relevance);
+  if (leaping_) iterate_ = combine({{1, anderson_.retreat()}, {leap_ * pass_.epsilon, step}});
 }
 
 /// For eta < epsilon the full step overshoots in nu, so the part of it that moves nu is damped.
@@ -135,6 +148,7 @@ void SinkhornIteration::forget_history() {
   accepted_merit_ = -kInfinity;
   accepted_residual_ = lowest_residual_ = kInfinity;
   sweeps_at_setting_ = sweeps_since_gain_ = 0;
+  leaping_ = false;
 }
 
 void SinkhornIteration::keep_if_best(const Sweep& sweep) {

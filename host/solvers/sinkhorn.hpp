@@ -55,6 +55,9 @@ class SinkhornIteration {
   double accepted_merit_ = -kInfinity;
   double accepted_residual_ = kInfinity;
   double rate_ = 1;
+  /// In plain steps.
+  double leap_ = 16;
+  bool leaping_ = false;
   /// Since epsilon or the arithmetic last changed.
   double lowest_residual_ = kInfinity;
   Index sweeps_at_setting_ = 0;

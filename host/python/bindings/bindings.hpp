@@ -1,0 +1,55 @@
+#pragma once
+
+// sower._core: the C++ API as it is, for the Python package to dress.
+
+#include <sower/sower.hpp>
+
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+namespace sower::python {
+
+namespace nb = nanobind;
+
+/// A view of a Python array, which it keeps alive.
+struct Array {
+  nb::ndarray<nb::ro, nb::c_contig> owner;
+  Matrix matrix;
+};
+
+/// `array` is an Array or None.
+Matrix matrix_of(nb::handle array);
+Weights weights_of(nb::handle array);
+/// A matrix in host memory with values of its own.
+Matrix copy_of(const Matrix& matrix);
+
+nb::object to_numpy(const Matrix& matrix);
+
+template <class T>
+nb::object to_numpy(std::vector<T> values) {
+  auto* held = new std::vector<T>(std::move(values));
+  const nb::capsule owner(held,
+                          [](void* gone) noexcept { delete static_cast<std::vector<T>*>(gone); });
+  return nb::ndarray<nb::numpy, T>(held->data(), {held->size()}, owner).cast();
+}
+
+/// A Python object that C++ may copy and drop without the GIL.
+std::shared_ptr<nb::object> share(nb::handle object);
+
+template <class Work>
+auto without_gil(const Work& work) {
+  const nb::gil_scoped_release released;
+  return work();
+}
+
+Options options_of(const nb::dict& given);
+
+void bind_arrays(nb::module_& module);
+void bind_results(nb::module_& module);
+void bind_problems(nb::module_& module);
+
+}  // namespace sower::python

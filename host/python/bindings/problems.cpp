@@ -1,0 +1,167 @@
+#include "host/python/bindings/bindings.hpp"
+
+#include <sower/detail/cost_functor.hpp>
+
+#include <algorithm>
+#include <array>
+#include <cfloat>
+
+namespace sower::python {
+namespace {
+
+/// Calls function(x, y) on whole tiles, with points in the last axis of arrays that broadcast.
+class PythonCost final : public detail::CostFunctor {
+ public:
+  explicit PythonCost(nb::handle function) : function_(share(function)) {}
+
+  [[nodiscard]] bool takes_points() const override { return true; }
+  [[nodiscard]] bool runs_on_host() const override { return true; }
+  [[nodiscard]] bool runs_on_device() const override { return false; }
+  int evaluate_on_device(const detail::CostRequest& /*request*/, void* /*stream*/) const override {
+    return -1;
+  }
+
+  void evaluate_on_host(const detail::CostRequest& request) const override {
+    const nb::gil_scoped_acquire held;
+    const std::int64_t rows = request.row_count;
+    const std::int64_t columns = request.paired ? 1 : request.column_count;
+    const int width = request.dimension;
+    const auto points = [width](const double* all, const std::int32_t* ids, std::int64_t outer,
+                                std::int64_t inner) {
+      std::vector<double> picked(outer * inner * width);
+      for (std::int64_t p = 0; p < outer * inner; ++p)
+        std::copy_n(all + std::int64_t{ids[p]} * width, width, &picked[p * width]);
+      return to_numpy(std::move(picked)).attr("reshape")(outer, inner, width);
+    };
+    const nb::object result = (*function_)(
+        points(request.source_points, request.rows, rows, 1),
+        points(request.support_points, request.columns, request.paired ? rows : 1, columns));
+    const Matrix costs = matrix_of(result);
+    for (std::int64_t r = 0; r < rows; ++r) {
+      for (std::int64_t c = 0; c < columns; ++c) {
+        const double cost = costs(r, c);
+        request.costs[r * request.row_stride + c * request.column_stride] =
+            cost >= -DBL_MAX ? cost : HUGE_VAL;
+        if (cost >= -DBL_MAX) continue;
+        *request.fault =
+            1 + (static_cast<unsigned long long>(request.rows[r]) << 32U |
+                 static_cast<unsigned long long>(request.columns[request.paired ? r : c]));
+      }
+    }
+  }
+
+ private:
+  std::shared_ptr<nb::object> function_;
+};
+
+/// A problem's fields. A measure is a pair of its points and its weights.
+class Fields {
+ public:
+  explicit Fields(nb::dict fields) : fields_(std::move(fields)) {}
+
+  nb::object operator[](const char* key) const {
+    return fields_.contains(key) ? nb::object(fields_[key]) : nb::none();
+  }
+
+  static Measure measure_of(nb::handle pair) { return {matrix_of(pair[0]), weights_of(pair[1])}; }
+  [[nodiscard]] Measure source() const { return measure_of((*this)["sources"][0]); }
+  [[nodiscard]] Measure support() const { return measure_of((*this)["support"]); }
+  [[nodiscard]] std::optional<double> number(const char* key) const {
+    return nb::cast<std::optional<double>>((*this)[key]);
+  }
+  [[nodiscard]] bool flag(const char* key) const { return nb::cast<bool>(nb::bool_((*this)[key])); }
+
+  /// A Metric's position, an Array, or a function.
+  [[nodiscard]] Cost cost() const {
+    const nb::object cost = (*this)["cost"];
+    if (nb::isinstance<nb::int_>(cost)) return static_cast<Metric>(nb::cast<int>(cost));
+    if (nb::isinstance<Array>(cost)) return CostMatrix{matrix_of(cost)};
+    return CustomCost{std::make_shared<PythonCost>(cost)};
+  }
+
+ private:
+  nb::dict fields_;
+};
+
+EstimateProblem estimate_of(const Fields& fields) {
+  return {fields.source(),          fields.support(),     fields.cost(),
+          fields.number("epsilon"), fields.number("eta"), fields.flag("free_support")};
+}
+
+TransportProblem transport_of(const Fields& fields) {
+  return {fields.source(), fields.support(), fields.cost(), fields.number("epsilon")};
+}
+
+BarycenterProblem barycenter_of(const Fields& fields) {
+  BarycenterProblem problem{{},
+                            nb::cast<std::vector<double>>(fields["theta"]),
+                            fields.support(),
+                            fields.cost(),
+                            fields.number("epsilon"),
+                            fields.number("eta"),
+                            fields.flag("debiased"),
+                            fields.flag("free_support")};
+  for (const nb::handle source : fields["sources"])
+    problem.sources.push_back(Fields::measure_of(source));
+  return problem;
+}
+
+DeconvolveProblem deconvolve_of(const Fields& fields) {
+  return {fields.source(), matrix_of(fields["sigma"]), fields.support(),
+          fields.number("eta").value_or(0)};
+}
+
+MixtureProblem mixture_of(const Fields& fields) {
+  MixtureProblem problem{fields.source(),
+                         fields.support(),
+                         matrix_of(fields["components"]),
+                         fields.cost(),
+                         fields.number("epsilon"),
+                         fields.number("eta"),
+                         weights_of(fields["class_prior"])};
+  if (!fields["labels"].is_none())
+    problem.components = nb::cast<std::vector<std::int64_t>>(fields["labels"]);
+  return problem;
+}
+
+StreamProblem stream_of(const Fields& fields) {
+  // The Python arrays do not outlive the call, so each piece is copied.
+  const auto read = [function = share(fields["read"])](std::int64_t number) {
+    const nb::gil_scoped_acquire held;
+    const nb::object piece = (*function)(number);
+    Measure measure{copy_of(matrix_of(piece[0]))};
+    const Matrix weights = copy_of(matrix_of(piece[1]));
+    const auto* first = static_cast<const double*>(weights.data());
+    if (!piece[1].is_none()) measure.weights = std::vector(first, first + weights.rows());
+    return measure;
+  };
+  StreamProblem problem{Draws{[read](std::int64_t count) { return read(count).points; }},
+                        fields.support(), std::get<Metric>(fields.cost()), fields.number("epsilon"),
+                        fields.number("eta")};
+  if (!fields["chunks"].is_none())
+    problem.source = Chunks{nb::cast<std::int64_t>(fields["chunks"]), read};
+  return problem;
+}
+
+template <class Solve, class Read>
+void bind(nb::module_& module, const char* name, Solve solve, Read problem_of) {
+  module.def(name, [=](const nb::dict& fields, const nb::dict& given) {
+    const auto problem = problem_of(Fields(fields));
+    const Options options = options_of(given);
+    return without_gil([&] { return solve(problem, options); });
+  });
+}
+
+}  // namespace
+
+void bind_problems(nb::module_& module) {
+  bind(module, "estimate", estimate, estimate_of);
+  bind(module, "transport", transport, transport_of);
+  bind(module, "barycenter", barycenter, barycenter_of);
+  bind(module, "deconvolve", deconvolve, deconvolve_of);
+  bind(module, "mixture", mixture, mixture_of);
+  bind(module, "estimate_stream", estimate_stream, stream_of);
+  bind(module, "sinkhorn_divergence", sinkhorn_divergence, transport_of);
+}
+
+}  // namespace sower::python

@@ -1,0 +1,108 @@
+#include "host/python/bindings/bindings.hpp"
+
+namespace sower::python {
+namespace {
+
+nb::object to_python(double value) { return nb::float_(value); }
+nb::object to_python(const Matrix& matrix) {
+  return matrix.columns() > 0 ? to_numpy(matrix) : nb::none();
+}
+
+template <class T>
+nb::object to_python(std::vector<T> values) {
+  return to_numpy(std::move(values));
+}
+
+nb::object to_python(PlanEntries entries) {
+  return nb::make_tuple(to_numpy(std::move(entries.rows)), to_numpy(std::move(entries.columns)),
+                        to_numpy(std::move(entries.masses)));
+}
+
+nb::object to_python(Potentials both) {
+  return nb::make_tuple(to_numpy(std::move(both.a)), to_numpy(std::move(both.b)));
+}
+nb::object to_python(const ObjectiveParts& parts) {
+  return nb::make_tuple(parts.transport_cost, parts.plan_kl, parts.prior_kl);
+}
+nb::object to_python(const Posterior& both) {
+  return nb::make_tuple(to_numpy(both.means), to_numpy(both.deviations));
+}
+
+nb::object to_python(Gradients all) {
+  return nb::make_tuple(to_python(all.source_points), to_python(all.support_points),
+                        to_numpy(std::move(all.source_weights)),
+                        to_numpy(std::move(all.prior_weights)));
+}
+
+nb::object to_python(const Summary& summary) {
+  nb::dict report;
+  report["status"] = name(summary.status);
+  report["objective"] = summary.objective;
+  report["error"] = summary.error;
+  report["error_kind"] = name(summary.error_kind);
+  report["certified"] = summary.certified;
+  report["gradient_norm"] = summary.gradient_norm;
+  report["iterations"] = summary.iterations;
+  report["samples"] = summary.samples;
+  report["pair_evaluations"] = summary.pair_evaluations;
+  report["seconds"] = summary.seconds;
+  report["method"] = summary.method;
+  report["device"] = summary.device;
+  report["precision"] = name(summary.precision);
+  report["epsilon"] = summary.epsilon;
+  report["eta"] = summary.eta;
+  report["tolerance"] = summary.tolerance;
+  report["seed"] = summary.seed;
+  report["warnings"] = summary.warnings;
+  return report;
+}
+
+/// A method that runs without the GIL, and returns NumPy arrays.
+template <class Result, class Self, class... Arguments>
+auto released(Result (Self::*method)(Arguments...) const) {
+  return [method](const Self& self, Arguments... arguments) {
+    return to_python(without_gil([&] { return (self.*method)(arguments...); }));
+  };
+}
+
+auto released_on_array(Matrix (Plan::*method)(const Matrix&) const) {
+  return [call = released(method)](const Plan& self, const Array& array) {
+    return call(self, array.matrix);
+  };
+}
+
+}  // namespace
+
+void bind_results(nb::module_& module) {
+  nb::class_<Plan>(module, "Plan")
+      .def("barycentric_map", released(nb::overload_cast<>(&Plan::barycentric_map, nb::const_)))
+      .def("map_of", released_on_array(&Plan::barycentric_map))
+      .def("times", released_on_array(&Plan::times))
+      .def("transposed_times", released_on_array(&Plan::transposed_times))
+      .def("top", released(&Plan::top))
+      .def("above", released(&Plan::above))
+      .def("sample", released(&Plan::sample))
+      .def("dense", released(&Plan::dense))
+      .def("exact", &Plan::exact);
+  nb::class_<Solution>(module, "Solution")
+      .def("summary", [](const Solution& self) { return to_python(self.summary()); })
+      .def("weights", released(&Solution::weights))
+      .def("support", released(&Solution::support))
+      .def("potentials", released(&Solution::potentials))
+      .def("objective_parts", released(&Solution::objective_parts))
+      .def("gradients", released(&Solution::gradients))
+      .def("plan", &Solution::plan);
+  nb::class_<Deconvolution, Solution>(module, "Deconvolution")
+      .def("log_likelihood", released(&Deconvolution::log_likelihood))
+      .def("posterior", released(&Deconvolution::posterior));
+  nb::class_<Mixture, Solution>(module, "Mixture")
+      .def("assignments", released(&Mixture::assignments))
+      .def("memberships", released(&Mixture::memberships));
+  nb::class_<Divergence>(module, "Divergence")
+      .def_ro("value", &Divergence::value)
+      .def_ro("across", &Divergence::across)
+      .def_ro("within_source", &Divergence::within_source)
+      .def_ro("within_target", &Divergence::within_target);
+}
+
+}  // namespace sower::python

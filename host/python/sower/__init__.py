@@ -1,0 +1,63 @@
+"""Regularized Wasserstein estimators, barycenters, deconvolutions and mixture fits.
+
+>>> fit = sower.estimate(data, grid, epsilon=0.01, eta=0.02)
+>>> fit.weights, fit.plan.barycentric_map()
+
+`sower.torch` has differentiable losses, and needs torch.
+"""
+
+from sower import _core
+from sower._options import Options, Progress
+from sower._plan import Entries, Plan
+from sower._problems import (
+    barycenter,
+    deconvolve,
+    estimate,
+    estimate_stream,
+    mixture,
+    sinkhorn_divergence,
+    transport,
+)
+from sower._results import (
+    ConvergenceWarning,
+    Deconvolution,
+    Divergence,
+    Gradients,
+    Mixture,
+    Result,
+    SowerWarning,
+)
+
+__version__: str = _core.version()
+
+
+def cuda_device_count() -> int:
+    """0 without a GPU, without a driver, or in a build without CUDA."""
+    return _core.cuda_device_count()
+
+
+__all__ = [
+    "ConvergenceWarning",
+    "Deconvolution",
+    "Divergence",
+    "Entries",
+    "Gradients",
+    "Mixture",
+    "Options",
+    "Plan",
+    "Progress",
+    "Result",
+    "SowerWarning",
+    "barycenter",
+    "cuda_device_count",
+    "deconvolve",
+    "estimate",
+    "estimate_stream",
+    "mixture",
+    "sinkhorn_divergence",
+    "transport",
+]
+
+# Pickles name a class by its module, which must be one that will stay.
+for _name in __all__:
+    globals()[_name].__module__ = __name__

@@ -1,0 +1,148 @@
+"""Arrays of any library in, and arrays of the same kind out."""
+
+import sys
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sower import _core
+
+ArrayLike: TypeAlias = Any
+"""A NumPy, torch, JAX or CuPy array, a pandas frame or series, or nested lists."""
+
+_DLPACK_CUDA = (2, 13)
+# In DLPack, 1 is CUDA's default stream. A solve's own stream waits for that one.
+_DEFAULT_STREAM = 1
+
+
+def library_of(array: object) -> str:
+    for library, name in (("torch", "Tensor"), ("jax", "Array"), ("cupy", "ndarray")):
+        if isinstance(array, getattr(sys.modules.get(library), name, ())):
+            return library
+    return "numpy"
+
+
+def gpu_of(array: Any) -> int | None:
+    if library_of(array) == "numpy":
+        return None
+    kind, ordinal = array.__dlpack_device__()
+    return int(ordinal) if kind in _DLPACK_CUDA else None
+
+
+def on_host(array: Any) -> Any:
+    library = library_of(array)
+    if library == "torch":
+        return array.detach().cpu().numpy()
+    return array.get() if library == "cupy" else np.asarray(array)
+
+
+def _numpy_floats(array: Any, name: str) -> NDArray[Any]:
+    if np.ma.is_masked(array):
+        raise ValueError(f"{name} has masked values; fill them in or leave their rows out")
+    try:
+        values = np.asarray(array)
+        if values.dtype.kind == "O":
+            values = values.astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} is not a rectangular array of numbers: {error}") from None
+    if values.dtype.kind not in "biuf":
+        raise ValueError(f"{name} holds {values.dtype}; it must hold real numbers")
+    single = values.dtype.kind == "f" and values.dtype.itemsize <= 4
+    return np.require(values, np.float32 if single else np.float64, ["C", "A"])
+
+
+def as_floats(array: Any, name: str) -> Any:
+    """Contiguous floats or doubles where the array is. One that already is so is not copied."""
+    library = library_of(array)
+    if library == "numpy":
+        return _numpy_floats(array, name)
+    dtype = str(array.dtype).removeprefix("torch.")
+    if dtype.startswith("complex"):
+        raise ValueError(f"{name} holds {dtype}; it must hold real numbers")
+    as_it_is = dtype in ("float32", "float64")
+    if library == "torch":
+        return (array if as_it_is else array.double()).detach().resolve_neg().contiguous()
+    if library == "cupy":
+        return array.astype(dtype if as_it_is else "float64", order="C", copy=False)
+    return array if as_it_is else array.astype(float)
+
+
+def as_rows(array: Any, name: str) -> Any:
+    """One row a point. A vector is points in one dimension."""
+    if array is None:
+        return None
+    values = as_floats(array, name)
+    if values.ndim not in (1, 2):
+        raise ValueError(f"{name} has shape {tuple(values.shape)}; it needs one row a point")
+    return values[:, None] if values.ndim == 1 else values
+
+
+def as_column(array: Any, name: str) -> Any:
+    values = as_rows(array, name)
+    if values is not None and values.shape[1] != 1:
+        raise ValueError(f"{name} has shape {tuple(values.shape)}; it must be a vector")
+    return values
+
+
+def view(array: Any, stream: int | None = None) -> _core.Array | None:
+    """Through DLPack, whose producer orders its pending work before the stream's."""
+    if array is None:
+        return None
+    if gpu_of(array) is not None:
+        return _core.Array(array.__dlpack__(stream=stream or _DEFAULT_STREAM))
+    return _core.Array(array if library_of(array) == "numpy" else array.__dlpack__())
+
+
+def with_columns_of(frame: Any, other: Any, name: str) -> Any:
+    """Two frames are matched by their columns' names, never by position."""
+    if not (hasattr(frame, "columns") and hasattr(other, "columns")):
+        return frame
+    ours, theirs = list(frame.columns), list(other.columns)
+    if ours == theirs or len(ours) == len(theirs) == 1:
+        return frame
+    if len(ours) != len(theirs) or set(ours) != set(theirs):
+        raise ValueError(
+            f"{name} has the columns {ours}, but the source has {theirs}; "
+            "give both the same columns, or pass plain arrays"
+        )
+    return frame[theirs]
+
+
+def check_same_rows(values: Any, frame: Any, name: str) -> None:
+    """A series whose index is the frame's in another order would land on the wrong points."""
+    ours, theirs = getattr(values, "index", None), getattr(frame, "index", None)
+    if ours is None or not (hasattr(ours, "equals") and hasattr(theirs, "equals")):
+        return
+    if not ours.equals(theirs) and ours.isin(theirs).all() and len(ours) == len(frame):
+        raise ValueError(f"{name} lists the points' rows in another order; reindex it to theirs")
+
+
+@dataclass(frozen=True)
+class Kind:
+    """The library, device and width of the arrays that go back."""
+
+    library: str = "numpy"
+    device: Any = None
+    single: bool = False
+
+    @staticmethod
+    def of(arrays: list[Any]) -> "Kind":
+        for array in arrays:
+            if (library := library_of(array)) != "numpy":
+                return Kind(library, array.device, str(array.dtype).endswith("32"))
+        return Kind()
+
+    def dress(self, values: NDArray[Any] | None) -> Any:
+        if self.library == "numpy" or values is None:
+            return values
+        if self.single and values.dtype.kind == "f":
+            values = values.astype(np.float32)
+        module = sys.modules[self.library]
+        if self.library == "torch":
+            return module.as_tensor(values, device=self.device)
+        if self.library == "jax":
+            return module.device_put(values, self.device)
+        with self.device:
+            return module.asarray(values)

@@ -1,0 +1,77 @@
+"""One call of the C++ library, in a form that can be stored and made again."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from sower import _core
+from sower._arrays import Kind, as_floats, gpu_of, library_of, on_host, view
+from sower._options import Bar, for_core
+
+METRICS = ("sqeuclidean", "euclidean", "manhattan", "cosine", "haversine")
+
+
+def _is_array(value: object) -> bool:
+    return isinstance(value, np.ndarray) or library_of(value) != "numpy"
+
+
+def _map_arrays(value: Any, change: Callable[[Any], Any]) -> Any:
+    if isinstance(value, dict):
+        return {key: _map_arrays(item, change) for key, item in value.items()}
+    if isinstance(value, tuple):
+        return tuple(_map_arrays(item, change) for item in value)
+    return change(value) if _is_array(value) else value
+
+
+def _checked_cost(function: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+    def cost(x: Any, y: Any) -> Any:
+        values = on_host(as_floats(function(x, y), "the cost function's result"))
+        shape = np.broadcast_shapes(x.shape[:-1], y.shape[:-1])
+        if values.shape != shape:
+            raise ValueError(
+                f"the cost function returned shape {values.shape} for points of shapes {x.shape} "
+                f"and {y.shape}; it must broadcast them and reduce the last axis, to {shape}"
+            )
+        return view(values)
+
+    return cost
+
+
+@dataclass
+class Call:
+    """`fields` hold prepared arrays, alone or in tuples. A measure is (points, weights)."""
+
+    task: str
+    fields: dict[str, Any]
+    # The library borrows these for as long as the solution lives.
+    _views: dict[str, Any] = field(default_factory=dict)
+
+    def arrays(self) -> list[Any]:
+        found: list[Any] = []
+        _map_arrays(self.fields, found.append)
+        return found
+
+    def kind(self) -> Kind:
+        return Kind.of(self.arrays())
+
+    def stored_fields(self) -> dict[str, Any]:
+        return dict(_map_arrays(self.fields, on_host))
+
+    def run(self, options: Mapping[str, Any]) -> Any:
+        gpus = {gpu_of(array) for array in self.arrays()} - {None}
+        if len(gpus) > 1:
+            raise ValueError("the arrays are on several GPUs; move them to one")
+        bar = Bar()
+        settings = for_core(options, gpus.pop() if gpus else None, bar)
+        self._views = _map_arrays(self.fields, lambda array: view(array, options.get("stream")))
+        cost = self.fields.get("cost")
+        if isinstance(cost, str):
+            self._views["cost"] = METRICS.index(cost)
+        elif callable(cost):
+            self._views["cost"] = _checked_cost(cost)
+        try:
+            return getattr(_core, self.task)(self._views, settings)
+        finally:
+            bar.close()

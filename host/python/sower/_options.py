@@ -1,0 +1,145 @@
+"""The keywords that every solver takes."""
+
+import math
+import os
+import re
+import sys
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, TypedDict
+
+from sower._arrays import as_column, as_floats, on_host, view
+
+
+@dataclass(frozen=True)
+class Progress:
+    """How far a solve has come. A heartbeat's only news is the time and the counts."""
+
+    objective: float
+    error: float
+    certified: bool
+    gradient_norm: float
+    iterations: int
+    samples: int
+    pair_evaluations: int
+    seconds: float
+    tolerance: float
+    heartbeat: bool
+
+
+class Options(TypedDict, total=False):
+    """The keywords that every solver takes.
+
+    method: "auto" picks between "sinkhorn" and "multiscale"; "sgd" is the paper's.
+    device: "auto", "cpu", "cuda" or "cuda:N". By default, that of the arrays. One that is named
+        never falls back.
+    stream: a cudaStream_t, as an integer. It must outlive the result.
+    precision: "auto", "f32", "f64" or "tf32".
+    tolerance: on the result's `error`. By default 1e-10 up to 2^26 pairs, then 1e-4; 1e-3 for sgd.
+    certify: end with an exact check over all pairs, which is a proof where one is known.
+    max_seconds, max_iterations, max_samples: limits at which the solve stops short.
+    seed, threads: threads=0 takes every core.
+    step, step_scale, batch_size, report_every: for sgd, which they imply.
+    skip_tiles: for sinkhorn; False makes it evaluate every pair.
+    warm_start: an earlier result on as many points, or its potentials.
+    progress: True shows a bar. A function is called with each Progress, and cancels the solve by
+        returning "cancel".
+    checkpoint, checkpoint_every, resume: a file to save to, the seconds between saves, and
+        whether to continue from it.
+    """
+
+    method: Literal["auto", "sgd", "sinkhorn", "multiscale"]
+    device: str
+    stream: int
+    precision: Literal["auto", "f32", "f64", "tf32"]
+    tolerance: float | None
+    certify: bool
+    max_seconds: float | None
+    max_iterations: int | None
+    max_samples: int | None
+    seed: int
+    threads: int
+    step: Literal["log", "inverse", "sqrt"]
+    step_scale: float | None
+    batch_size: int | None
+    report_every: int | None
+    skip_tiles: bool
+    warm_start: Any
+    progress: bool | Callable[[Progress], object] | None
+    checkpoint: "str | os.PathLike[str] | None"
+    checkpoint_every: float | None
+    resume: bool
+
+
+_CHOICES = {
+    "method": ("auto", "sgd", "sinkhorn", "multiscale"),
+    "precision": ("auto", "f32", "f64", "tf32"),
+    "step": ("log", "inverse", "sqrt"),
+}
+_OF_SGD = ("step", "step_scale", "batch_size", "report_every")
+_COUNTS = ("max_iterations", "max_samples", "batch_size", "report_every")
+
+
+class Bar:
+    """One line that rewrites itself, which terminals and notebooks both understand."""
+
+    def __init__(self) -> None:
+        self._first_error = math.nan
+        self._shown_at = -math.inf
+        self._line = ""
+
+    def __call__(self, progress: Progress) -> None:
+        error, goal = progress.error, progress.tolerance
+        done = 1.0 if error <= goal else 0.0
+        if goal < error < math.inf:
+            if math.isnan(self._first_error):
+                self._first_error = error
+            # The error falls about geometrically, so the bar follows its logarithm.
+            done = math.log(self._first_error / error) / math.log(self._first_error / goal)
+        bar = "#" * int(20 * max(done, 0))
+        self._line = f"[{bar:-<20}] {progress.seconds:6.1f} s  error {error:7.1e} (goal {goal:.0e})"
+        if progress.seconds >= self._shown_at + 0.1:
+            self._shown_at = progress.seconds
+            print("\r" + self._line, end="", file=sys.stderr, flush=True)
+
+    def close(self) -> None:
+        if self._line:
+            print("\r" + self._line, file=sys.stderr, flush=True)
+
+
+def for_core(options: Mapping[str, Any], gpu: int | None, bar: Bar) -> dict[str, Any]:
+    """`gpu` is the device that the arrays are on."""
+    if unknown := options.keys() - Options.__annotations__.keys():
+        known = ", ".join(Options.__annotations__)
+        raise TypeError(f"unexpected keyword {min(unknown)!r}; the options are {known}")
+    given = {key: value for key, value in options.items() if value is not None}
+    for key, choices in _CHOICES.items():
+        if given.get(key, choices[0]) not in choices:
+            raise ValueError(f"{key} is {given[key]!r}; it must be one of {', '.join(choices)}")
+    for key in _COUNTS:
+        if isinstance(given.get(key), float) and given[key].is_integer():
+            given[key] = int(given[key])
+    if (of_sgd := given.keys() & _OF_SGD) and given.setdefault("method", "sgd") != "sgd":
+        raise ValueError(f"{min(of_sgd)} has no effect without method='sgd'")
+
+    device = str(given.get("device", "auto"))
+    if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", device):
+        raise ValueError(f"device is {device!r}; it must be auto, cpu, cuda or cuda:N")
+    given["device"], _, ordinal = device.partition(":")
+    given["ordinal"] = int(ordinal or gpu or 0)
+
+    if "checkpoint" in given:
+        given["checkpoint"] = os.fspath(given["checkpoint"])
+    elif given.get("resume") or "checkpoint_every" in given:
+        raise ValueError("resume and checkpoint_every need checkpoint=FILE")
+    if "warm_start" in given:
+        pair = getattr(given["warm_start"], "potentials", given["warm_start"])
+        if len(pair) != 2:
+            raise ValueError("warm_start must be a result, or a pair of potentials")
+        on_cpu = (on_host(as_floats(side, "warm_start")) for side in pair)
+        given["warm_start"] = [view(as_column(side, "warm_start")) for side in on_cpu]
+    listener = bar if given.get("progress") is True else given.get("progress")
+    given["listener"] = (
+        (lambda fields: listener(Progress(**fields)) == "cancel") if listener else None
+    )
+    return given

@@ -1,0 +1,86 @@
+"""The transport plan."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from sower import _core
+from sower._arrays import ArrayLike, Kind, as_floats, as_rows, view
+
+
+class Entries(NamedTuple):
+    """Entry e joins source point rows[e] and support point columns[e]."""
+
+    rows: Any
+    columns: Any
+    masses: Any
+
+
+class Plan:
+    """The transport plan, with a row for each source point and a total of 1.
+
+    It is never stored: each call is a pass over the pairs. After a multiscale solve the calls go
+    through the coarse cells, which makes them linear in the points, and approximate: see `exact`.
+    `plan @ v` and `u @ plan` multiply by it.
+    """
+
+    # So that `array @ plan` comes here.
+    __array_ufunc__ = None
+
+    def __init__(self, plan: _core.Plan, kind: Kind, owner: object) -> None:
+        self._plan = plan
+        self._kind = kind
+        self._owner = owner
+
+    def __repr__(self) -> str:
+        return "<sower.Plan, evaluated on demand>"
+
+    def _multiply(self, method: Callable[[Any], Any], values: ArrayLike) -> Any:
+        prepared = as_floats(values, "values")
+        product = method(view(as_rows(prepared, "values")))
+        return self._kind.dress(product[:, 0] if prepared.ndim == 1 else product)
+
+    def _entries(self, arrays: tuple[Any, ...]) -> Entries:
+        return Entries(*map(self._kind.dress, arrays))
+
+    def barycentric_map(self, points: ArrayLike = None) -> Any:
+        """The mean of the support points that each source point, or each new point, is sent to."""
+        new = view(as_rows(points, "points"))
+        means = self._plan.barycentric_map() if new is None else self._plan.map_of(new)
+        return self._kind.dress(means)
+
+    def times(self, values: ArrayLike) -> Any:
+        """The plan times a vector or a matrix with a row for each support point."""
+        return self._multiply(self._plan.times, values)
+
+    def transposed_times(self, values: ArrayLike) -> Any:
+        """Its transpose times a vector or a matrix with a row for each source point."""
+        return self._multiply(self._plan.transposed_times, values)
+
+    def __matmul__(self, values: ArrayLike) -> Any:
+        return self.times(values)
+
+    def __rmatmul__(self, values: ArrayLike) -> Any:
+        prepared = as_floats(values, "values")
+        if prepared.ndim == 1:
+            return self.transposed_times(prepared)
+        return self.transposed_times(prepared.T).T
+
+    def top(self, count: int) -> Entries:
+        """Each row's `count` largest entries, largest first; fewer where pairs are forbidden."""
+        return self._entries(self._plan.top(count))
+
+    def above(self, mass: float) -> Entries:
+        """The entries that exceed `mass`, by row and then by column."""
+        return self._entries(self._plan.above(mass))
+
+    def sample(self, count: int, seed: int = 0) -> Entries:
+        """Independent draws, each with mass 1 / count."""
+        return self._entries(self._plan.sample(count, seed))
+
+    def dense(self) -> Any:
+        """The whole matrix. Refused beyond 2^28 entries."""
+        return self._kind.dress(self._plan.dense())
+
+    def exact(self) -> "Plan":
+        """The same plan, with every call going over all pairs."""
+        return Plan(self._plan.exact(), self._kind, self._owner)

@@ -1,0 +1,45 @@
+"""Pictures of results, through matplotlib."""
+
+from typing import Any
+
+import numpy as np
+
+from sower._arrays import on_host
+from sower._results import Mixture, Result
+
+
+def _masses(points: Any, weights: Any) -> Any:
+    masses = np.ones(len(points)) if weights is None else on_host(weights)[:, 0]
+    return masses / masses.sum()
+
+
+def draw(result: Result, axes: Any) -> Any:
+    """Beyond two dimensions it shows the first two."""
+    try:
+        from matplotlib import pyplot
+    except ImportError as error:
+        raise ImportError("plots need matplotlib: pip install matplotlib") from error
+    axes = pyplot.subplots()[1] if axes is None else axes
+    weights, support = result._weights, result._support
+    axes.set_title(f"{result.method}: {result.status}")
+    if isinstance(result, Mixture) or support is None:
+        names = map(str, result.classes) if isinstance(result, Mixture) else range(len(weights))
+        axes.bar(list(names), weights)
+        axes.set_ylabel("weight")
+        return axes
+
+    sources = [pair for pair in result._call.fields["sources"] if pair[0] is not None]
+    layers = [(on_host(points), _masses(points, given)) for points, given in sources]
+    names = ["source"] if len(layers) == 1 else [f"source {k}" for k in range(len(layers))]
+    layers.append((support, weights))
+    if support.shape[1] == 1:
+        edges = np.histogram_bin_edges(np.concatenate([points[:, 0] for points, _ in layers]), 64)
+    for name, (points, masses) in zip([*names, "nu"], layers, strict=True):
+        if support.shape[1] == 1:
+            axes.hist(points[:, 0], edges, weights=masses, alpha=0.55, label=name)
+        else:
+            areas = 30 * masses / masses.max()
+            axes.scatter(points[:, 0], points[:, 1], areas, alpha=0.55, linewidths=0, label=name)
+    if len(layers) <= 10:
+        axes.legend()
+    return axes

@@ -1,0 +1,246 @@
+"""What the solvers return."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sower._arrays import Kind, on_host
+from sower._call import Call
+from sower._plan import Plan
+
+PICKLE_FORMAT = 1
+
+
+class SowerWarning(UserWarning):
+    """A setting makes the answer trivial or out of reach."""
+
+
+class ConvergenceWarning(SowerWarning):
+    """A solve stopped short of its tolerance."""
+
+
+class Gradients(NamedTuple):
+    """The objective's derivatives in the arrays as given, with epsilon and eta held fixed.
+
+    Those in the points are None unless the cost is a metric. For a barycenter, the inputs follow
+    one another. For a mixture, `prior` is the class prior.
+    """
+
+    source: Any
+    support: Any
+    source_weights: Any
+    prior: Any
+
+
+class Result:
+    """A solved problem. The report's keys are its attributes, and `report` holds them all.
+
+    A pickled result holds the problem's arrays, and opens with NumPy arrays. Its plan is then
+    rebuilt on first use, by a solve that starts from the stored potentials.
+    """
+
+    status: str
+    """converged, max_seconds, max_iterations, max_samples, stalled, diverged or cancelled."""
+    objective: float
+    error: float
+    error_kind: str
+    certified: bool
+    """Whether `error` is a proven bound rather than an estimate."""
+    gradient_norm: float
+    iterations: int
+    samples: int
+    pair_evaluations: int
+    seconds: float
+    method: str
+    device: str
+    precision: str
+    epsilon: float
+    eta: float
+    tolerance: float
+    seed: int
+    warnings: list[str]
+
+    def __init__(self, call: Call, solution: Any) -> None:
+        self._call = call
+        self._kind = call.kind()
+        self._solution = solution
+        self._weights = solution.weights()
+        self._summary: dict[str, Any] = solution.summary()
+        vars(self).update(self._summary)
+
+    def __repr__(self) -> str:
+        bound = "<=" if self.certified else "~"
+        return (
+            f"<sower.{type(self).__name__} {self.status}: objective {self.objective:.8g}, "
+            f"error {bound} {self.error:.2g}, {len(self._weights)} weights, "
+            f"{self.method} on {self.device} in {self.seconds:.2g} s>"
+        )
+
+    @property
+    def converged(self) -> bool:
+        """The true error is at most the tolerance if certified, and three times it if not."""
+        return self.status == "converged"
+
+    @cached_property
+    def weights(self) -> Any:
+        """nu, in the support's order. For transport, the target; for a mixture, the proportions."""
+        return self._kind.dress(self._weights)
+
+    @cached_property
+    def _support(self) -> Any:
+        given = self._call.fields["support"][0]
+        moved = given is None or self._call.fields.get("free_support")
+        return self._solution.support() if moved else on_host(given)
+
+    @property
+    def support(self) -> Any:
+        """The support's points: those given, or those that the solver chose or moved."""
+        return self._kind.dress(None if self._support is None else self._support.copy())
+
+    @cached_property
+    def _potentials(self) -> tuple[Any, Any]:
+        a, b = self._solution.potentials()
+        return a, b
+
+    @property
+    def potentials(self) -> tuple[Any, Any]:
+        """(a, b), for which the plan is mu_i beta_j exp((a_i + b_j - C_ij) / epsilon)."""
+        a, b = self._potentials
+        return self._kind.dress(a.copy()), self._kind.dress(b.copy())
+
+    @cached_property
+    def _solution(self) -> Any:
+        """Reached only after unpickling."""
+        if self._call.task == "estimate_stream":
+            raise ValueError("a stream's plan is not pickled, since its source is not held")
+        # The stored point already has this error, so the solve ends at its first check.
+        tolerance = max(self.tolerance, self.error) if self.converged else 2 * self.error
+        method = "multiscale" if self.method == "multiscale" else "auto"
+        return self._call.run(
+            {"warm_start": self._potentials, "tolerance": tolerance, "method": method}
+        )
+
+    @property
+    def plan(self) -> Plan:
+        """The plan, which is never stored. A barycenter has `plan_of`."""
+        if len(self._call.fields["sources"]) > 1:
+            raise ValueError("a barycenter has a plan for each input; use plan_of(k)")
+        return self.plan_of(0)
+
+    def plan_of(self, input: int) -> Plan:
+        """The plan of one of a barycenter's inputs."""
+        return Plan(self._solution.plan(input), self._kind, self._call)
+
+    @cached_property
+    def _parts(self) -> tuple[float, float, float]:
+        transport_cost, plan_kl, prior_kl = self._solution.objective_parts()
+        return transport_cost, plan_kl, prior_kl
+
+    @property
+    def transport_cost(self) -> float:
+        """objective = transport_cost + epsilon * plan_kl + eta * prior_kl. It takes a pass."""
+        return self._parts[0]
+
+    @property
+    def plan_kl(self) -> float:
+        """KL(plan | mu x nu)"""
+        return self._parts[1]
+
+    @property
+    def prior_kl(self) -> float:
+        """KL(nu | prior)"""
+        return self._parts[2]
+
+    @property
+    def report(self) -> dict[str, Any]:
+        """The keys of the command line's report."""
+        if self._call.task == "estimate_stream":
+            return dict(self._summary)
+        names = ("transport_cost", "plan_kl", "prior_kl")
+        return self._summary | dict(zip(names, self._parts, strict=True))
+
+    def gradients(self) -> Gradients:
+        """The objective's derivatives in the points and the weights."""
+        return Gradients(*map(self._kind.dress, self._solution.gradients()))
+
+    def plot(self, axes: Any = None) -> Any:
+        """Draws the source and the result with matplotlib, and returns the axes."""
+        from sower._plot import draw
+
+        return draw(self, axes)
+
+    def __getstate__(self) -> dict[str, Any]:
+        fields = self._call.stored_fields()
+        fields.pop("read", None)
+        fields["support"] = (self._support, fields["support"][1])
+        fields |= {"free_support": False, "epsilon": self.epsilon}
+        return {
+            "format": PICKLE_FORMAT,
+            "task": self._call.task,
+            "fields": fields,
+            "summary": self._summary,
+            "weights": self._weights,
+            "potentials": self._potentials,
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if state["format"] > PICKLE_FORMAT:
+            raise ValueError(f"this result is of format {state['format']}; it needs a newer sower")
+        self._call = Call(state["task"], state["fields"])
+        self._kind = Kind()
+        self._weights = state["weights"]
+        self._support = state["fields"]["support"][0]
+        self._potentials = state["potentials"]
+        self._summary = state["summary"]
+        vars(self).update(self._summary)
+
+
+class Deconvolution(Result):
+    """The law of the noiseless points, as `weights` on `support`."""
+
+    @cached_property
+    def log_likelihood(self) -> float:
+        """Of all the observations, each counted as often as its weight."""
+        return float(self._solution.log_likelihood())
+
+    def posterior(self) -> tuple[Any, Any]:
+        """The mean and the standard deviation of each observation's true position."""
+        means, deviations = self._solution.posterior()
+        return self._kind.dress(means), self._kind.dress(deviations)
+
+
+class Mixture(Result):
+    """`weights` are the proportions of `classes`."""
+
+    @property
+    def classes(self) -> Any:
+        """The labels in ascending order, or a component matrix's column numbers."""
+        return np.array(self._call.fields.get("classes", range(len(self._weights))))
+
+    def assignments(self) -> Any:
+        """For each source point, the label of the class that takes most of its mass."""
+        labels = self.classes[self._solution.assignments()]
+        return self._kind.dress(labels) if labels.dtype.kind in "biuf" else labels
+
+    def memberships(self) -> Any:
+        """For each source point, the share of its mass that each class takes."""
+        return self._kind.dress(self._solution.memberships())
+
+
+@dataclass(frozen=True)
+class Divergence:
+    """value = OT(source, target) - OT(source, source) / 2 - OT(target, target) / 2"""
+
+    value: float
+    across: Result
+    within_source: Result
+    within_target: Result
+
+    @property
+    def converged(self) -> bool:
+        return all(part.converged for part in (self.across, self.within_source, self.within_target))
+
+    def __float__(self) -> float:
+        return self.value

@@ -18,6 +18,12 @@ add_library(sower_backend_suites OBJECT
   conformance/scene.cpp
   conformance/steps_test.cpp
   conformance/vectors_test.cpp
+  family/barycenter_test.cpp
+  family/deconvolution_test.cpp
+  family/gradients_test.cpp
+  family/mixture_test.cpp
+  family/plan_test.cpp
+  family/streams_test.cpp
   solves/cases_test.cpp
   solves/checkpoints_test.cpp
   solves/features_test.cpp
@@ -26,7 +32,8 @@ add_library(sower_backend_suites OBJECT
   solves/stopping_test.cpp)
 target_link_libraries(sower_backend_suites PUBLIC sower_test_support)
 
-add_executable(sower_tests solves/advice_test.cpp solves/honesty_test.cpp support/backends.cpp support/functors.cu)
+add_executable(sower_tests
+  family/honesty_test.cpp solves/advice_test.cpp solves/honesty_test.cpp support/backends.cpp support/functors.cu)
 target_link_libraries(sower_tests PRIVATE
   sower_backend_suites sower_test_support sower_problems sower_whole)
 gtest_discover_tests(sower_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
@@ -57,6 +64,7 @@ endif()
 if(SOWER_BUILD_CLI)
   add_executable(sower_cli_tests
     cli/command.cpp
+    cli/family_test.cpp
     cli/reading_test.cpp
     cli/solving_test.cpp
     cli/trouble_test.cpp

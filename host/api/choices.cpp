@@ -66,7 +66,8 @@ std::unique_ptr<Backend> open_device(const Request& request, const Options& opti
 
 double choose_tolerance(const Request& request, const Options& options, Index pairs) {
   if (options.stop.tolerance) return *options.stop.tolerance;
-  if (request.stream) return std::holds_alternative<Draws>(*request.stream) ? 1e-3 : 1e-4;
+  if (request.stream != nullptr)
+    return std::holds_alternative<Draws>(*request.stream) ? 1e-3 : 1e-4;
   if (std::holds_alternative<Sgd>(options.method) && request.eta != 0) return 1e-3;
   return pairs <= Index{1} << 26 ? 1e-10 : 1e-4;
 }

@@ -58,8 +58,9 @@ std::uint64_t fingerprint_of(const Request& request, kernels::Backend& backend) 
     absorb(hash, measure.weights.values(), backend);
   };
   // A stream's draws differ every time, and its chunks are known by the first and by their number.
-  const auto* chunks = request.stream ? std::get_if<Chunks>(&*request.stream) : nullptr;
-  if (!request.stream || chunks != nullptr) std::ranges::for_each(given.sources, absorb_measure);
+  const auto* chunks = std::get_if<Chunks>(request.stream);
+  if (request.stream == nullptr || chunks != nullptr)
+    std::ranges::for_each(given.sources, absorb_measure);
   absorb_measure(given.support);
   if (chunks != nullptr) absorb(hash, static_cast<double>(chunks->count));
   if (given.task == Task::estimate || given.task == Task::transport) return hash;

@@ -36,7 +36,8 @@ void check_eta(const Request& request) {
   if (eta > 0 && std::isinf(eta))
     refuse("eta is inf; it must be finite, and its limit is the transport problem");
   const Task task = request.given.task;
-  const bool may_be_zero = (task == Task::estimate || task == Task::deconvolve) && !request.stream;
+  const bool may_be_zero =
+      (task == Task::estimate || task == Task::deconvolve) && request.stream == nullptr;
   if (may_be_zero && !(eta >= 0))
     refuse("eta is ", eta, "; it must be positive, or 0 for maximum likelihood");
   if (!may_be_zero || eta != 0) check_scale(eta, "eta");
@@ -105,7 +106,7 @@ Request request_of(const StreamProblem& problem) {
   return {.given = {Task::estimate, {first}, problem.prior, problem.cost},
           .epsilon = problem.epsilon,
           .eta = problem.eta,
-          .stream = problem.source};
+          .stream = &problem.source};
 }
 
 void check_ranges(const Request& request, const Options& options) {

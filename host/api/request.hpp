@@ -12,7 +12,7 @@ struct Request {
   bool debiased = false;
   bool free_support = false;
   /// For a stream. `given` gets its first piece.
-  std::optional<std::variant<Draws, Chunks>> stream{};
+  const std::variant<Draws, Chunks>* stream = nullptr;
   /// Turned off to test the estimates on which large problems must rely.
   bool exact_checks = true;
 };

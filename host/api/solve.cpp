@@ -171,7 +171,7 @@ Fit solve_stream(SolutionState& state, const std::variant<Draws, Chunks>& stream
 std::string run_solver(SolutionState& state, const Request& request, const Method& method,
                        const SolverSettings& settings, DualPoint start, Monitor& monitor) {
   const Problem& problem = state.intake.problem;
-  if (request.stream) {
+  if (request.stream != nullptr) {
     state.fit = solve_stream(state, *request.stream, settings, std::move(start.psi), monitor);
     return "stream";
   }
@@ -213,7 +213,7 @@ SolvedState solve_to_state(Request request, const Options& options,
     given.support.points = choose_support(*state->backend, given, warn);
   }
   state->support = given.support.points;
-  state->streamed = request.stream.has_value();
+  state->streamed = request.stream != nullptr;
   state->intake = take_in(*state->backend, given);
   Problem& problem = state->intake.problem;
   set_regularisation(state->intake, request, options);
@@ -237,9 +237,9 @@ SolvedState solve_to_state(Request request, const Options& options,
   if ((request.epsilon || request.eta) && given.task != Task::deconvolve) {
     std::ranges::for_each(advise(problem, options.method), warn);
   }
-  if ((request.stream || problem.is_likelihood()) &&
+  if ((state->streamed || problem.is_likelihood()) &&
       !std::holds_alternative<Auto>(options.method)) {
-    warn(text("the method has no effect: ", request.stream ? "a stream" : "eta = 0",
+    warn(text("the method has no effect: ", state->streamed ? "a stream" : "eta = 0",
               " has a solver of its own"));
   }
 

@@ -6,15 +6,21 @@ add_executable(sower_cli
   ../staged_file.cpp
   arguments.cpp
   canvas.cpp
+  chunks.cpp
   columns.cpp
   console.cpp
+  formats.cpp
   input_file.cpp
   inputs.cpp
   main.cpp
   messages.cpp
+  open_files.cpp
   outputs.cpp
+  plan_outputs.cpp
   plot.cpp
-  reports.cpp)
+  reports.cpp
+  side_data.cpp
+  solving.cpp)
 target_include_directories(sower_cli SYSTEM PRIVATE ${STB_INCLUDE_DIR})
 target_link_libraries(sower_cli PRIVATE sower sower_io CLI11::CLI11 nlohmann_json::nlohmann_json)
 # Neither is hot, and their libraries' templates take long to optimise.

@@ -1,9 +1,7 @@
 #include "host/cli/arguments.hpp"
 
-#include "host/io/numbers.hpp"
-#include "host/text.hpp"
+#include "host/cli/section.hpp"
 
-#include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 
@@ -11,21 +9,6 @@
 
 namespace sower::cli {
 namespace {
-
-double number_of(const std::string& option, const std::string& word) {
-  const double value = io::plain_number(word.starts_with('+') ? word.substr(1) : word);
-  if (std::isnan(value)) refuse(option, " is '", word, "', which is not a number");
-  return value;
-}
-
-/// 1e9 is a count too.
-std::int64_t count_of(const std::string& option, const std::string& word) {
-  const double value = number_of(option, word);
-  if (value != std::floor(value) || std::abs(value) > 9e18) {
-    refuse(option, " is ", word, "; it must be a whole number, below 9e18");
-  }
-  return static_cast<std::int64_t>(value);
-}
 
 template <class Integer>
 std::optional<Integer> digits_of(std::string_view word) {
@@ -45,77 +28,77 @@ Device device_of(const std::string& word) {
   return Device::cuda(*ordinal);
 }
 
-/// Declares options under one heading of the help.
-class Section {
- public:
-  Section(CLI::App& app, std::string heading) : app_(app), heading_(std::move(heading)) {}
-
-  template <class Take>
-  CLI::Option* value(const std::string& name, const std::string& type, const std::string& help,
-                     const Take& take) {
-    const auto check_and_take = [name, take](const std::string& word) {
-      if (word.empty()) refuse(name, " is empty");
-      take(word);
-    };
-    return app_.add_option_function<std::string>(name, check_and_take, help)
-        ->type_name(type)
-        ->group(heading_);
-  }
-
-  CLI::Option* word(const std::string& name, const std::string& type, std::string& target,
-                    const std::string& help) {
-    return value(name, type, help, [&target](const std::string& given) { target = given; });
-  }
-
-  template <class Target>
-  void number(const std::string& name, Target& target, const std::string& help) {
-    value(name, "NUMBER", help,
-          [name, &target](const std::string& given) { target = number_of(name, given); });
-  }
-
-  void count(const std::string& name, std::optional<std::int64_t>& target,
-             const std::string& help) {
-    value(name, "N", help,
-          [name, &target](const std::string& given) { target = count_of(name, given); });
-  }
-
-  template <class Value, class Target>
-  CLI::Option* choice(const std::string& name, Target& target,
-                      const std::vector<std::pair<std::string, Value>>& choices,
-                      const std::string& help) {
-    std::string listed;
-    for (const auto& known : choices) listed += (listed.empty() ? "" : "|") + known.first;
-    return value(name, listed, help, [=, &target](const std::string& given) {
-      const auto found = std::ranges::find(choices, given, &std::pair<std::string, Value>::first);
-      if (found == choices.end()) refuse(name, " is '", given, "'; it must be one of ", listed);
-      target = found->second;
-    });
-  }
-
-  void flag(const std::string& name, bool& target, const std::string& help) {
-    app_.add_flag(name, target, help)->group(heading_);
-  }
-
- private:
-  CLI::App& app_;
-  std::string heading_;
-};
-
 /// Options that make one field between them.
 struct Parts {
+  MeasureArguments source;
+  std::vector<std::string> sources;
+  std::vector<std::string> source_weights;
+  std::optional<ImageAs> image_as;
+  std::vector<double> etas;
   Sgd sgd;
   bool dense_sweeps = false;
   std::optional<std::int64_t> threads;
   Checkpoint checkpoint;
 };
 
-void declare_inputs(Section section, Arguments& arguments) {
-  section.word("--source", "FILE", arguments.source.points,
-               "The data: a table, an NPY array or a picture; - is standard input");
-  section.word("--support", "FILE", arguments.support.points, "The points that the result weights");
-  section.word("--source-weights", "W", arguments.source.weights,
-               "A column of the source, FILE or FILE:COLUMN; counts are fine (default: uniform)");
-  section.word("--prior", "W", arguments.support.weights, "The same for the support");
+void declare_measures(Section section, Arguments& arguments, Parts& parts, Command command) {
+  const std::string weights =
+      "A column of the source, FILE or FILE:COLUMN; counts are fine (default: uniform)";
+  if (command == Command::barycenter) {
+    section.words("--source", "FILE", parts.sources, "The inputs: tables, NPY arrays or pictures");
+    section.words("--source-weights", "W", parts.source_weights, "One for each input. " + weights);
+  } else {
+    section.word("--source", "FILE", parts.source.points,
+                 "The data: a table, an NPY array or a picture; - is standard input");
+    section.word("--source-weights", "W", parts.source.weights, weights);
+  }
+  const bool optional = command == Command::barycenter || command == Command::deconvolve;
+  section.word("--support", "FILE", arguments.support.points,
+               text("The points that the result weights",
+                    optional ? " (default: chosen from the data)" : ""));
+  section.word("--prior", "W", arguments.support.weights,
+               "The support's weights, given as the source's are");
+}
+
+void declare_particulars(Section section, Arguments& arguments, Command command) {
+  if (command == Command::estimate || command == Command::barycenter) {
+    section.flag("--free-support", arguments.free_support,
+                 "Move the support's points too, to a local minimum");
+  }
+  switch (command) {
+    case Command::estimate:
+      section.count("--stream", arguments.stream,
+                    "Hold only N rows of the source at a time; it must be an NPY file");
+      break;
+    case Command::transport:
+      section.flag("--divergence", arguments.divergence,
+                   "Also the Sinkhorn divergence, for two more solves");
+      break;
+    case Command::barycenter:
+      section.numbers("--theta", arguments.theta, "The inputs' weights (default: equal)");
+      section.flag("--debiased", arguments.debiased,
+                   "Set eta to epsilon / 2, which cancels the blur");
+      break;
+    case Command::deconvolve:
+      section
+          .word("--sigma", "S", arguments.sigma,
+                "The noise's deviation: a number, one for each coordinate, or for each row a "
+                "column, FILE or FILE:COLUMN")
+          ->required();
+      break;
+    case Command::mixture:
+      section.word("--labels", "L", arguments.labels,
+                   "One for each support point: a column of the support, FILE or FILE:COLUMN");
+      section.word("--components", "FILE", arguments.components,
+                   "Or a matrix, with a column of weights for each component");
+      section.numbers("--class-prior", arguments.class_prior,
+                      "In the order of the labels, ascending (default: equal)");
+      break;
+  }
+}
+
+void declare_cost(Section section, Arguments& arguments, Command command) {
+  if (command == Command::deconvolve) return;
   CLI::Option* cost = section.choice<Metric>(
       "--cost", arguments.metric,
       {{"sqeuclidean", Metric::sqeuclidean},
@@ -124,21 +107,23 @@ void declare_inputs(Section section, Arguments& arguments) {
        {"cosine", Metric::cosine},
        {"haversine", Metric::haversine}},
       "Between points (default: the first); haversine is km between degrees");
+  if (command == Command::barycenter) return;
   section
       .word("--cost-matrix", "FILE", arguments.cost_matrix,
             "A row for each source point; inf forbids a pair")
       ->excludes(cost);
 }
 
-void declare_reading(Section section, Arguments& arguments) {
-  section.word("--columns", "LIST", arguments.source.columns,
+void declare_reading(Section section, Arguments& arguments, Parts& parts) {
+  section.word("--columns", "LIST", parts.source.columns,
                "The coordinates, by name or by number from 1, such as x,y or 2-5");
   section.word("--support-columns", "LIST", arguments.support.columns,
                "The support's, if they differ");
   section.choice<ImageAs>(
-      "--image-as", arguments.image_as,
+      "--image-as", parts.image_as,
       {{"colors", ImageAs::colors}, {"density", ImageAs::density}, {"darkness", ImageAs::darkness}},
-      "A cloud of colours (default), or a grid weighted by light or by ink");
+      "A cloud of colours (default), or a grid weighted by light (default for barycenter) or by "
+      "ink");
   section.flag("--drop-missing", arguments.drop_missing, "Leave out rows with a missing value");
   section.choice<bool>("--header", arguments.hints.header, {{"yes", true}, {"no", false}},
                        "Whether tables start with names (default: found from each file)");
@@ -152,15 +137,17 @@ void declare_reading(Section section, Arguments& arguments) {
 
 void declare_solver(Section section, Arguments& arguments, Parts& parts, Command command) {
   Options& options = arguments.options;
-  section.number("--epsilon", arguments.epsilon,
-                 "The plan's blur, in the cost's units (default: from the cost's spread)");
-  if (command != Command::transport) {
-    section.value("--eta", "LIST",
-                  "The prior's pull (default: 2 epsilon); a list is a warm-started path",
-                  [&arguments](const std::string& list) {
-                    for (const std::string& eta : split_at_commas(list))
-                      arguments.etas.emplace_back(number_of("--eta", eta));
-                  });
+  if (command == Command::deconvolve) {
+    section.numbers("--eta", parts.etas,
+                    "The prior's pull, in units of the squared distance for one sigma (default: 0, "
+                    "maximum likelihood)");
+  } else {
+    section.number("--epsilon", arguments.epsilon,
+                   "The plan's blur, in the cost's units (default: from the cost's spread)");
+  }
+  if (command != Command::transport && command != Command::deconvolve) {
+    section.numbers("--eta", parts.etas,
+                    "The prior's pull (default: 2 epsilon); a list is a warm-started path");
   }
   section.choice<Method>(
       "--method", options.method,
@@ -204,8 +191,8 @@ void declare_sgd(Section section, Arguments& arguments, Sgd& sgd) {
 
 void declare_outputs(Section section, Arguments& arguments, Checkpoint& checkpoint) {
   section.word("--out", "FILE", arguments.out, "The weights: .npy, .csv, or .png for a density");
-  section.word("--map", "FILE", arguments.map,
-               "Where each source point is sent: .npy, .csv, or .png for colours");
+  section.word("--out-support", "FILE", arguments.out_support,
+               "The support's points, if chosen or moved: .npy or .csv");
   section.word("--report", "FILE", arguments.report, "The summary as JSON");
   section.word("--trace", "FILE", arguments.trace, "A CSV row for each progress report");
   section.word("--plot", "FILE", arguments.plot, "A .png of the measures and the convergence");
@@ -214,6 +201,64 @@ void declare_outputs(Section section, Arguments& arguments, Checkpoint& checkpoi
                  "Seconds between saves (default: 1, or longer if saving is slow)");
   section.flag("--resume", checkpoint.resume, "Continue from the checkpoint, if there is one");
   section.flag("--quiet", arguments.quiet, "Print only warnings and errors");
+}
+
+void declare_plan(Section section, PlanArguments& plan, Command command) {
+  section.word("--map", "FILE", plan.map,
+               "Where each source point is sent: .npy, .csv, or .png for colours");
+  section.word("--map-points", "FILE", plan.map_points, "Map these points in the source's place");
+  section.word("--plan", "FILE", plan.entries,
+               "The plan: whole as .npy, or its entries as .csv or .mtx");
+  section.count("--top", plan.top, "Only each row's N largest entries");
+  section.number("--threshold", plan.threshold, "Only the entries above this mass");
+  section.count("--samples", plan.samples, "N pairs drawn from it");
+  section.word("--product", "FILE", plan.product, "The plan times a matrix: .npy or .csv");
+  section.word("--times", "FILE", plan.times, "That matrix, with a row for each support point");
+  section.word("--transposed-times", "FILE", plan.transposed_times,
+               "Or one with a row for each source point");
+  section.word("--source-gradient", "FILE", plan.source_gradient,
+               "The objective's gradient in each point and, last, in its weight");
+  section.word("--support-gradient", "FILE", plan.support_gradient, "The same for the support");
+  section.flag("--exact-plan", plan.exact, "Go over all pairs, even after a multiscale solve");
+  if (command == Command::barycenter)
+    section.count("--input", plan.input, "Whose plan, counting the sources from 1");
+  if (command == Command::deconvolve)
+    section.word("--posterior", "FILE", plan.posterior,
+                 "Each observation's posterior means, then deviations");
+  if (command == Command::mixture)
+    section.word("--assignments", "FILE", plan.assignments,
+                 "Each source point's label, and its share in each class");
+}
+
+void join_sources(const Parts& parts, Arguments& arguments) {
+  const Command command = arguments.command;
+  arguments.image_as =
+      parts.image_as.value_or(command == Command::barycenter ? ImageAs::density : ImageAs::colors);
+  if (command != Command::barycenter) arguments.sources = {parts.source};
+  if (!parts.source_weights.empty() && parts.source_weights.size() != parts.sources.size()) {
+    refuse("--source-weights is given ", parts.source_weights.size(),
+           " times; it needs one for each of the ", parts.sources.size(), " --source files");
+  }
+  for (std::size_t k = 0; k < parts.sources.size(); ++k) {
+    if (parts.sources[k].empty()) refuse("--source is empty");
+    arguments.sources.push_back({parts.sources[k],
+                                 parts.source_weights.empty() ? "" : parts.source_weights[k],
+                                 parts.source.columns});
+  }
+  const bool chooses = command == Command::barycenter || command == Command::deconvolve;
+  const bool lacks_source = arguments.sources.empty() || arguments.sources[0].points.empty();
+  if (chooses && lacks_source) refuse("--source is missing");
+  if (!chooses && arguments.cost_matrix.empty() &&
+      (lacks_source || arguments.support.points.empty())) {
+    refuse(lacks_source ? "--source" : "--support",
+           " is missing; give --source and --support, or --cost-matrix");
+  }
+  if (chooses && arguments.support.points.empty() && !arguments.support.weights.empty())
+    refuse("--prior needs --support");
+  if (command == Command::mixture && arguments.labels.empty() == arguments.components.empty()) {
+    refuse("a mixture needs either --labels or --components");
+  }
+  if (arguments.free_support && parts.etas.size() > 1) refuse("--free-support takes one --eta");
 }
 
 void join_parts(const CLI::App& given, const Parts& parts, Arguments& arguments) {
@@ -246,12 +291,10 @@ void join_parts(const CLI::App& given, const Parts& parts, Arguments& arguments)
   } else if (const char* needy = first_given({"--resume", "--checkpoint-every"})) {
     refuse(needy, " needs --checkpoint FILE");
   }
+  arguments.seed = parts.sgd.seed;
+  arguments.etas.assign(parts.etas.begin(), parts.etas.end());
   if (arguments.etas.empty()) arguments.etas.emplace_back();
-  if (arguments.cost_matrix.empty() &&
-      (arguments.source.points.empty() || arguments.support.points.empty())) {
-    refuse(arguments.source.points.empty() ? "--source" : "--support",
-           " is missing; give --source and --support, or --cost-matrix");
-  }
+  join_sources(parts, arguments);
 }
 
 }  // namespace
@@ -281,15 +324,22 @@ std::optional<Arguments> parse_arguments(int count, const char* const* words) {
       arguments.command = command;
       join_parts(sub, parts, arguments);
     });
-    declare_inputs({sub, "Problem"}, arguments);
-    declare_reading({sub, "Reading"}, arguments);
+    declare_measures({sub, "Problem"}, arguments, parts, command);
+    declare_cost({sub, "Problem"}, arguments, command);
+    declare_particulars({sub, "Problem"}, arguments, command);
+    declare_reading({sub, "Reading"}, arguments, parts);
     declare_solver({sub, "Solver"}, arguments, parts, command);
     declare_sgd({sub, "For sgd"}, arguments, parts.sgd);
     declare_outputs({sub, "Output"}, arguments, parts.checkpoint);
+    declare_plan({sub, "From the plan"}, arguments.plan, command);
   };
   declare(Command::estimate, "estimate",
           "Minimise OT_epsilon(source, nu) + eta KL(nu | prior) over weights nu on the support");
   declare(Command::transport, "transport", "OT_epsilon between two given measures");
+  declare(Command::barycenter, "barycenter",
+          "The weighted mean of several measures under OT_epsilon");
+  declare(Command::deconvolve, "deconvolve", "The law of points observed with Gaussian noise");
+  declare(Command::mixture, "mixture", "The proportions of the support's classes in the source");
   try {
     app.parse(count, words);
   } catch (const CLI::Success& done) {

@@ -81,10 +81,10 @@ Columns obvious_columns(const ColumnRequest& request, const std::string& option,
   const InputFile& file = request.file;
   if (file.table() != nullptr) refuse_decorated_numbers(*file.table(), option);
   Columns numeric = file.numeric_columns();
-  if (request.weights) std::erase(numeric, *request.weights);
+  for (const std::size_t k : request.taken) std::erase(numeric, k);
   if (numeric.empty()) {
     // The first cell that is not a number says more than that.
-    if (!request.weights) static_cast<void>(file.number(file.rows() - 1, file.width() - 1));
+    if (request.taken.empty()) static_cast<void>(file.number(file.rows() - 1, file.width() - 1));
     refuse(file.name(), " has no column of numbers to use as coordinates");
   }
   if (file.table() == nullptr || numeric.size() == 1) return numeric;
@@ -112,28 +112,6 @@ Columns obvious_columns(const ColumnRequest& request, const std::string& option,
     ask("haversine needs the latitude first, and no column has that name");
   }
   return numeric;
-}
-
-Columns listed_columns(const InputFile& file, const std::string& list, const std::string& option) {
-  Columns columns;
-  for (const std::string& word : split_at_commas(list)) {
-    const std::size_t dash = word.find('-');
-    std::optional<std::size_t> first = find_column(file, word);
-    std::optional<std::size_t> last = first;
-    if (!first && dash != std::string::npos) {
-      first = find_column(file, word.substr(0, dash));
-      last = find_column(file, word.substr(dash + 1));
-    }
-    if (!first || !last || *last < *first) {
-      refuse(option, ": ", file.name(), " has no column '", word, "'; ", available_columns(file));
-    }
-    for (std::size_t k = *first; k <= *last; ++k) {
-      if (std::ranges::count(columns, k) > 0)
-        refuse(option, " lists column ", file.column_label(k), " twice");
-      columns.push_back(k);
-    }
-  }
-  return columns;
 }
 
 /// The support's columns in the order of the source's names, if they are the same names.
@@ -170,6 +148,28 @@ std::optional<std::size_t> find_column(const InputFile& file, const std::string&
   return static_cast<std::size_t>(number) - 1;
 }
 
+Columns listed_columns(const InputFile& file, const std::string& list, const std::string& option) {
+  Columns columns;
+  for (const std::string& word : split_at_commas(list)) {
+    const std::size_t dash = word.find('-');
+    std::optional<std::size_t> first = find_column(file, word);
+    std::optional<std::size_t> last = first;
+    if (!first && dash != std::string::npos) {
+      first = find_column(file, word.substr(0, dash));
+      last = find_column(file, word.substr(dash + 1));
+    }
+    if (!first || !last || *last < *first) {
+      refuse(option, ": ", file.name(), " has no column '", word, "'; ", available_columns(file));
+    }
+    for (std::size_t k = *first; k <= *last; ++k) {
+      if (std::ranges::count(columns, k) > 0)
+        refuse(option, " lists column ", file.column_label(k), " twice");
+      columns.push_back(k);
+    }
+  }
+  return columns;
+}
+
 std::string available_columns(const InputFile& file) {
   Columns all(file.width());
   std::iota(all.begin(), all.end(), 0);
@@ -200,11 +200,10 @@ std::pair<Columns, Columns> choose_coordinates(const ColumnRequest& source,
   const bool shared =
       support.list.empty() && (!support.file.names().empty() || !has_names_in(source.list));
   const std::string none;
-  const Columns first =
-      choose_coordinates({source.file, only_for_support ? none : source.list, source.weights},
-                         "--columns", geographic);
+  const Columns first = choose_coordinates(
+      {source.file, only_for_support ? none : source.list, source.taken}, "--columns", geographic);
   const Columns second = choose_coordinates(
-      {support.file, shared ? source.list : support.list, support.weights},
+      {support.file, shared ? source.list : support.list, support.taken},
       shared && !source.list.empty() ? "--columns (or --support-columns)" : "--support-columns",
       geographic);
   if (!both_named || !support.list.empty() || geographic) return {first, second};

@@ -10,6 +10,8 @@ using Columns = std::vector<std::size_t>;
 
 /// By name in any letter case, or else by number from 1.
 std::optional<std::size_t> find_column(const InputFile& file, const std::string& word);
+/// Names, numbers and ranges. Throws InvalidInput.
+Columns listed_columns(const InputFile& file, const std::string& list, const std::string& option);
 /// Says what the file has, for a message.
 std::string available_columns(const InputFile& file);
 
@@ -17,8 +19,8 @@ struct ColumnRequest {
   const InputFile& file;
   /// As typed, or empty.
   const std::string& list;
-  /// A column that already serves as the weights.
-  std::optional<std::size_t> weights;
+  /// Columns that already serve as weights, sigmas or labels.
+  Columns taken;
 };
 
 /// In the same order for both files.

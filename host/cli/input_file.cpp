@@ -9,8 +9,11 @@
 namespace sower::cli {
 
 InputFile::InputFile(const std::string& path, const io::TableHints& hints, ImageAs image_as)
-    : name_(io::file_name(path)) {
-  std::string bytes = io::read_file(path);
+    : InputFile(io::file_name(path), io::read_file(path), hints, image_as) {}
+
+InputFile::InputFile(std::string name, std::string bytes, const io::TableHints& hints,
+                     ImageAs image_as)
+    : name_(std::move(name)) {
   switch (io::format_of(bytes, name_)) {
     case io::Format::table: table_.emplace(std::move(bytes), name_, hints); break;
     case io::Format::npy: array_ = io::read_npy(bytes, name_); break;

@@ -10,6 +10,7 @@ namespace sower::cli {
 class InputFile {
  public:
   InputFile(const std::string& path, const io::TableHints& hints, ImageAs image_as);
+  InputFile(std::string name, std::string bytes, const io::TableHints& hints, ImageAs image_as);
 
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] std::size_t rows() const;

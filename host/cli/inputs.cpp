@@ -1,186 +1,228 @@
 #include "host/cli/inputs.hpp"
 
+#include "host/cli/chunks.hpp"
 #include "host/text.hpp"
 
 #include <algorithm>
-#include <filesystem>
-#include <map>
+#include <numeric>
+#include <span>
 
 namespace sower::cli {
 namespace {
-
-bool is_file(const std::string& path) {
-  std::error_code error;
-  return path == "-" ||
-         (std::filesystem::exists(path, error) && !std::filesystem::is_directory(path, error));
-}
 
 bool is_whole(const InputFile& file, const Columns& columns) {
   return file.table() == nullptr && columns.size() == file.width() &&
          std::ranges::is_sorted(columns);
 }
 
-/// Two tables with row names must list them alike, or the weights would land on the wrong points.
-void check_row_names(const InputFile& points, const InputFile& weights) {
-  const io::Table* first = points.table();
-  const io::Table* second = weights.table();
-  if (first == second || first == nullptr || second == nullptr) return;
-  const bool same_key = !first->names().empty() && !second->names().empty() &&
-                        first->names()[0] == second->names()[0] && !first->is_numeric(0);
-  if (!same_key && !(first->has_row_names() && second->has_row_names())) return;
-  std::vector<std::string> ours;
-  std::vector<std::string> theirs;
-  for (std::size_t row = 0; row < first->rows(); ++row) {
-    ours.push_back(first->cells(row)[0]);
-    theirs.push_back(second->cells(row)[0]);
-  }
-  const auto row = static_cast<std::size_t>(std::ranges::mismatch(ours, theirs).in1 - ours.begin());
-  if (row == ours.size()) return;
-  const std::string message =
-      text(second->place(row), " is named '", theirs[row], "', but ", first->place(row),
-           " is named '", ours[row], "'; put the rows in the same order");
-  std::ranges::sort(ours);
-  std::ranges::sort(theirs);
-  // Other names altogether, such as an index that starts again, say nothing about the order.
-  if (ours == theirs) refuse(message);
+std::vector<std::size_t> rows_of_points(const LoadedMeasure& loaded, std::size_t rows) {
+  std::vector<std::size_t> all(rows);
+  std::iota(all.begin(), all.end(), 0);
+  return loaded.kept.empty() ? all : loaded.kept;
 }
 
 class Loader {
  public:
-  Loader(const Arguments& arguments, Console& console) : arguments_(arguments), console_(console) {}
+  Loader(const Arguments& arguments, Console& console)
+      : arguments_(arguments), console_(console), files_(arguments, console) {}
 
   Inputs load() {
-    Inputs inputs;
-    LoadedMeasure& source = inputs.source;
-    LoadedMeasure& support = inputs.support;
-    open_measure(source, arguments_.source, "--source-weights");
-    open_measure(support, arguments_.support, "--prior");
-    const bool geographic = arguments_.metric == Metric::haversine;
-    inputs.cost = arguments_.metric;
-    if (arguments_.cost_matrix.empty()) {
-      std::tie(source.columns, support.columns) =
-          choose_coordinates(request(source, arguments_.source.columns),
-                             request(support, arguments_.support.columns), geographic);
-    } else {
-      load_cost_matrix(inputs);
-      // Points then serve only the outputs that show them.
-      const bool shown = !arguments_.map.empty() || !arguments_.plot.empty();
-      const std::string& listed = arguments_.support.columns.empty() ? arguments_.source.columns
-                                                                     : arguments_.support.columns;
-      if (shown && support.file)
-        support.columns = choose_coordinates(request(support, listed), "--support-columns", false);
+    inputs_.cost = arguments_.metric;
+    inputs_.sources.resize(arguments_.sources.size());
+    if (arguments_.stream) open_stream();
+    for (std::size_t k = 0; !arguments_.stream && k < inputs_.sources.size(); ++k) {
+      open_measure(inputs_.sources[k], arguments_.sources[k], "--source-weights");
     }
-    read_numbers(source, "source");
+    LoadedMeasure& source = inputs_.sources[0];
+    LoadedMeasure& support = inputs_.support;
+    open_measure(support, arguments_.support, "--prior");
+    if (!arguments_.cost_matrix.empty()) load_cost_matrix();
+    const std::size_t columns = support.file ? support.file->rows() : inputs_.cost_columns.size();
+    Sigmas sigmas;
+    if (!arguments_.sigma.empty()) sigmas = find_sigmas(arguments_.sigma, source.file, files_);
+    source.beside = sigmas.by_row;
+    if (!arguments_.labels.empty())
+      support.beside = find_labels(arguments_, support.file, columns, files_);
+
+    choose_columns();
+    for (LoadedMeasure& loaded : inputs_.sources) read_numbers(loaded, "source");
     read_numbers(support, "support");
-    for (const auto& [path, file] : files_) inputs.paths.push_back(path);
-    return inputs;
+    if (!arguments_.sigma.empty())
+      inputs_.sigma = read_sigmas(sigmas, rows_of_points(source, source.file->rows()));
+    if (arguments_.command == Command::mixture) load_components(rows_of_points(support, columns));
+    if (arguments_.command == Command::barycenter && !support.file) take_largest_picture();
+    load_for_the_plan();
+    inputs_.paths = files_.paths();
+    return std::move(inputs_);
   }
 
  private:
-  /// Once for each path, since a pipe cannot be read twice.
-  std::shared_ptr<const InputFile> open(const std::string& path) {
-    std::shared_ptr<const InputFile>& file = files_[path];
-    if (file) return file;
-    file = std::make_shared<const InputFile>(path, arguments_.hints, arguments_.image_as);
-    if (file->table() != nullptr) {
-      for (const std::string& remark : file->table()->remarks())
-        console_.warn(file->name() + ": " + remark);
-    }
-    return file;
+  static ColumnRequest request(const LoadedMeasure& loaded, const std::string& list) {
+    ColumnRequest wanted{*loaded.file, list,
+                         loaded.beside.file == loaded.file ? loaded.beside.columns : Columns()};
+    if (loaded.weights_file == loaded.file && loaded.weights_column)
+      wanted.taken.push_back(*loaded.weights_column);
+    return wanted;
   }
 
-  static ColumnRequest request(const LoadedMeasure& loaded, const std::string& list) {
-    return {*loaded.file, list,
-            loaded.weights_file == loaded.file ? loaded.weights_column : std::nullopt};
+  /// Every file's coordinates are matched to the first source's.
+  void choose_columns() {
+    const bool geographic = arguments_.metric == Metric::haversine;
+    const std::string& listed = arguments_.sources[0].columns;
+    LoadedMeasure& first = inputs_.sources[0];
+    LoadedMeasure& support = inputs_.support;
+    if (!arguments_.cost_matrix.empty() || arguments_.stream) {
+      // Beside a cost matrix, points serve only the outputs that show them.
+      const bool needed =
+          arguments_.stream || !arguments_.plan.map.empty() || !arguments_.plot.empty();
+      if (needed && support.file) {
+        support.columns = choose_coordinates(
+            request(support,
+                    arguments_.support.columns.empty() ? listed : arguments_.support.columns),
+            "--support-columns", geographic);
+      }
+      return;
+    }
+    if (support.file) {
+      std::tie(first.columns, support.columns) = choose_coordinates(
+          request(first, listed), request(support, arguments_.support.columns), geographic);
+    } else {
+      first.columns = choose_coordinates(request(first, listed), "--columns", geographic);
+    }
+    for (LoadedMeasure& other : std::span(inputs_.sources).subspan(1)) {
+      other.columns =
+          choose_coordinates(request(first, listed), request(other, {}), geographic).second;
+    }
   }
 
   void open_measure(LoadedMeasure& loaded, const MeasureArguments& given,
                     const std::string& option) {
-    if (!given.points.empty()) loaded.file = open(given.points);
+    if (!given.points.empty()) loaded.file = files_.open(given.points);
     if (given.weights.empty()) return;
     if (loaded.file && !loaded.file->pixel_weights().empty()) {
       refuse(option, " cannot be used with ", loaded.file->name(),
              ", whose pixels carry their own weights");
     }
-    loaded.weights_column = loaded.file ? find_column(*loaded.file, given.weights) : std::nullopt;
-    if (loaded.weights_column && is_file(given.weights)) {
-      refuse(option, " '", given.weights, "' is both a file and a column; write ./", given.weights,
-             " or ", given.points, ":", given.weights);
-    }
-    loaded.weights_file = loaded.file;
-    if (!loaded.weights_column) open_weights(loaded, given.weights, option);
-    if (!loaded.file) return;
-    const std::size_t count = weight_count(loaded);
-    if (count != loaded.file->rows()) {
-      refuse(option, ": ", loaded.weights_file->name(), " has ", count, " weights, but ",
-             loaded.file->name(), " has ", loaded.file->rows(), " points; it needs one for each");
-    }
-    if (loaded.weights_column) check_row_names(*loaded.file, *loaded.weights_file);
-  }
-
-  void open_weights(LoadedMeasure& loaded, const std::string& given, const std::string& option) {
-    const std::size_t colon = is_file(given) ? std::string::npos : given.rfind(':');
-    const std::string path = given.substr(0, colon);
-    if (!is_file(path)) {
-      refuse(option, " '", given, "' is not a file",
-             loaded.file ? text(", nor a column of ", loaded.file->name(), "; ",
-                                available_columns(*loaded.file))
-                         : "");
-    }
-    loaded.weights_file = open(path);
+    const Reference reference = resolve(option, given.weights, loaded.file.get());
+    loaded.weights_file = reference.path.empty() ? loaded.file : files_.open(reference.path);
     const InputFile& file = *loaded.weights_file;
     if (file.image() != nullptr)
       refuse(option, ": ", file.name(),
              " is a picture; give it as the points, with --image-as density");
-    if (colon != std::string::npos) {
-      loaded.weights_column = find_column(file, given.substr(colon + 1));
-      if (!loaded.weights_column) {
-        refuse(option, ": ", file.name(), " has no column '", given.substr(colon + 1), "'; ",
+    if (!reference.columns.empty()) {
+      loaded.weights_column = find_column(file, reference.columns);
+      if (!loaded.weights_column)
+        refuse(option, ": ", file.name(), " has no column '", reference.columns, "'; ",
                available_columns(file));
-      }
     } else if (file.rows() > 1 || file.numeric_columns().size() < file.width()) {
       loaded.weights_column = choose_weights(file, option);
     }
+    if (!loaded.file) return;
+    const std::size_t count = weight_count(loaded);
+    if (count != loaded.file->rows()) {
+      refuse(option, ": ", file.name(), " has ", count, " weights, but ", loaded.file->name(),
+             " has ", loaded.file->rows(), " points; it needs one for each");
+    }
+    if (loaded.weights_column) check_row_names(*loaded.file, file);
+  }
+
+  void open_stream() {
+    const MeasureArguments& given = arguments_.sources[0];
+    if (!given.weights.empty() || !arguments_.cost_matrix.empty() || arguments_.drop_missing ||
+        arguments_.free_support) {
+      refuse(
+          "--stream cannot be used with --source-weights, --cost-matrix, --drop-missing or "
+          "--free-support");
+    }
+    if (!given.columns.empty())
+      refuse("--stream takes every column of the source; use --support-columns for the support");
+    files_.note(given.points);
+    inputs_.chunks = chunks_of(given.points, *arguments_.stream);
+    console_.note(text("source: ", given.points, ", in ", inputs_.chunks->count, " chunks"));
+  }
+
+  /// The barycenter of pictures is a picture.
+  void take_largest_picture() {
+    const auto is_density = [this](const LoadedMeasure& loaded) {
+      return loaded.file->image() != nullptr && arguments_.image_as != ImageAs::colors;
+    };
+    if (!std::ranges::all_of(inputs_.sources, is_density)) return;
+    inputs_.support = *std::ranges::max_element(
+        inputs_.sources, {}, [](const LoadedMeasure& loaded) { return loaded.file->rows(); });
+    inputs_.support.measure.weights = {};
+  }
+
+  void load_components(const std::vector<std::size_t>& rows) {
+    if (inputs_.support.beside.file) {
+      Labels labels = read_labels(inputs_.support.beside, rows);
+      inputs_.classes = std::move(labels.classes);
+      inputs_.components = std::move(labels.positions);
+      return;
+    }
+    if (!inputs_.support.kept.empty())
+      refuse("--components cannot be used when --drop-missing leaves out rows of the support");
+    const InputFile& file = *(inputs_.components_file = files_.open(arguments_.components));
+    inputs_.components = whole_matrix(file, "--components", "write 0 where a component has no mass",
+                                      inputs_.components_columns);
+    if (inputs_.support.file && file.rows() == rows.size())
+      check_row_names(*inputs_.support.file, file);
+    for (const std::size_t k : inputs_.components_columns) {
+      inputs_.classes.push_back(file.names().empty() ? text(inputs_.classes.size() + 1)
+                                                     : file.names()[k]);
+    }
+  }
+
+  void load_for_the_plan() {
+    const PlanArguments& plan = arguments_.plan;
+    if (const std::string& path = plan.times.empty() ? plan.transposed_times : plan.times;
+        !path.empty()) {
+      Columns columns;
+      inputs_.factor =
+          whole_matrix(*files_.open(path), plan.times.empty() ? "--transposed-times" : "--times",
+                       "fill it in", columns);
+    }
+    if (plan.map_points.empty()) return;
+    if (!arguments_.cost_matrix.empty()) refuse("--map-points cannot be used with --cost-matrix");
+    LoadedMeasure& points = inputs_.new_points;
+    points.file = files_.open(plan.map_points);
+    const LoadedMeasure& model = arguments_.stream ? inputs_.support : inputs_.sources[0];
+    const std::string& listed =
+        arguments_.stream ? arguments_.support.columns : arguments_.sources[0].columns;
+    points.columns = choose_coordinates(request(model, listed), request(points, {}),
+                                        arguments_.metric == Metric::haversine)
+                         .second;
+    if (points.columns.size() != model.columns.size()) {
+      refuse("--map-points: ", points.file->name(), " has dimension ", points.columns.size(),
+             ", and ", model.file->name(), " has ", model.columns.size());
+    }
+    read_numbers(points, "points to map");
   }
 
   static std::size_t weight_count(const LoadedMeasure& loaded) {
     return loaded.weights_column ? loaded.weights_file->rows() : loaded.weights_file->width();
   }
 
-  void load_cost_matrix(Inputs& inputs) {
+  void load_cost_matrix() {
     if (arguments_.drop_missing)
       refuse("--drop-missing cannot be used with --cost-matrix; write inf to forbid a pair");
-    inputs.cost_file = open(arguments_.cost_matrix);
-    const InputFile& file = *inputs.cost_file;
-    if (file.image() != nullptr) refuse("--cost-matrix: ", file.name(), " is a picture");
-    // Only a first column of names and empty last ones are not costs.
-    Columns& columns = inputs.cost_columns;
-    const io::Table* table = file.table();
-    const bool named = table != nullptr && file.width() > 1 &&
-                       (table->has_row_names() || (!table->is_numeric(0) && !table->is_empty(0)));
-    for (std::size_t k = named ? 1 : 0; k < file.width(); ++k) columns.push_back(k);
-    std::vector<double> costs;
-    for (std::size_t row = 0; table != nullptr && row < file.rows(); ++row) {
-      for (const std::size_t k : columns) {
-        costs.push_back(file.number(row, k));
-        if (std::isnan(costs.back()))
-          refuse(file.place(row, k), " is missing or NaN; write inf to forbid a pair");
-      }
-    }
-    inputs.cost =
-        CostMatrix{table != nullptr ? Matrix(std::move(costs), std::ssize(columns)) : file.array()};
+    const InputFile& file = *(inputs_.cost_file = files_.open(arguments_.cost_matrix));
+    Columns& columns = inputs_.cost_columns;
+    inputs_.cost =
+        CostMatrix{whole_matrix(file, "--cost-matrix", "write inf to forbid a pair", columns)};
     console_.note(text("costs: ", file.name(), ", ", file.rows(), " x ", columns.size()));
     for (const auto& [loaded, count] :
-         {std::pair(&inputs.source, file.rows()), {&inputs.support, columns.size()}}) {
+         {std::pair(inputs_.sources.data(), file.rows()), {&inputs_.support, columns.size()}}) {
       if (!loaded->file || loaded->file->rows() == count) continue;
       refuse(loaded->file->name(), " has ", loaded->file->rows(), " points, but ", file.name(),
-             " has ", count, loaded == &inputs.source ? " rows" : " columns");
+             " has ", count, loaded == &inputs_.support ? " columns" : " rows");
     }
   }
 
   void read_numbers(LoadedMeasure& loaded, const std::string& role) {
-    if (!loaded.file && !loaded.weights_file) return;
-    const std::size_t rows = loaded.file ? loaded.file->rows() : weight_count(loaded);
+    if (!loaded.file && !loaded.weights_file && !loaded.beside.file) return;
+    const std::size_t rows = loaded.file           ? loaded.file->rows()
+                             : loaded.weights_file ? weight_count(loaded)
+                                                   : loaded.beside.file->rows();
     const bool as_stored =
         loaded.file && is_whole(*loaded.file, loaded.columns) && !arguments_.drop_missing;
     const Columns copied = as_stored ? Columns() : loaded.columns;
@@ -198,6 +240,8 @@ class Loader {
       const std::optional<double> weight = weight_of(loaded, row);
       if (weight && std::isnan(*weight) && gap.empty())
         gap = arguments_.drop_missing ? "dropped" : loaded.weight_place(row);
+      if (gap.empty() && loaded.beside.file && row < loaded.beside.file->rows())
+        gap = loaded.beside.gap_in(row);
       if (gap.empty()) {
         if (weight) weights.push_back(*weight);
         if (arguments_.drop_missing) loaded.kept.push_back(row);
@@ -220,6 +264,7 @@ class Loader {
       return loaded.weights_column ? loaded.weights_file->number(row, *loaded.weights_column)
                                    : loaded.weights_file->number(0, row);
     }
+    if (!loaded.file) return std::nullopt;
     const std::vector<double>& own = loaded.file->pixel_weights();
     return own.empty() ? std::nullopt : std::optional(own[row]);
   }
@@ -248,7 +293,8 @@ class Loader {
 
   const Arguments& arguments_;
   Console& console_;
-  std::map<std::string, std::shared_ptr<const InputFile>> files_;
+  OpenFiles files_;
+  Inputs inputs_;
 };
 
 }  // namespace
@@ -258,6 +304,15 @@ std::string LoadedMeasure::weight_place(std::size_t row) const {
   if (!weights_column) return weights_file->place(0, row);
   return weights_file->width() > 1 ? weights_file->place(row, *weights_column)
                                    : weights_file->place(row);
+}
+
+std::vector<std::string> Inputs::coordinate_names() const {
+  const LoadedMeasure& model = support.file ? support : sources[0];
+  std::vector<std::string> names;
+  names.reserve(model.columns.size());
+  for (const std::size_t k : model.columns)
+    names.push_back(model.file->names().empty() ? text("x", k + 1) : model.file->names()[k]);
+  return names;
 }
 
 Inputs load_inputs(const Arguments& arguments, Console& console) {

@@ -1,22 +1,21 @@
 #pragma once
 
-#include "host/cli/columns.hpp"
-#include "host/cli/console.hpp"
-
-#include <memory>
+#include "host/cli/side_data.hpp"
 
 namespace sower::cli {
 
 /// A measure, with where in which file each of its numbers came from.
 struct LoadedMeasure {
   Measure measure;
-  /// Null where a cost matrix stands alone.
+  /// Null where a cost matrix stands alone, for a stream, and for a support that is to be chosen.
   std::shared_ptr<const InputFile> file;
   Columns columns;
   /// Null for uniform weights, and for a picture's own.
   std::shared_ptr<const InputFile> weights_file;
   /// Empty when the weights are a file's one row.
   std::optional<std::size_t> weights_column;
+  /// Its sigmas or labels.
+  SideData beside;
   /// The file's rows that became points. Empty if none was dropped.
   std::vector<std::size_t> kept;
 
@@ -27,11 +26,24 @@ struct LoadedMeasure {
 };
 
 struct Inputs {
-  LoadedMeasure source;
+  std::vector<LoadedMeasure> sources;
   LoadedMeasure support;
   Cost cost;
-  std::shared_ptr<const InputFile> cost_file;
+  FileHandle cost_file;
   Columns cost_columns;
+  Matrix sigma;
+  Components components;
+  FileHandle components_file;
+  Columns components_columns;
+  std::vector<std::string> classes;
+  std::optional<Chunks> chunks;
+  /// For --map-points, and for --times or --transposed-times.
+  LoadedMeasure new_points;
+  Matrix factor;
+
+  /// Of the support's points, whether they were given or are to be chosen.
+  [[nodiscard]] std::vector<std::string> coordinate_names() const;
+
   /// Every file that was read.
   std::vector<std::string> paths;
 };

@@ -1,5 +1,7 @@
 #include "host/cli/messages.hpp"
 
+#include "host/text.hpp"
+
 #include <algorithm>
 #include <array>
 #include <charconv>
@@ -22,9 +24,15 @@ bool take(std::string_view& rest, std::string_view pattern, std::array<std::size
   return true;
 }
 
+bool take(std::string_view& rest, std::string_view words) {
+  std::array<std::size_t, 2> unused{};
+  return take(rest, words, unused);
+}
+
 std::optional<std::string> take_measure(std::string_view& rest, const std::string& field,
                                         const LoadedMeasure& loaded, const std::string& option) {
   std::array<std::size_t, 2> at{};
+  if (!loaded.file && rest.starts_with(field + ".points")) return std::nullopt;
   if (take(rest, field + ".points(#, #)", at))
     return loaded.file->place(loaded.row_of(at[0]), loaded.columns[at[1]]);
   if (take(rest, field + ".points row #", at)) return loaded.file->place(loaded.row_of(at[0]));
@@ -37,8 +45,16 @@ std::optional<std::string> take_measure(std::string_view& rest, const std::strin
 }
 
 std::optional<std::string> take_field(std::string_view& rest, const Inputs& inputs) {
-  if (auto place = take_measure(rest, "source", inputs.source, "--source-weights")) return place;
-  for (const char* field : {"prior", "target"}) {
+  const LoadedMeasure& first = inputs.sources[0];
+  if (auto place = take_measure(rest, "source", first, "--source-weights")) return place;
+  for (std::size_t k = 0; rest.starts_with("sources[") && k < inputs.sources.size(); ++k) {
+    if (auto place =
+            take_measure(rest, text("sources[", k, "]"), inputs.sources[k], "--source-weights"))
+      return place;
+  }
+  if (auto place = take_measure(rest, "new", inputs.new_points, "--map-points")) return place;
+  if (take(rest, "support.weights cannot")) return "--prior cannot";
+  for (const char* field : {"prior", "target", "support"}) {
     if (auto place = take_measure(rest, field, inputs.support, "--prior")) return place;
   }
   std::array<std::size_t, 2> at{};
@@ -48,6 +64,20 @@ std::optional<std::string> take_field(std::string_view& rest, const Inputs& inpu
     if (take(rest, "cost column #", at))
       return costs->name() + " column " + costs->column_label(inputs.cost_columns[at[0]]);
   }
+  if (take(rest, "sigma(#, #)", at)) {
+    const SideData& sigmas = first.beside;
+    return sigmas.file
+               ? "--sigma: " + sigmas.file->place(first.row_of(at[0]), sigmas.columns[at[1]])
+               : text("--sigma value ", at[1] + 1);
+  }
+  if (take(rest, "theta[#]", at)) return text("--theta value ", at[0] + 1);
+  if (take(rest, "class_prior[#]", at)) return text("--class-prior value ", at[0] + 1);
+  if (take(rest, "class_prior")) return "--class-prior";
+  if (take(rest, "free_support")) return "--free-support";
+  if (take(rest, "debiased sets")) return "--debiased sets";
+  if (take(rest, "class '#'", at)) return "class '" + inputs.classes.at(at[0]) + "'";
+  if (take(rest, "components(#, #)", at))
+    return inputs.components_file->place(at[0], inputs.components_columns[at[1]]);
   for (const std::string_view group : {"stop.", "sgd."}) {
     if (!rest.starts_with(group) || rest.starts_with("sgd. ")) continue;
     const std::size_t end = std::min(rest.find(' '), rest.size());
@@ -64,7 +94,8 @@ std::optional<std::string> take_field(std::string_view& rest, const Inputs& inpu
 
 std::string in_users_terms(std::string_view message, const Inputs& inputs) {
   std::string result;
-  for (const std::string_view option : {"epsilon is", "eta is", "threads is"}) {
+  for (const std::string_view option : {"epsilon is", "eta is", "threads is", "sigma is",
+                                        "theta has", "theta sums", "components is"}) {
     if (message.starts_with(option)) result.append(2, '-');
   }
   // A path may hold anything, and is already in the user's terms.

@@ -1,5 +1,6 @@
 #include "host/cli/outputs.hpp"
 
+#include "host/cli/plan_outputs.hpp"
 #include "host/io/csv_writer.hpp"
 #include "host/io/npy.hpp"
 #include "host/io/numbers.hpp"
@@ -13,31 +14,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string extension_of(const std::string& path) {
-  return io::lower_case(fs::path(path).extension().string());
-}
-
-void check_extension(const std::string& option, const std::string& path, bool png_fits,
-                     const std::string& png_rule) {
-  const std::string extension = extension_of(path);
-  // A device such as /dev/stdout gets CSV.
-  if (path.empty() || extension == ".npy" || extension == ".csv" ||
-      (extension.empty() && path.starts_with("/dev/")))
-    return;
-  if (extension != ".png")
-    refuse(option, " is ", path, "; its name must end in .npy, .csv or .png");
-  if (!png_fits) refuse(option, " is ", path, "; a .png needs ", png_rule);
-}
-
 bool same_file(const std::string& x, const std::string& y) {
   std::error_code error;
   if (fs::exists(x, error)) return fs::is_regular_file(x, error) && fs::equivalent(x, y, error);
   return fs::weakly_canonical(fs::absolute(x, error), error) ==
          fs::weakly_canonical(fs::absolute(y, error), error);
-}
-
-bool is_picture(const LoadedMeasure& loaded) {
-  return loaded.file && loaded.file->image() != nullptr;
 }
 
 /// The input's headings, renamed where they would clash with `added`, and then those.
@@ -71,6 +52,10 @@ void add_input_cells(io::CsvWriter& csv, const InputFile* file, std::size_t row)
   }
 }
 
+bool has_new_support(const Arguments& arguments, const Inputs& inputs) {
+  return arguments.free_support || (!inputs.support.file && arguments.cost_matrix.empty());
+}
+
 /// A row that was left out has no weight.
 std::vector<double> weights_by_row(const LoadedMeasure& support, const Solution& solution) {
   if (support.kept.empty()) return solution.weights();
@@ -91,29 +76,40 @@ std::string density_png(const io::Image& grid, const std::vector<double>& weight
 
 }  // namespace
 
-void check_outputs(const Arguments& arguments, const Inputs& inputs) {
-  const bool colors = arguments.image_as == ImageAs::colors;
-  check_extension("--out", arguments.out,
-                  is_picture(inputs.support) && !colors && arguments.etas.size() == 1,
-                  "one eta, and a picture as the support, with --image-as density or darkness");
-  check_extension("--map", arguments.map,
-                  is_picture(inputs.source) && colors && inputs.support.columns.size() == 3,
-                  "a picture of colours as the source, and colours as the support");
-  if (!arguments.map.empty() && inputs.support.columns.empty())
-    refuse("--map needs the support's points; give --support");
-  if (!arguments.plot.empty() && extension_of(arguments.plot) != ".png") {
-    refuse("--plot is ", arguments.plot, "; its name must end in .png");
+void check_outputs(const Arguments& arguments, const Inputs& inputs, Console& console) {
+  check_extension("--out", arguments.out, {".npy", ".csv", ".png"});
+  const bool density = inputs.support.file && inputs.support.file->image() != nullptr &&
+                       arguments.image_as != ImageAs::colors;
+  if (extension_of(arguments.out) == ".png" &&
+      (!density || arguments.etas.size() > 1 || arguments.free_support ||
+       arguments.command == Command::mixture)) {
+    refuse("--out is ", arguments.out,
+           "; a .png needs one eta, and a picture as a fixed support, with --image-as density or "
+           "darkness");
   }
+  check_extension("--out-support", arguments.out_support, {".npy", ".csv"});
+  if (!arguments.out_support.empty() && inputs.coordinate_names().empty())
+    refuse("--out-support needs the support's points");
+  if (has_new_support(arguments, inputs) && extension_of(arguments.out) == ".npy" &&
+      arguments.out_support.empty()) {
+    console.warn(text(arguments.out,
+                      " will hold weights alone; --out-support, or a .csv, gives their points"));
+  }
+  check_extension("--plot", arguments.plot, {".png"});
+  if (!arguments.plot.empty() && arguments.stream)
+    refuse("--plot needs the source, and --stream does not hold it");
+
   std::vector<std::pair<std::string, std::string>> taken;
   taken.reserve(inputs.paths.size());
   for (const std::string& path : inputs.paths) taken.emplace_back("an input", path);
   const std::optional<Checkpoint>& checkpoint = arguments.options.checkpoint;
-  for (const auto& [option, path] : {std::pair("--out", arguments.out),
-                                     {"--map", arguments.map},
-                                     {"--report", arguments.report},
-                                     {"--trace", arguments.trace},
-                                     {"--plot", arguments.plot},
-                                     {"--checkpoint", checkpoint ? checkpoint->path : ""}}) {
+  std::vector<std::pair<std::string, std::string>> outputs{
+      {"--out", arguments.out},       {"--out-support", arguments.out_support},
+      {"--report", arguments.report}, {"--trace", arguments.trace},
+      {"--plot", arguments.plot},     {"--checkpoint", checkpoint ? checkpoint->path : ""}};
+  for (const PlanOutput& output : plan_outputs(arguments, inputs))
+    outputs.emplace_back(output.option, output.path);
+  for (const auto& [option, path] : outputs) {
     if (path.empty()) continue;
     for (const auto& [owner, other] : taken) {
       if (same_file(path, other))
@@ -124,12 +120,17 @@ void check_outputs(const Arguments& arguments, const Inputs& inputs) {
   }
 }
 
-std::string encode_weights(const std::string& path, const LoadedMeasure& support,
+std::string encode_weights(const Arguments& arguments, const Inputs& inputs,
                            const Results& results) {
+  const std::string& path = arguments.out;
+  const LoadedMeasure& support = inputs.support;
+  const bool by_class = arguments.command == Command::mixture;
+  const bool by_row = !by_class && !has_new_support(arguments, inputs);
   std::vector<double> weights;
   std::vector<std::string> headings;
   for (const Result& result : results) {
-    std::ranges::copy(weights_by_row(support, result.solution), std::back_inserter(weights));
+    std::ranges::copy(by_row ? weights_by_row(support, result.solution) : result.solution.weights(),
+                      std::back_inserter(weights));
     headings.push_back(results.size() > 1
                            ? "weight_eta_" + io::number_text(result.solution.summary().eta)
                            : "weight");
@@ -140,47 +141,27 @@ std::string encode_weights(const std::string& path, const LoadedMeasure& support
     return io::write_npy(
         weights, results.size() > 1 ? std::vector{results.size(), rows} : std::vector{rows});
   }
+  if (!by_row) {
+    const Matrix points = by_class ? Matrix() : results.back().solution.support();
+    std::vector<double> cells;
+    for (std::size_t row = 0; row < rows; ++row) {
+      for (std::int64_t k = 0; k < points.columns(); ++k)
+        cells.push_back(points(static_cast<std::int64_t>(row), k));
+      for (std::size_t solve = 0; solve < results.size(); ++solve)
+        cells.push_back(weights[solve * rows + row]);
+    }
+    const std::vector<std::string> leading =
+        by_class ? std::vector<std::string>{"label"} : inputs.coordinate_names();
+    headings.insert(headings.begin(), leading.begin(), leading.end());
+    return encode_matrix(path, {std::move(cells), points.columns() + std::ssize(results)}, headings,
+                         by_class ? nullptr : &support, inputs.classes);
+  }
   io::CsvWriter csv;
   add_headings(csv, support.file.get(), headings);
   for (std::size_t row = 0; row < rows; ++row) {
     add_input_cells(csv, support.file.get(), row);
     for (std::size_t solve = 0; solve < results.size(); ++solve)
       csv.add_number(weights[solve * rows + row]);
-    csv.end_row();
-  }
-  return std::move(csv).finish();
-}
-
-std::string encode_map(const std::string& path, const Inputs& inputs, const Matrix& map) {
-  const auto rows = static_cast<std::size_t>(map.rows());
-  const auto width = static_cast<std::size_t>(map.columns());
-  const std::span values(static_cast<const double*>(map.data()), rows * width);
-  if (extension_of(path) == ".npy") return io::write_npy(values, std::vector{rows, width});
-  if (extension_of(path) == ".png") {
-    io::Image image = *inputs.source.file->image();
-    for (std::size_t entry = 0; entry < values.size(); ++entry)
-      image.set_level(entry / 3, entry % 3, values[entry]);
-    return io::write_png(image);
-  }
-  // Labels come along; the source's own coordinates would only be mistaken for the map's.
-  const io::Table* table = inputs.source.file ? inputs.source.file->table() : nullptr;
-  Columns labels;
-  io::CsvWriter csv;
-  for (std::size_t k = 0; table != nullptr && k < table->width(); ++k) {
-    if ((table->is_numeric(k) && !(k == 0 && table->has_row_names())) || table->is_empty(k))
-      continue;
-    labels.push_back(k);
-    csv.add_text(table->names().empty() ? text("label", k + 1) : table->names()[k]);
-  }
-  const std::vector<std::string>& names = inputs.support.file->names();
-  for (const std::size_t k : inputs.support.columns)
-    csv.add_text(names.empty() ? text("x", k + 1) : names[k]);
-  csv.end_row();
-  for (std::size_t row = 0; row < rows; ++row) {
-    const auto cells =
-        labels.empty() ? std::vector<std::string>() : table->cells(inputs.source.row_of(row));
-    for (const std::size_t k : labels) csv.add_text(cells[k]);
-    for (const double value : values.subspan(row * width, width)) csv.add_number(value);
     csv.end_row();
   }
   return std::move(csv).finish();

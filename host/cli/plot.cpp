@@ -192,42 +192,52 @@ void draw_convergence(Canvas& canvas, const Results& results) {
 }  // namespace
 
 std::string plot_png(const Arguments& arguments, const Inputs& inputs, const Results& results) {
-  const Measure& source = inputs.source.measure;
-  const Measure& prior = inputs.support.measure;
   const Solution& fit = results.back().solution;
+  const Matrix& support = fit.support();
   const auto* matrix = std::get_if<CostMatrix>(&inputs.cost);
+  const std::vector<std::string> names = inputs.coordinate_names();
   std::vector<int> along{0, 1};
   if (arguments.metric == Metric::haversine) along = {1, 0};
-  along.resize(std::min<std::size_t>(2, inputs.support.columns.size()));
+  along.resize(std::min<std::size_t>(2, names.size()));
+  const bool by_class = arguments.command == Command::mixture;
+  // Such a panel shows weights against their position in the list.
+  const auto is_listed = [&](int number) {
+    return (matrix != nullptr && number == 0) || (by_class && number == 2);
+  };
   const std::int64_t count = std::ssize(fit.weights());
-  const std::array<std::vector<Mass>, 3> measures{
-      matrix != nullptr
-          ? masses_of({}, source.weights.values(), matrix->values.rows(), {})
-          : masses_of(source.points, source.weights.values(), source.points.rows(), along),
-      masses_of(prior.points, prior.weights.values(), count, along),
-      masses_of(prior.points, Matrix::view(fit.weights().data(), count, 1), count, along)};
+  std::array<std::vector<Mass>, 3> measures{
+      {{},
+       masses_of(support, inputs.support.measure.weights.values(),
+                 matrix != nullptr ? matrix->values.columns() : support.rows(), along),
+       masses_of(support, Matrix::view(fit.weights().data(), count, 1), count,
+                 by_class ? std::vector<int>() : along)}};
+  for (const LoadedMeasure& loaded : inputs.sources) {
+    const Measure& source = loaded.measure;
+    std::ranges::copy(
+        matrix != nullptr
+            ? masses_of({}, source.weights.values(), matrix->values.rows(), {})
+            : masses_of(source.points, source.weights.values(), source.points.rows(), along),
+        std::back_inserter(measures[0]));
+  }
 
   const auto axis_of = [&](int number, double Mass::* coordinate) {
     Axis axis;
-    // With a cost matrix the source's positions are not on the support's scale.
     for (int k = 0; k < 3; ++k) {
-      if (matrix != nullptr && (k == 0) != (number == 0)) continue;
+      if (k != number && (is_listed(k) || is_listed(number))) continue;
       for (const Mass& mass : measures.at(k)) axis.range.include(mass.*coordinate);
     }
     const std::size_t shown = coordinate == &Mass::x ? 0 : 1;
-    const bool by_position = shown >= along.size() || (matrix != nullptr && number == 0);
-    axis.name = by_position
-                    ? "point"
-                    : inputs.support.file->column_label(inputs.support.columns[along[shown]]);
-    if (!by_position)
-      axis.name =
-          axis.name.starts_with('\'') ? axis.name.substr(1, axis.name.size() - 2) : "x" + axis.name;
+    axis.name = shown >= along.size() || is_listed(number)
+                    ? (number == 2 && by_class ? "class" : "point")
+                    : names[along[shown]];
     return axis;
   };
   const bool transport = arguments.command == Command::transport;
   const std::array<std::string, 3> titles{
       "source mu", transport ? "target" : "prior beta",
-      transport ? "nu, the target" : text("nu at eta = ", std::setprecision(3), fit.summary().eta)};
+      transport ? "nu, the target"
+                : text(by_class ? "proportions" : "nu", " at eta = ", std::setprecision(3),
+                       fit.summary().eta)};
   Canvas canvas(2 * kCell.x, 2 * kCell.y);
   for (int number = 0; number < 3; ++number) {
     Axis x = axis_of(number, &Mass::x);
@@ -235,10 +245,11 @@ std::string plot_png(const Arguments& arguments, const Inputs& inputs, const Res
     const double extent = 1.06 * std::max(x.range.size(), y.range.size());
     x.range = x.range.resized(extent);
     y.range = y.range.resized(extent);
-    if (along.size() < 2 || (matrix != nullptr && number == 0)) {
+    if (along.size() < 2 || is_listed(number)) {
       draw_histogram(canvas, number, titles.at(number), x, measures.at(number));
     } else {
-      y.reversed = inputs.support.file->image() != nullptr && arguments.image_as != ImageAs::colors;
+      y.reversed = inputs.support.file && inputs.support.file->image() != nullptr &&
+                   arguments.image_as != ImageAs::colors;
       draw_cloud(canvas, number, titles.at(number), x, y, measures.at(number));
     }
   }

@@ -10,37 +10,61 @@
 namespace sower::cli {
 namespace {
 
-nlohmann::ordered_json json_of(const Solution& solution) {
-  const Summary& summary = solution.summary();
-  const ObjectiveParts parts = solution.objective_parts();
-  // An infinite eta, which JSON cannot hold, is written as null.
-  return {{"status", name(summary.status)},
-          {"objective", summary.objective},
-          {"transport_cost", parts.transport_cost},
-          {"plan_kl", parts.plan_kl},
-          {"prior_kl", parts.prior_kl},
-          {"error", summary.error},
-          {"error_kind", name(summary.error_kind)},
-          {"certified", summary.certified},
-          {"gradient_norm", summary.gradient_norm},
-          {"iterations", summary.iterations},
-          {"samples", summary.samples},
-          {"pair_evaluations", summary.pair_evaluations},
-          {"seconds", summary.seconds},
-          {"method", summary.method},
-          {"device", summary.device},
-          {"precision", name(summary.precision)},
-          {"epsilon", summary.epsilon},
-          {"eta", summary.eta},
-          {"tolerance", summary.tolerance},
-          {"seed", summary.seed},
-          {"warnings", summary.warnings},
-          {"version", version()}};
+nlohmann::ordered_json json_of(const Result& result, const Inputs& inputs) {
+  const Summary summary = result.summary();
+  // An infinite eta, which JSON cannot hold, is written as null. So are a stream's parts.
+  const ObjectiveParts parts = inputs.chunks ? ObjectiveParts{HUGE_VAL, HUGE_VAL, HUGE_VAL}
+                                             : result.solution.objective_parts();
+  nlohmann::ordered_json report{{"status", name(summary.status)},
+                                {"objective", summary.objective},
+                                {"transport_cost", parts.transport_cost},
+                                {"plan_kl", parts.plan_kl},
+                                {"prior_kl", parts.prior_kl},
+                                {"error", summary.error},
+                                {"error_kind", name(summary.error_kind)},
+                                {"certified", summary.certified},
+                                {"gradient_norm", summary.gradient_norm},
+                                {"iterations", summary.iterations},
+                                {"samples", summary.samples},
+                                {"pair_evaluations", summary.pair_evaluations},
+                                {"seconds", summary.seconds},
+                                {"method", summary.method},
+                                {"device", summary.device},
+                                {"precision", name(summary.precision)},
+                                {"epsilon", summary.epsilon},
+                                {"eta", summary.eta},
+                                {"tolerance", summary.tolerance},
+                                {"seed", summary.seed},
+                                {"warnings", summary.warnings},
+                                {"version", version()}};
+  if (result.divergence) report["divergence"] = result.divergence->value;
+  if (result.deconvolution) report["log_likelihood"] = result.deconvolution->log_likelihood();
+  if (result.mixture) {
+    report["classes"] = inputs.classes;
+    report["proportions"] = result.solution.weights();
+  }
+  return report;
+}
+
+std::string particulars(const Result& result, const Inputs& inputs) {
+  constexpr std::size_t kMostClassesShown = 30;
+  if (result.divergence)
+    return text("divergence ", std::setprecision(10), result.divergence->value, "\n");
+  if (result.deconvolution)
+    return text("log-lik.   ", std::setprecision(10), result.deconvolution->log_likelihood(), "\n");
+  std::string lines;
+  for (std::size_t l = 0; inputs.classes.size() <= kMostClassesShown && l < inputs.classes.size();
+       ++l) {
+    lines += text("class      ", std::fixed, std::setprecision(4), result.solution.weights()[l],
+                  "  ", inputs.classes[l], "\n");
+  }
+  return lines;
 }
 
 }  // namespace
 
-std::string summary_text(const Summary& summary) {
+std::string summary_text(const Result& result, const Inputs& inputs) {
+  const Summary summary = result.summary();
   return text("status     ", name(summary.status), "\n", "objective  ", std::setprecision(10),
               summary.objective, "\n", "error      ", std::setprecision(3), summary.error,
               summary.certified ? " (a proven bound" : " (an estimate", "; tolerance ",
@@ -49,12 +73,13 @@ std::string summary_text(const Summary& summary) {
               "solver     ", summary.method, " on ", summary.device, " in ",
               name(summary.precision), "\n", "work       ", summary.iterations,
               summary.iterations == 1 ? " iteration, " : " iterations, ", std::setprecision(3),
-              static_cast<double>(summary.pair_evaluations), " pairs, ", summary.seconds, " s\n");
+              static_cast<double>(summary.pair_evaluations), " pairs, ", summary.seconds, " s\n",
+              particulars(result, inputs));
 }
 
-std::string report_json(const Results& results) {
+std::string report_json(const Results& results, const Inputs& inputs) {
   nlohmann::ordered_json path;
-  for (const Result& result : results) path.push_back(json_of(result.solution));
+  for (const Result& result : results) path.push_back(json_of(result, inputs));
   nlohmann::ordered_json report = path.back();
   if (results.size() > 1) report["path"] = path;
   return report.dump(2, ' ', false, nlohmann::ordered_json::error_handler_t::replace) + "\n";

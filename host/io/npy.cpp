@@ -8,11 +8,14 @@
 #include <charconv>
 #include <cmath>
 #include <cstring>
+#include <filesystem>
+#include <fstream>
 
 namespace sower::io {
 namespace {
 
 constexpr std::string_view kMagic = "\x93NUMPY";
+constexpr std::uintmax_t kLongestHeader = 1 << 17;
 constexpr bool kLittleEndian = std::endian::native == std::endian::little;
 
 struct Array {
@@ -122,10 +125,7 @@ Matrix convert(const Array& array, const std::string& name) {
   return {std::move(values), static_cast<std::int64_t>(array.columns)};
 }
 
-}  // namespace
-
-Matrix read_npy(std::string_view bytes, const std::string& name) {
-  const Array array = read_header(bytes, name);
+Matrix convert_any(const Array& array, const std::string& name) {
   const std::string& type = array.type;
   if (type == "f8") return convert<double>(array, name);
   if (type == "f4") return convert<float, float>(array, name);
@@ -142,6 +142,52 @@ Matrix read_npy(std::string_view bytes, const std::string& name) {
   if (type == "u1" || type == "b1") return convert<std::uint8_t>(array, name);
   refuse(name, " holds values of type '", type,
          "', which are not real numbers; save it with .astype(float)");
+}
+
+std::string read_part(const std::string& path, std::size_t offset, std::size_t size) {
+  std::ifstream file(path, std::ios::binary);
+  std::string bytes(size, '\0');
+  if (!file.seekg(static_cast<std::streamoff>(offset)).read(bytes.data(), std::ssize(bytes))) {
+    refuse(path, " cannot be read, or is cut short");
+  }
+  return bytes;
+}
+
+}  // namespace
+
+Matrix read_npy(std::string_view bytes, const std::string& name) {
+  return convert_any(read_header(bytes, name), name);
+}
+
+bool NpyRows::can_read(const std::string& path) {
+  std::error_code error;
+  const std::uintmax_t size = std::filesystem::file_size(path, error);
+  if (error || size < kMagic.size() || read_part(path, 0, kMagic.size()) != kMagic) return false;
+  return !read_header(read_part(path, 0, std::min(size, kLongestHeader)), path).by_columns;
+}
+
+NpyRows::NpyRows(std::string path) : path_(std::move(path)) {
+  const std::uintmax_t size = std::filesystem::file_size(path_);
+  header_ = read_part(path_, 0, std::min(size, kLongestHeader));
+  const Array array = read_header(header_, path_);
+  header_.resize(header_.size() - array.data.size());
+  rows_ = array.rows;
+  row_bytes_ = (size - header_.size()) / rows_;
+  // Reading a row checks the type, and that the rows are as long as the header says.
+  if (row_bytes_ == 0 || (size - header_.size()) % rows_ != 0) {
+    refuse(path_, " does not hold the ", array.rows, " x ", array.columns,
+           " values that its header claims");
+  }
+  static_cast<void>(read(0, 1));
+}
+
+Matrix NpyRows::read(std::size_t first, std::size_t count) const {
+  Array array = read_header(header_, path_);
+  const std::string bytes =
+      read_part(path_, header_.size() + first * row_bytes_, count * row_bytes_);
+  array.rows = count;
+  array.data = bytes;
+  return convert_any(array, path_);
 }
 
 std::string write_npy(std::span<const double> values, std::span<const std::size_t> shape) {

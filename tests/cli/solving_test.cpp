@@ -11,18 +11,23 @@ using testing::HasSubstr;
 using testing::StartsWith;
 
 TEST_F(Command, EveryKnownCase) {
-  for (const char* command : {"estimate", "transport"}) {
+  for (const char* command : {"estimate", "transport", "barycenter", "deconvolve", "mixture"}) {
     for (const nlohmann::json& known : cases_of(command)) {
       SCOPED_TRACE(known.at("guards").get<std::string>());
       std::string line = "sower "s + command + " --out nu.npy --report r.json";
       for (const auto& [key, value] : known.at("options").items()) {
         std::string option = key;
         std::ranges::replace(option, '_', '-');
-        line += " --" + option + " " + (value.is_number() ? value.dump() : key + ".csv");
-        std::string rows;
-        for (const nlohmann::json& row : value) rows += row.dump() + "\n";
-        std::erase_if(rows, [](char c) { return c == '[' || c == ']' || c == '"'; });
-        files_.write(key + ".csv", rows);
+        const bool by_input = command == "barycenter"s && key.starts_with("source");
+        for (const nlohmann::json& part : by_input ? value : nlohmann::json::array({value})) {
+          std::string rows;
+          for (const nlohmann::json& row : part) rows += row.dump() + (key == "theta" ? "," : "\n");
+          std::erase_if(rows, [](char c) { return c == '[' || c == ']' || c == '"'; });
+          const std::string file = key + std::to_string(line.size()) + ".csv";
+          files_.write(file, rows);
+          rows.pop_back();
+          line += " --" + option + " " + (value.is_number() || key == "theta" ? rows : file);
+        }
       }
       succeed(line);
       EXPECT_NEAR(report().at("objective"), known.at("objective"), objective_tolerance(known));

@@ -101,6 +101,22 @@ TEST_F(Emulated, TheHostDoesNotWaitBetweenBatches) {
   EXPECT_EQ(emulator::counters().waits, 0);
 }
 
+TEST_F(Emulated, ABarycentersSweepTakesAsManyLaunchesForAnyNumberOfInputs) {
+  const auto launches_a_sweep = [](std::size_t inputs) {
+    Random random(1);
+    BarycenterProblem problem{.prior = random_measure(4, 2, random), .epsilon = 0.1};
+    while (problem.sources.size() < inputs) problem.sources.push_back(random_measure(3, 2, random));
+    std::vector<std::int64_t> counts;
+    barycenter(problem, {.stop = {.max_iterations = 2},
+                         .device = Device::cuda(),
+                         .on_progress = [&](const Progress& progress) {
+                           if (!progress.heartbeat) counts.push_back(emulator::counters().launches);
+                         }});
+    return counts.at(1) - counts.at(0);
+  };
+  EXPECT_LE(launches_a_sweep(180), launches_a_sweep(3) + 2);
+}
+
 TEST_F(Emulated, AllWorkIsOnTheCallersStream) {
   const CallerStream stream;
   for (const Method& method : {Method{Sgd{}}, Method{Multiscale{}}}) {

@@ -72,4 +72,20 @@ Solution OnBackend::transport(const TransportProblem& problem, const Options& op
   return solve(request_of(problem), options, make_backend(options.threads));
 }
 
+Solution OnBackend::barycenter(const BarycenterProblem& problem, const Options& options) {
+  return solve(request_of(problem), options, make_backend(options.threads));
+}
+
+Deconvolution OnBackend::deconvolve(const DeconvolveProblem& problem, const Options& options) {
+  return solve<Deconvolution>(request_of(problem), options, make_backend(options.threads));
+}
+
+Mixture OnBackend::mixture(const MixtureProblem& problem, const Options& options) {
+  return solve<Mixture>(request_of(problem), options, make_backend(options.threads));
+}
+
+Solution OnBackend::estimate_stream(const StreamProblem& problem, const Options& options) {
+  return solve(request_of(problem), options, make_backend(options.threads));
+}
+
 }  // namespace sower::tests

@@ -28,6 +28,10 @@ class OnBackend : public testing::TestWithParam<std::string> {
 
   static Solution estimate(const EstimateProblem& problem, const Options& options = {});
   static Solution transport(const TransportProblem& problem, const Options& options = {});
+  static Solution barycenter(const BarycenterProblem& problem, const Options& options = {});
+  static Deconvolution deconvolve(const DeconvolveProblem& problem, const Options& options = {});
+  static Mixture mixture(const MixtureProblem& problem, const Options& options = {});
+  static Solution estimate_stream(const StreamProblem& problem, const Options& options = {});
 };
 
 #define SOWER_RUN_ON(Suite, backends)                            \

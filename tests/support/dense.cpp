@@ -179,4 +179,10 @@ double l1_distance(const std::vector<double>& x, const std::vector<double>& y) {
   return total;
 }
 
+double l1_distance(const Table& x, const Table& y) {
+  double total = x.size() == y.size() ? 0 : HUGE_VAL;
+  for (std::size_t i = 0; i < std::min(x.size(), y.size()); ++i) total += l1_distance(x[i], y[i]);
+  return total;
+}
+
 }  // namespace sower::tests

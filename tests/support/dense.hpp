@@ -33,6 +33,7 @@ Table plan_of(const Potentials& potentials, const Table& costs, const std::vecto
               const std::vector<double>& beta, double epsilon);
 std::vector<double> column_sums(const Table& table);
 
+double l1_distance(const Table& x, const Table& y);
 double l1_distance(const std::vector<double>& x, const std::vector<double>& y);
 
 }  // namespace sower::tests

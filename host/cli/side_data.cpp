@@ -1,0 +1,149 @@
+#include "host/cli/side_data.hpp"
+
+#include "host/io/files.hpp"
+#include "host/io/numbers.hpp"
+#include "host/text.hpp"
+
+#include <algorithm>
+
+namespace sower::cli {
+namespace {
+
+std::string label_at(const SideData& labels, std::size_t row) {
+  const InputFile& file = *labels.file;
+  const std::size_t column = labels.columns[0];
+  return file.table() != nullptr ? file.table()->cells(row)[column]
+                                 : io::number_text(file.number(row, column));
+}
+
+/// Of a file that holds only labels, perhaps beside row names.
+std::optional<std::size_t> only_column(const InputFile& file) {
+  const bool named = file.width() == 2 && file.table() != nullptr && file.table()->has_row_names();
+  return file.width() == 1 || named ? std::optional(file.width() - 1) : std::nullopt;
+}
+
+/// A file of text alone does not show whether its first line is a header, or whether its spaces
+/// divide columns. The number of labels that are needed settles both.
+FileHandle open_labels(const std::string& path, const io::TableHints& given, std::size_t count,
+                       bool one_column) {
+  const std::string bytes = io::read_file(path);
+  io::TableHints hints = given;
+  if (one_column && !hints.delimiter && bytes.find_first_of(",;|\t") == std::string::npos)
+    hints.delimiter = ',';
+  auto file = std::make_shared<const InputFile>(io::file_name(path), bytes, hints, ImageAs::colors);
+  if (file->table() == nullptr || hints.header ||
+      file->rows() != (file->names().empty() ? count + 1 : count - 1))
+    return file;
+  // Numbers are never a header: one too many of them is a mistake.
+  if (file->names().empty() && !file->numeric_columns().empty()) return file;
+  if (!file->names().empty() && file->table()->is_numeric(file->width() - 1)) return file;
+  hints.header = file->names().empty();
+  auto again =
+      std::make_shared<const InputFile>(io::file_name(path), bytes, hints, ImageAs::colors);
+  // Nor is a line that comes again below.
+  for (std::size_t row = 0; *hints.header && row < again->rows(); ++row) {
+    if (again->table()->cells(row).back() == again->names().back()) return file;
+  }
+  return again;
+}
+
+}  // namespace
+
+std::string SideData::gap_in(std::size_t row) const {
+  for (const std::size_t k : columns) {
+    const bool missing = is_text && file->table() != nullptr ? io::is_missing(label_at(*this, row))
+                                                             : std::isnan(file->number(row, k));
+    if (missing) return file->place(row, k);
+  }
+  return {};
+}
+
+Sigmas find_sigmas(const std::string& given, const FileHandle& points, OpenFiles& files) {
+  std::vector<double> listed;
+  for (const std::string& word : split_at_commas(given)) listed.push_back(io::plain_number(word));
+  if (given == "nan" ||
+      std::ranges::none_of(listed, [](double value) { return std::isnan(value); })) {
+    const auto width = std::ssize(listed);
+    return {{std::move(listed), width}, {}};
+  }
+  const Reference reference = resolve("--sigma", given, points.get());
+  const FileHandle file = reference.path.empty() ? points : files.open(reference.path);
+  if (file->image() != nullptr) refuse("--sigma: ", file->name(), " is a picture");
+  const Columns columns = reference.columns.empty()
+                              ? file->numeric_columns()
+                              : listed_columns(*file, reference.columns, "--sigma");
+  if (columns.empty()) refuse("--sigma: ", file->name(), " has no column of numbers");
+  const SideData data{file, columns};
+  if (file->rows() == points->rows()) {
+    check_row_names(*points, *file);
+    return {{}, data};
+  }
+  if (file->rows() > 1 && (columns.size() > 1 || file->rows() > points->width())) {
+    refuse("--sigma: ", file->name(), " has ", file->rows(), " rows, but ", points->name(), " has ",
+           points->rows(), " points; it needs one for each");
+  }
+  listed.clear();
+  for (std::size_t row = 0; row < file->rows(); ++row) {
+    for (const std::size_t k : columns) listed.push_back(file->number(row, k));
+  }
+  const auto width = std::ssize(listed);
+  return {{std::move(listed), width}, {}};
+}
+
+Matrix read_sigmas(const Sigmas& sigmas, const std::vector<std::size_t>& rows) {
+  const SideData& data = sigmas.by_row;
+  if (!data.file) return sigmas.shared;
+  std::vector<double> values;
+  for (const std::size_t row : rows) {
+    for (const std::size_t k : data.columns) values.push_back(data.file->number(row, k));
+  }
+  return {std::move(values), std::ssize(data.columns)};
+}
+
+SideData find_labels(const Arguments& arguments, const FileHandle& points, std::size_t count,
+                     OpenFiles& files) {
+  const Reference reference = resolve("--labels", arguments.labels, points.get());
+  const bool own = reference.path.empty() || reference.path == arguments.support.points;
+  if (!own) files.note(reference.path);
+  const FileHandle file =
+      own ? points : open_labels(reference.path, arguments.hints, count, reference.columns.empty());
+  if (file->image() != nullptr) refuse("--labels: ", file->name(), " is a picture");
+  if (file->rows() != count) {
+    refuse("--labels: ", file->name(), " has ", file->rows(), " labels, but the support has ",
+           count, " points; it needs one for each");
+  }
+  const std::optional<std::size_t> column =
+      reference.columns.empty() ? only_column(*file) : find_column(*file, reference.columns);
+  if (!column)
+    refuse("--labels: name one column of ", file->name(), ", as ", file->name(), ":COLUMN; ",
+           available_columns(*file));
+  if (points) check_row_names(*points, *file);
+  return {file, {*column}, true};
+}
+
+Labels read_labels(const SideData& labels, const std::vector<std::size_t>& rows) {
+  const io::Table* table = labels.file->table();
+  const auto number_at = [&](std::size_t row) {
+    return table != nullptr ? table->peek(row, labels.columns[0])
+                            : labels.file->number(row, labels.columns[0]);
+  };
+  const bool numeric =
+      std::ranges::none_of(rows, [&](std::size_t row) { return std::isnan(number_at(row)); });
+  const auto key_of = [&](std::size_t row) {
+    return numeric ? std::pair(number_at(row), std::string())
+                   : std::pair(0.0, label_at(labels, row));
+  };
+  std::map<std::pair<double, std::string>, std::size_t> found;
+  for (const std::size_t row : rows) found.emplace(key_of(row), row);
+  Labels result;
+  for (auto& [key, first_row] : found) {
+    result.classes.push_back(label_at(labels, first_row));
+    first_row = result.classes.size() - 1;
+  }
+  result.positions.reserve(rows.size());
+  for (const std::size_t row : rows)
+    result.positions.push_back(static_cast<std::int64_t>(found.at(key_of(row))));
+  return result;
+}
+
+}  // namespace sower::cli

@@ -1,0 +1,98 @@
+#include "host/cli/solving.hpp"
+
+#include "host/cli/reports.hpp"
+#include "host/text.hpp"
+
+#include <iostream>
+
+namespace sower::cli {
+namespace {
+
+Result solve(const Arguments& arguments, const Inputs& inputs, std::optional<double> eta,
+             const Options& options) {
+  const Measure& source = inputs.sources[0].measure;
+  const Measure& support = inputs.support.measure;
+  const std::optional<double>& epsilon = arguments.epsilon;
+  if (inputs.chunks)
+    return {estimate_stream({*inputs.chunks, support, arguments.metric, epsilon, eta}, options)};
+  switch (arguments.command) {
+    case Command::estimate: break;
+    case Command::transport: {
+      if (!arguments.divergence)
+        return {transport({source, support, inputs.cost, epsilon}, options)};
+      const Divergence divergence =
+          sinkhorn_divergence({source, support, inputs.cost, epsilon}, options);
+      return {.solution = divergence.across, .divergence = divergence};
+    }
+    case Command::barycenter: {
+      BarycenterProblem problem{{},
+                                arguments.theta,
+                                support,
+                                inputs.cost,
+                                epsilon,
+                                eta,
+                                arguments.debiased,
+                                arguments.free_support};
+      for (const LoadedMeasure& loaded : inputs.sources) problem.sources.push_back(loaded.measure);
+      return {barycenter(problem, options)};
+    }
+    case Command::deconvolve: {
+      const Deconvolution fit =
+          deconvolve({source, inputs.sigma, support, eta.value_or(0)}, options);
+      return {.solution = static_cast<const Solution&>(fit), .deconvolution = fit};
+    }
+    case Command::mixture: {
+      const Weights prior =
+          arguments.class_prior.empty() ? Weights() : Weights(arguments.class_prior);
+      const Mixture fit =
+          mixture({source, support, inputs.components, inputs.cost, epsilon, eta, prior}, options);
+      return {.solution = static_cast<const Solution&>(fit), .mixture = fit};
+    }
+  }
+  return {estimate({source, support, inputs.cost, epsilon, eta, arguments.free_support}, options)};
+}
+
+}  // namespace
+
+Results solve_path(const Arguments& arguments, const Inputs& inputs, Console& console,
+                   const std::atomic<bool>& interrupted) {
+  // A bad eta late in the list must not cost the solves before it.
+  const bool may_be_zero = arguments.command == Command::deconvolve ||
+                           (arguments.command == Command::estimate && !arguments.stream);
+  for (const std::optional<double>& eta : arguments.etas) {
+    if (eta && !(*eta >= 1e-140 && *eta <= 1e140) && (*eta != 0 || !may_be_zero))
+      solve(arguments, inputs, eta, {});
+  }
+  Results results;
+  std::vector<Progress> reports;
+  Options options = arguments.options;
+  options.on_warning = [&console](const std::string& warning) { console.warn(warning); };
+  options.on_progress = [&](const Progress& progress) {
+    if (!progress.heartbeat) reports.push_back(progress);
+    console.show(progress);
+    return interrupted ? Verdict::cancel : Verdict::proceed;
+  };
+  for (const std::optional<double>& eta : arguments.etas) {
+    if (!results.empty()) {
+      const Solution& last = results.back().solution;
+      if (last.summary().status == Status::cancelled) break;
+      // Maximum likelihood leaves most of the support empty, which is no start for a smooth fit.
+      options.warm_start = last.summary().eta > 0 ? std::optional(last.potentials()) : std::nullopt;
+      if (auto& left = options.stop.max_seconds)
+        left = std::max(*left - last.summary().seconds, 1e-9);
+      if (options.checkpoint && arguments.options.checkpoint) {
+        options.checkpoint->path =
+            text(arguments.options.checkpoint->path, ".", results.size() + 1);
+      }
+    }
+    results.push_back(solve(arguments, inputs, eta, options));
+    results.back().reports = std::exchange(reports, {});
+    console.end_progress();
+    if (!arguments.quiet)
+      std::cout << (results.size() > 1 ? "\n" : "") << summary_text(results.back(), inputs)
+                << std::flush;
+  }
+  return results;
+}
+
+}  // namespace sower::cli

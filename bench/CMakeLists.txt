@@ -2,6 +2,7 @@ find_package(benchmark 1.6 REQUIRED)
 
 add_executable(sower_bench
   bare_loop.cpp
+  deconvolution.cpp
   harness.cpp
   kernel_rates.cpp
   multiscale_targets.cpp

@@ -68,6 +68,7 @@ int main(int count, char** words) {  // NOLINT(bugprone-exception-escape)
   }
   add_kernel_rates();
   add_multiscale_targets();
+  add_deconvolution();
   add_sgd_against_sinkhorn();
   benchmark::RunSpecifiedBenchmarks();
   return any_failed ? 1 : 0;

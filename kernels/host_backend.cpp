@@ -2,15 +2,30 @@
 
 #include "kernels/functor_requests.hpp"
 
+#include <sys/mman.h>
+
+#include <algorithm>
 #include <cstring>
 #include <new>
 #include <numeric>
+#include <utility>
 #include <vector>
 
 namespace sower::kernels {
 namespace {
 
 constexpr std::align_val_t kCacheLine{64};
+constexpr std::size_t kSmallestSpare = std::size_t{1} << 20U;
+
+/// Large vectors come fresh from the system, and faulting them in costs more than using them.
+void ask_for_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] std::size_t bytes) {
+#ifdef MADV_HUGEPAGE
+  constexpr std::size_t kHugePage = std::size_t{1} << 21U;
+  if (bytes >= 2 * kHugePage && std::align(kHugePage, kHugePage, memory, bytes) != nullptr) {
+    madvise(memory, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
+  }
+#endif
+}
 
 struct Sample {
   Id i;
@@ -28,15 +43,32 @@ Sample draw_sample(const SamplingProblem& problem, Index sample) {
 }  // namespace
 
 void* HostBackend::allocate(std::size_t bytes) {
+  if (bytes >= kSmallestSpare) {
+    auto* const spare = std::ranges::find(spares_, bytes, &Block::bytes);
+    if (spare != spares_.end()) {
+      ledger_.add(bytes);
+      return std::exchange(*spare, {}).memory;
+    }
+    free_spares();  // so that they never add to the peak
+  }
   void* memory = ::operator new(bytes, kCacheLine, std::nothrow);
   if (memory == nullptr) throw ledger_.shortage(name(), bytes);
   ledger_.add(bytes);
+  ask_for_huge_pages(memory, bytes);
   return memory;
 }
 
 void HostBackend::release(void* memory, std::size_t bytes) noexcept {
-  ::operator delete(memory, kCacheLine);
   ledger_.remove(bytes);
+  if (bytes >= kSmallestSpare) {
+    memory = std::exchange(*std::ranges::min_element(spares_, {}, &Block::bytes), {memory, bytes})
+                 .memory;
+  }
+  ::operator delete(memory, kCacheLine);
+}
+
+void HostBackend::free_spares() noexcept {
+  for (Block& spare : spares_) ::operator delete(std::exchange(spare, {}).memory, kCacheLine);
 }
 
 void HostBackend::copy(void* to, const void* from, std::size_t bytes, Direction /*direction*/) {

@@ -3,11 +3,15 @@
 #include "kernels/backend.hpp"
 #include "kernels/memory_ledger.hpp"
 
+#include <array>
+
 namespace sower::kernels {
 
 /// What the reference and the CPU back end share: the device is the host.
 class HostBackend : public Backend {
  public:
+  ~HostBackend() override { free_spares(); }
+
   void* allocate(std::size_t bytes) override;
   void release(void* memory, std::size_t bytes) noexcept override;
   [[nodiscard]] std::size_t peak_bytes() const override { return ledger_.peak(); }
@@ -17,8 +21,18 @@ class HostBackend : public Backend {
   void evaluate_functor(const detail::CostFunctor& functor,
                         const detail::CostRequest& request) override;
 
+ protected:
+  void free_spares() noexcept;
+
  private:
+  struct Block {
+    void* memory = nullptr;
+    std::size_t bytes = 0;
+  };
+
   MemoryLedger ledger_;
+  /// The large blocks released last. The system would zero their pages again before each reuse.
+  std::array<Block, 4> spares_{};
 };
 
 /// Sampler::run_sequence, which leaves nothing to vectorise.

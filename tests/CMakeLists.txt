@@ -77,6 +77,10 @@ if(SOWER_BUILD_CLI)
   add_dependencies(sower_cli_tests sower_cli)
   gtest_discover_tests(sower_cli_tests DISCOVERY_MODE PRE_TEST)
 
+  # `./run test` makes this environment, and installs the wheel into it.
+  add_test(NAME python COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/python/check.sh ${PROJECT_BINARY_DIR}/python)
+  set_tests_properties(python PROPERTIES SKIP_RETURN_CODE 77 COST 90)
+
   foreach(way install cpack fetch)
     add_test(NAME package/${way}
       COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/check.sh ${way} ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})

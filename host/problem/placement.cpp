@@ -10,21 +10,40 @@ constexpr Index kFewestPointsToMerge = 512;
 /// Nodes of 2^this points are left unsorted: cells that small are all but exact.
 constexpr int kLeafBits = 2;
 
-/// Arranges the `count` point numbers at `order`.
-void build_tree(const Cloud& cloud, Id* order, Index count, const std::function<void()>& poll) {
-  Backend& backend = cloud.points.backend();
-  Buffer<std::uint64_t> keys(backend, count);
-  const auto root_bits = static_cast<int>(std::bit_width(static_cast<std::uint64_t>(count - 1)));
-  for (int bits = root_bits; bits > kLeafBits; --bits) {
-    poll();
-    const Index node_size = Index{1} << bits;
-    Buffer<kernels::SplitAxis> axes(backend, kernels::divide_up(count, node_size));
-    backend.for_each(axes.size(), kernels::ChooseSplitAxes{cloud.points.data(), cloud.dimension,
-                                                           order, count, node_size, axes.data()});
-    backend.for_each(count, kernels::KeyByAxis{cloud.points.data(), cloud.dimension, order, bits,
-                                               axes.data(), keys.data()});
-    backend.split_nodes(keys.data(), order, count, node_size);
+/// Splits each group's nodes of sizes 2^top_bits down to 2^bottom_bits, exclusive. The order
+/// depends on the points alone, so a barycenter's layers stay alike.
+Buffer<Id> split_nodes(const Cloud& cloud, const Vec& points, int top_bits, int bottom_bits,
+                       const std::function<void()>& poll) {
+  Backend& backend = points.backend();
+  Buffer<Id> whole_order = enumerated(backend, cloud.count);
+  for (Index k = 0; k < cloud.group_count(); ++k) {
+    Id* order = whole_order.data() + cloud.group_start(k);
+    const Index count = cloud.group_size(k);
+    Buffer<std::uint64_t> keys(backend, count);
+    const auto root_bits = static_cast<int>(std::bit_width(static_cast<std::uint64_t>(count - 1)));
+    for (int bits = std::min(root_bits, top_bits); bits > bottom_bits; --bits) {
+      poll();
+      const Index node_size = Index{1} << bits;
+      Buffer<kernels::SplitAxis> axes(backend, kernels::divide_up(count, node_size));
+      backend.for_each(axes.size(), kernels::ChooseSplitAxes{points.data(), cloud.dimension, order,
+                                                             count, node_size, axes.data()});
+      backend.for_each(count, kernels::KeyByAxis{points.data(), cloud.dimension, order, bits,
+                                                 axes.data(), keys.data()});
+      backend.split_nodes(keys.data(), order, count, node_size);
+    }
   }
+  return whole_order;
+}
+
+/// Once nodes fit in a cache their points are brought together, or every level would miss it.
+Buffer<Id> spatial_order(const Cloud& cloud, const std::function<void()>& poll) {
+  constexpr int kRootBits = 31;
+  constexpr int kCachedBits = 14;
+  if (cloud.count < Index{8} << kCachedBits)
+    return split_nodes(cloud, cloud.points, kRootBits, kLeafBits, poll);
+  const Buffer<Id> coarse = split_nodes(cloud, cloud.points, kRootBits, kCachedBits, poll);
+  return gather(coarse, split_nodes(cloud, gather(cloud.points, coarse, cloud.dimension),
+                                    kCachedBits, kLeafBits, poll));
 }
 
 }  // namespace
@@ -58,11 +77,7 @@ void Placement::order_in_space(Cloud& cloud, const std::function<void()>& poll) 
   if (cloud.dimension == 0 || cloud.ordered) return;
   Backend& backend = cloud.points.backend();
   const Index count = cloud.count;
-  Buffer<Id> order = enumerated(backend, count);
-  // The order depends on the points alone, so a barycenter's layers stay alike.
-  for (Index k = 0; k < cloud.group_count(); ++k) {
-    build_tree(cloud, order.data() + cloud.group_start(k), cloud.group_size(k), poll);
-  }
+  Buffer<Id> order = spatial_order(cloud, poll);
   cloud = select_points(cloud, order, gather(cloud.weights, order));
   cloud.ordered = true;
 

@@ -243,19 +243,24 @@ void Passes::run_in_pieces(kernels::PairPass pass, bool may_skip) const {
   double row_seconds = static_cast<double>(columns) *
                        (1 + (pass.cost.dimension + pass.width) / 16.0) / device.pairs_per_second;
   if (settings_.arithmetic == Arithmetic::f64) row_seconds *= device.double_penalty;
-  if (!kept.empty()) row_seconds /= 4;
-  const auto piece = kernels::round_up(
-      static_cast<Index>(std::clamp<double>(kPieceSeconds / row_seconds, 1, kMostPieceRows)),
-      kept.empty() ? kPieceRowUnit : 4 * kPieceRowUnit);
-  for (Index first = 0; first < rows; first += piece) {
+  // Skipping is cheaper in large pieces, so each is sized by the share that those before it kept.
+  double share_kept = kept.empty() ? 1 : 0.25;
+  Index counted = 0;
+  for (Index first = 0; first < rows;) {
+    const auto piece =
+        kernels::round_up(static_cast<Index>(std::clamp<double>(
+                              kPieceSeconds / (share_kept * row_seconds), 1, kMostPieceRows)),
+                          kept.empty() ? kPieceRowUnit : 4 * kPieceRowUnit);
     // A GPU must not run far behind the host's clock, or a poll could not stop it.
     if (first > 0 && device.gpu) backend.rest();
     monitor_.poll();
     const Index count = std::min(piece, rows - first);
     backend.run_pass(pass.for_rows(first, count));
-    if (kept.empty()) monitor_.count_pairs(count * columns);
+    first += count;
+    const Index pairs = kept.empty() ? first * columns : static_cast<Index>(kept.read(0));
+    monitor_.count_pairs(pairs - std::exchange(counted, pairs));
+    share_kept = std::max(0.05, static_cast<double>(pairs) / static_cast<double>(first * columns));
   }
-  if (!kept.empty()) monitor_.count_pairs(static_cast<Index>(kept.read(0)));
 }
 
 }  // namespace sower

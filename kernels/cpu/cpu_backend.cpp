@@ -35,7 +35,10 @@ class CpuBackend final : public HostBackend {
     return {.pairs_per_second = 3.5e9, .samples_per_second = 1e8, .double_penalty = 3};
   }
 
-  void rest() override { pool_.dismiss(); }
+  void rest() override {
+    pool_.dismiss();
+    free_spares();
+  }
 
   void for_each(Index count, const ElementOp& op) override {
     std::visit(

@@ -29,15 +29,19 @@ struct PowerOfTwo {
   Vec<Real> whole;
 };
 
-/// For x from kLowestExponent up to its negative. The polynomials are Chebyshev fits on
-/// [-1/2, 1/2] that are exact at 0, with relative errors of 2.1e-7 and 6e-16.
+/// Adding this rounds to an integer and leaves it, with the exponent's bias, in the low bits.
 template <class Real>
-HWY_INLINE PowerOfTwo<Real> split_power_of_two(Vec<Real> x) {
+inline constexpr Real kRounder =
+    static_cast<Real>(sizeof(Real) == 4 ? 0x1.8p23 + 127 : 0x1.8p52 + 1023);
+
+/// 2^(x - n), given kRounder - n for an integer n, and for x - n from kLowestExponent up to its
+/// negative. The polynomials are Chebyshev fits on [-1/2, 1/2] that are exact at 0, with relative
+/// errors of 2.1e-7 and 6e-16.
+template <class Real>
+HWY_INLINE PowerOfTwo<Real> split_power_of_two(Vec<Real> x, Vec<Real> rounder) {
   const Tag<Real> d;
   const hn::RebindToSigned<Tag<Real>> integers;
   constexpr bool kSingle = sizeof(Real) == 4;
-  // Adding this rounds x to an integer and leaves it, with the exponent's bias, in the low bits.
-  const auto rounder = hn::Set(d, static_cast<Real>(kSingle ? 0x1.8p23 + 127 : 0x1.8p52 + 1023));
   const auto rounded = hn::Add(x, rounder);
   const auto f = hn::Sub(x, hn::Sub(rounded, rounder));
   Vec<Real> p;
@@ -69,13 +73,15 @@ HWY_INLINE Vec<Real> floor_exponent(Vec<Real> x) {
 /// sum + 2^x; x may be -infinity.
 template <class Real>
 HWY_INLINE Vec<Real> add_power_of_two(Vec<Real> sum, Vec<Real> x) {
-  const PowerOfTwo<Real> power = split_power_of_two<Real>(floor_exponent<Real>(x));
+  const PowerOfTwo<Real> power =
+      split_power_of_two<Real>(floor_exponent<Real>(x), hn::Set(Tag<Real>(), kRounder<Real>));
   return hn::MulAdd(power.fraction, power.whole, sum);
 }
 
 template <class Real>
 HWY_INLINE Vec<Real> power_of_two(Vec<Real> x) {
-  const PowerOfTwo<Real> power = split_power_of_two<Real>(floor_exponent<Real>(x));
+  const PowerOfTwo<Real> power =
+      split_power_of_two<Real>(floor_exponent<Real>(x), hn::Set(Tag<Real>(), kRounder<Real>));
   return hn::Mul(power.fraction, power.whole);
 }
 

@@ -48,6 +48,27 @@ class PanelSums {
     accumulate(Partials::kMass, hn::Add(sums[0], sums[2]), hn::Add(sums[1], sums[3]));
   }
 
+  /// The product form in one pass that stores no exponent, betting that the references will do.
+  /// Returns false, having added nothing, if they would not.
+  template <int Dimension>
+  bool try_add_fused(const TileInput<Real>& input, Tile<Real>& tile) {
+    if (!worth_fusing_) return false;
+    const Tag<Real> d;
+    Vec<Real> sums[2];
+    for (Index v = 0; v < 2; ++v) {
+      const Index lane = v * kLanes<Real>;
+      const auto reference = hn::LoadU(d, reference_ + lane);
+      if (!hn::AllTrue(d, hn::Lt(hn::Abs(reference), hn::Set(d, kLargestFusedReference))))
+        return false;
+      sums[v] = sum_products<Dimension>(input, lane, reference, tile);
+      const auto lead = hn::Sub(hn::Load(d, tile.largest + lane), reference);
+      if (!hn::AllTrue(d, hn::Lt(lead, hn::Set(d, kLargestFusedLead)))) return false;
+    }
+    accumulate(Partials::kMass, sums[0], sums[1]);
+    raise_reference(tile);
+    return true;
+  }
+
   /// With each column's values as well. Overwrites the tile.
   void add(Tile<Real>& tile, const Real* values) {
     if (!raise_reference(tile)) return;
@@ -83,6 +104,37 @@ class PanelSums {
   }
 
  private:
+  /// Up to this a reference can be folded into the rounder exactly.
+  static constexpr Real kLargestFusedReference = 1 << 21;
+  static constexpr Real kLargestFusedLead = 100;
+
+  template <int Dimension>
+  HWY_INLINE static Vec<Real> sum_products(const TileInput<Real>& input, Index lane,
+                                           Vec<Real> reference, Tile<Real>& tile) {
+    const Tag<Real> d;
+    Vec<Real> x[Dimension];
+    for (Index k = 0; k < Dimension; ++k) x[k] = hn::Load(d, input.panel + k * kRows + lane);
+    const auto rounder = hn::Sub(hn::Set(d, kRounder<Real>), reference);
+    const auto lowest = hn::Add(hn::Set(d, kLowestExponent<Real>), reference);
+    auto largest = lowest;
+    Vec<Real> sums[2] = {hn::Zero(d), hn::Zero(d)};
+    const Real* end = input.records + tile.columns * (Dimension + 1);
+    for (const Real* block = input.records; block < end; block += kColumnBlock * (Dimension + 1)) {
+#pragma GCC unroll 4
+      for (Index c = 0; c < kColumnBlock; ++c) {
+        const Real* record = block + c * (Dimension + 1);
+        auto t = hn::Set(d, record[Dimension]);
+#pragma GCC unroll 4
+        for (Index k = 0; k < Dimension; ++k) t = hn::MulAdd(x[k], hn::Set(d, record[k]), t);
+        largest = hn::Max(largest, t);
+        const PowerOfTwo<Real> power = split_power_of_two<Real>(hn::Max(t, lowest), rounder);
+        sums[c % 2] = hn::MulAdd(power.fraction, power.whole, sums[c % 2]);
+      }
+    }
+    hn::Store(largest, d, tile.largest + lane);
+    return hn::Add(sums[0], sums[1]);
+  }
+
   /// Returns whether the tile can change any row's sum.
   HWY_INLINE bool raise_reference(const Tile<Real>& tile) {
     const Tag<Real> d;
@@ -94,6 +146,7 @@ class PanelSums {
       rises |= !hn::AllFalse(d, hn::Gt(lead, hn::Zero(d)));
     }
     if (rises) rescale(tile);
+    worth_fusing_ = matters;
     return matters;
   }
 
@@ -131,6 +184,8 @@ class PanelSums {
   Real reference_[kRows];
   double* storage_;
   int fields_;
+  /// Neighbouring tiles tend to be negligible alike, and then the exponentials can be saved.
+  bool worth_fusing_ = false;
 };
 
 }  // namespace sower::kernels::cpu::HWY_NAMESPACE

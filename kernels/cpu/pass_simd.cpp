@@ -53,7 +53,10 @@ class BlockSums {
       const Real* values = fetch(task_.value_records, pass_.width, first, count, values_);
       for (Index panel = 0; panel < panel_count_; ++panel) {
         if (fill != nullptr) {
-          fill({&panels_[panel * kRows * dimension_], records, dimension_, arc_factor}, tile);
+          const TileInput<Real> input{&panels_[panel * kRows * dimension_], records, dimension_,
+                                      arc_factor};
+          if (try_add_fused(sums_[panel], input, tile)) continue;
+          fill(input, tile);
         } else {
           look_up(panel, task_.first_column + first, count, tile);
         }
@@ -73,6 +76,15 @@ class BlockSums {
   }
 
  private:
+  bool try_add_fused(PanelSums<Real>& sums, const TileInput<Real>& input, Tile<Real>& tile) const {
+    switch (pass_.uses_product() && pass_.width == 0 ? dimension_ : 0) {
+      case 1: return sums.template try_add_fused<1>(input, tile);
+      case 2: return sums.template try_add_fused<2>(input, tile);
+      case 3: return sums.template try_add_fused<3>(input, tile);
+      default: return false;
+    }
+  }
+
   /// Spare lanes repeat the last row.
   void pack_rows() {
     const double scale = pass_.scaling().before;

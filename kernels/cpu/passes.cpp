@@ -21,16 +21,17 @@ std::vector<Id> cull_columns(const BlockTask& task) {
     return task.chosen != nullptr ? Index{task.chosen[c]} : task.first_column + c;
   };
   const RowBall ball = enclose_rows(pass, task.first_row, task.row_count);
+  std::vector<double> scores(task.column_count);
+  for (Index c = 0; c < task.column_count; ++c) scores[c] = column_score(pass, ball, column(c));
   Anchor anchor;
   for (Index c = 0; c < task.column_count; ++c) {
-    const double score = column_score(pass, ball, column(c));
-    if (score > anchor.score) anchor = {score, column(c)};
+    if (scores[c] > anchor.score) [[unlikely]]
+      anchor = {scores[c], column(c)};
   }
   std::vector<Id> kept;
   for (Index c = 0; c < task.column_count; ++c) {
-    if (column_matters(pass, ball, anchor, column(c), column_score(pass, ball, column(c)))) {
+    if (column_matters(pass, ball, anchor, column(c), scores[c]))
       kept.push_back(static_cast<Id>(column(c)));
-    }
   }
   return kept;
 }
@@ -82,7 +83,7 @@ void run_pass_in(Backend& backend, ThreadPool& pool, const PairPass& pass) {
   // A slice would have to cull against its own anchor, which is a poor one for most rows.
   const bool skipping = pass.skip_below > 0;
   Index span = skipping ? kCulledRows : kBlockRows;
-  while (span > kBlockRows && rows < span * kFewestTasks / 4) span /= 4;
+  while (span > kBlockRows && rows < span * kFewestTasks / 8) span /= 4;
   const Index blocks = divide_up(rows, span);
   const Index wanted_slices =
       skipping ? 1

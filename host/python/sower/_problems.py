@@ -301,8 +301,13 @@ def mixture(
         raise ValueError("a mixture needs either labels or components")
     check_same_rows(labels, support, "labels")
     fields = _fields(source, support, source_weights, prior, epsilon, eta)
-    fields |= {"components": as_rows(components, "components")} if labels is None else _classes(labels)
-    fields |= {"cost": _cost(cost, cost_matrix), "class_prior": as_column(class_prior, "class_prior")}
+    fields |= (
+        {"components": as_rows(components, "components")} if labels is None else _classes(labels)
+    )
+    fields |= {
+        "cost": _cost(cost, cost_matrix),
+        "class_prior": as_column(class_prior, "class_prior"),
+    }
     return _solve(Mixture, Call("mixture", fields), options)
 
 
@@ -328,14 +333,18 @@ def estimate_stream(
     if callable(cost):
         raise ValueError("a stream's cost must be a metric")
     if not callable(source) and not hasattr(source, "__getitem__"):
-        raise ValueError("source must be a function or a sequence; an iterator cannot be read again")
+        raise ValueError(
+            "source must be a function or a sequence; an iterator cannot be read again"
+        )
 
     def read(number: int) -> list[Any]:
         piece = source(number) if callable(source) else source[number]
         points, weights = piece if isinstance(piece, tuple) else (piece, None)
         if callable(source) and weights is not None:
             raise ValueError("a source that is a function must return points alone")
-        measure = _measure(with_columns_of(points, support, "a chunk"), weights, "a chunk", "its weights")
+        measure = _measure(
+            with_columns_of(points, support, "a chunk"), weights, "a chunk", "its weights"
+        )
         return [None if array is None else view(on_host(array)) for array in measure]
 
     fields = _fields(None, support, None, prior, epsilon, eta, cost=_cost(cost), read=read)

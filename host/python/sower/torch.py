@@ -11,7 +11,6 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import torch
-from torch.autograd.function import once_differentiable
 
 import sower
 
@@ -37,8 +36,10 @@ class _Objective(torch.autograd.Function):  # type: ignore[misc]
         return like.new_tensor(result.objective)
 
     @staticmethod
-    @once_differentiable  # type: ignore[untyped-decorator]
     def backward(context: Any, upstream: Any) -> tuple[Any, ...]:
+        # Under create_graph the gradients would pass for constants, and a Hessian for 0.
+        if torch.is_grad_enabled():
+            raise RuntimeError("sower's losses have no second derivatives")
         whole = context.result.gradients()
         parts = [whole.support, whole.prior]
         for joined in (whole.source, whole.source_weights):
@@ -47,12 +48,16 @@ class _Objective(torch.autograd.Function):  # type: ignore[misc]
             torch.as_tensor(part).reshape(form[0]).to(form[2], form[1]) * upstream.to(form[2])
             if needed
             else None
-            for part, form, needed in zip(parts, context.forms, context.needs_input_grad[1:], strict=True)
+            for part, form, needed in zip(
+                parts, context.forms, context.needs_input_grad[1:], strict=True
+            )
         ]
         return (None, *gradients)
 
 
-def _loss(solve: Callable[..., sower.Result], inputs: tuple[Any, ...], cost: str, **rest: Any) -> Any:
+def _loss(
+    solve: Callable[..., sower.Result], inputs: tuple[Any, ...], cost: str, **rest: Any
+) -> Any:
     if not isinstance(cost, str):
         raise ValueError("a differentiable loss needs a metric as its cost")
     if rest["epsilon"] is None:
@@ -133,6 +138,8 @@ def barycenter_loss(
 ) -> Any:
     """The barycenter's objective; see `sower.barycenter`."""
     if support is None:
-        raise ValueError("a differentiable loss needs a support; a chosen one would follow the data")
+        raise ValueError(
+            "a differentiable loss needs a support; a chosen one would follow the data"
+        )
     inputs = (sources, support, source_weights, prior)
     return _loss(sower.barycenter, inputs, cost, epsilon=epsilon, eta=eta, theta=theta, **options)

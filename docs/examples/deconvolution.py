@@ -1,0 +1,35 @@
+"""Recovers two narrow peaks from noise that all but merges them. Usage: deconvolution.py OUT.png [N]"""
+
+import sys
+
+import numpy as np
+from matplotlib import pyplot
+
+import sower
+
+
+def main() -> None:
+    count = int(sys.argv[2]) if len(sys.argv) > 2 else 10**6
+    random = np.random.default_rng(0)
+    truth = np.where(random.random(count) < 0.4, -1.0, 1.0) + 0.45 * random.normal(size=count)
+    observed = truth + random.normal(size=count)
+
+    edges = np.linspace(-6, 6, 301)
+    grid = (edges[1:] + edges[:-1]) / 2
+    # Maximum likelihood, at eta = 0, is a few spikes. A little eta turns them into a density.
+    fit = sower.deconvolve(observed, 1.0, grid, eta=0.003, tolerance=1e-5)
+    exact = np.histogram(truth, edges)[0] / count
+    curves = {"raw histogram": np.histogram(observed, edges)[0] / count, "deconvolved": fit.weights}
+
+    axes = pyplot.subplots(figsize=(7, 3.2), layout="constrained")[1]
+    axes.fill_between(grid, exact, color="0.85", label="truth")
+    for name, masses in curves.items():
+        axes.plot(grid, masses, label=name)
+        print(f"{name}: {np.abs(masses - exact).sum():.3f} from the truth in L1")
+    axes.set(xlim=(-5, 5), yticks=[])
+    axes.legend()
+    pyplot.savefig(sys.argv[1], dpi=100)
+
+
+if __name__ == "__main__":
+    main()

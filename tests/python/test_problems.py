@@ -1,0 +1,155 @@
+import json
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import sower
+
+
+@pytest.mark.filterwarnings("ignore:.*try (epsilon|eta) =")
+def test_every_known_case(root):
+    for case in json.loads((root / "tests/data/cases.json").read_text()):
+        options = case["options"]
+        if "cost_matrix" in options:
+            options["cost_matrix"] = np.array(options["cost_matrix"], dtype=float)
+        source = options.pop("source", None)
+        fit = getattr(sower, case["command"])(source, **options)
+        assert fit.converged, case["guards"]
+        assert fit.objective == pytest.approx(case["objective"], rel=1e-6, abs=1e-6)
+        if "weights" in case:
+            assert np.abs(fit.weights - case["weights"]).sum() < 2e-4, case["guards"]
+
+
+def test_the_reports_keys_are_attributes():
+    fit = sower.estimate([0, 1], [0, 1], [8, 2], epsilon=0.5, eta=1, seed=7)
+    assert fit.report == {key: getattr(fit, key) for key in fit.report}
+    assert (fit.status, fit.method, fit.seed, fit.certified) == ("converged", "sinkhorn", 7, True)
+    assert_allclose(
+        [fit.transport_cost, fit.plan_kl, fit.prior_kl], [0.175182, 0.194283, 0.046815], atol=1e-5
+    )
+    assert repr(fit).startswith("<sower.Result converged: objective 0.3191385")
+
+
+def test_every_plan_operation(clouds):
+    x, y = clouds
+    fit = sower.estimate(x, y, tolerance=1e-16)
+    a, b = fit.potentials
+    dense = np.exp((a[:, None] + b - ((x[:, None] - y) ** 2).sum(-1)) / fit.epsilon) / 600
+    plan = fit.plan
+    assert_allclose(plan.dense(), dense, atol=1e-9)
+    assert_allclose(plan @ y, dense @ y, atol=1e-9)
+    assert_allclose(x[:, 0] @ plan.exact(), x[:, 0] @ dense, atol=1e-9)
+    assert_allclose(x.T @ plan, x.T @ dense, atol=1e-9)
+    assert_allclose(plan.barycentric_map(), 30 * dense @ y, atol=1e-7)
+    assert_allclose(plan.barycentric_map(x[:3]), 30 * dense[:3] @ y, atol=1e-7)
+    assert plan.top(1).columns.tolist() == dense.argmax(1).tolist()
+    rows, columns, masses = plan.above(0.004)
+    assert_allclose(masses, dense[dense > 0.004], atol=1e-9)
+    assert_allclose(masses, dense[rows, columns], atol=1e-9)
+    assert plan.sample(100, seed=1).masses.sum() == pytest.approx(1)
+    assert_allclose(fit.gradients().source, 2 * (x / 30 - dense @ y), atol=1e-8)
+
+
+def test_a_cost_function(clouds):
+    def manhattan(x, y):
+        return np.abs(x - y).sum(-1)
+
+    expected = sower.estimate(*clouds, cost="manhattan")
+    assert_allclose(sower.estimate(*clouds, cost=manhattan).weights, expected.weights, atol=1e-5)
+    sampled = sower.estimate(*clouds, cost=manhattan, method="sgd", tolerance=1e-2)
+    assert np.abs(sampled.weights - expected.weights).sum() < 0.25
+    with pytest.raises(ValueError, match="broadcast"):
+        sower.estimate(*clouds, cost=lambda x, y: np.abs(x - y).sum())
+    with pytest.raises(ValueError, match="NaN"):
+        sower.estimate(*clouds, cost=lambda x, y: np.nan * manhattan(x, y))
+    with pytest.raises(ZeroDivisionError):
+        sower.estimate(*clouds, cost=lambda x, y: 1 // 0)
+
+
+def test_barycenter_with_a_chosen_and_a_free_support():
+    fit = sower.barycenter([[0.0], [4.0]], theta=[1, 3], epsilon=0.01, debiased=True)
+    assert fit.weights @ fit.support[:, 0] == pytest.approx(3, abs=1e-3)
+    assert fit.plan_of(1).dense().shape == (1, len(fit.weights))
+    moved = sower.barycenter([[0.0], [4.0]], [1.0], theta=[1, 3], epsilon=0.1, free_support=True)
+    assert moved.support[0, 0] == pytest.approx(3, abs=1e-2)
+
+
+def test_deconvolution_takes_each_shape_of_sigma(clouds):
+    x, y = clouds
+    expected = sower.deconvolve(x, 0.2, y)
+    for sigma in ([0.2, 0.2], np.full(30, 0.2), np.full((30, 2), 0.2)):
+        fit = sower.deconvolve(x, sigma, y)
+        assert fit.log_likelihood == pytest.approx(expected.log_likelihood, abs=1e-7)
+        assert_allclose(fit.posterior(), expected.posterior(), atol=1e-5)
+    with pytest.raises(ValueError, match="one a row or one a coordinate"):
+        sower.deconvolve(x[:2], [0.1, 0.2])
+
+
+def test_mixture_labels():
+    source, support = [0, 0.1, 0.2, 5], [5, 0, 0.1]
+    fit = sower.mixture(source, support, ["far", "near", "near"], epsilon=0.1)
+    assert fit.classes.tolist() == ["far", "near"]
+    assert fit.assignments().tolist() == ["near", "near", "near", "far"]
+    assert_allclose(fit.memberships().mean(0), fit.weights, atol=1e-5)
+    same = sower.mixture(source, support, components=[[1, 0], [0, 1], [0, 1]], epsilon=0.1)
+    assert_allclose(same.weights, fit.weights, atol=1e-6)
+    with pytest.raises(ValueError, match=r"labels\[1\] is missing"):
+        sower.mixture(source, support, ["far", np.nan, "near"])
+
+
+def test_streams(clouds):
+    x, y = clouds
+    expected = sower.estimate(x, y, epsilon=0.05)
+    chunks = [x[:7], (x[7:], np.ones(23))]
+    fit = sower.estimate_stream(chunks, y, epsilon=0.05, tolerance=1e-10)
+    assert_allclose(fit.weights, expected.weights, atol=1e-5)
+    random = np.random.default_rng(1)
+    drawn = sower.estimate_stream(lambda count: random.choice(x, count), y, epsilon=0.05)
+    assert np.abs(drawn.weights - expected.weights).sum() < 0.08
+
+
+def test_the_divergence_of_a_shift(clouds):
+    divergence = sower.sinkhorn_divergence(clouds[0], clouds[0] + [0.3, 0.4])
+    assert divergence.converged
+    assert float(divergence) == pytest.approx(0.25)
+
+
+def test_warm_starts_and_checkpoints(clouds, tmp_path):
+    cold = sower.estimate(*clouds, checkpoint=tmp_path / "state")
+    assert sower.estimate(*clouds, warm_start=cold).iterations < cold.iterations / 2
+    resumed = sower.estimate(*clouds, checkpoint=tmp_path / "state", resume=True)
+    assert resumed.iterations < cold.iterations / 2
+
+
+@pytest.mark.parametrize(
+    ("keywords", "message"),
+    [
+        ({"epsilon": -1}, "epsilon is -1"),
+        ({"eta": "large"}, "eta is 'large'"),
+        ({"prior": [1, 2]}, "2 values"),
+        ({"source_weights": -np.ones(30)}, r"weights\[0\] is -1"),
+        ({"method": "fast"}, "method is 'fast'"),
+        ({"device": "gpu"}, "device is 'gpu'"),
+        ({"cost": "l2"}, "cost must be"),
+        ({"seed": -1}, "seed is -1"),
+        ({"method": "sinkhorn", "batch_size": 4}, "batch_size has no effect"),
+        ({"resume": True}, "checkpoint"),
+    ],
+)
+def test_bad_input_is_a_value_error(clouds, keywords, message):
+    with pytest.raises(ValueError, match=message):
+        sower.estimate(*clouds, **keywords)
+
+
+def test_a_misspelt_option_is_a_type_error(clouds):
+    with pytest.raises(TypeError, match="'tol'"):
+        sower.estimate(*clouds, tol=1e-3)
+
+
+def test_warnings(clouds):
+    with pytest.warns(sower.ConvergenceWarning, match="max_iterations") as caught:
+        assert not sower.estimate(*clouds, max_iterations=1).converged
+    assert caught[0].filename == __file__
+    with pytest.warns(sower.SowerWarning, match="try eta"):
+        sower.estimate(*clouds, eta=1e6)

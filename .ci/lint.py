@@ -5,8 +5,11 @@ import os
 import shutil
 import subprocess
 import sys
+import sysconfig
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+
+import nanobind
 
 ROOT = Path(__file__).resolve().parent.parent
 FOLDERS = ("include", "kernels", "host", "tests", "bench", "docs", ".ci")
@@ -34,6 +37,12 @@ def cuda_flags(nvcc: str) -> list[str]:
     ]
 
 
+def binding_flags() -> list[str]:
+    """The wheel has a build of its own."""
+    headers = (nanobind.include_dir(), sysconfig.get_path("include"))
+    return ["-std=c++20", "-I.", "-Iinclude", *(f"-isystem{folder}" for folder in headers)]
+
+
 def tidy_commands(build: str, chosen: list[str]) -> list[list[str]]:
     nvcc = shutil.which("nvcc")
     database = (Path(build) / "compile_commands.json").read_text()
@@ -42,6 +51,8 @@ def tidy_commands(build: str, chosen: list[str]) -> list[list[str]]:
         command = ["clang-tidy-22", "--quiet", path]
         if path.endswith(".cu") and nvcc:
             commands.append([*command, "--", *cuda_flags(nvcc)])
+        elif path.startswith("host/python/"):
+            commands.append([*command, "--", *binding_flags()])
         elif path.endswith(".cpp") and (nvcc or f'{path}"' in database):
             commands.append([*command, "-p", f"{build}/lint"])
         else:

@@ -1,4 +1,4 @@
-"""Recovers two narrow peaks from noise that all but merges them. Usage: deconvolution.py OUT.png [N]"""
+"""Recovers two peaks from noise that merges them. Usage: deconvolution.py OUT.png [N]"""
 
 import sys
 

@@ -1,4 +1,4 @@
-"""Fits a Gaussian mixture's means, deviations and proportions by descending a Sinkhorn divergence."""
+"""Fits a Gaussian mixture's means, deviations and proportions by gradient descent."""
 
 import torch
 

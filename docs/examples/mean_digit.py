@@ -1,4 +1,4 @@
-"""The barycenter of 183 handwritten threes, on a finer grid than theirs. Usage: mean_digit.py OUT.png"""
+"""The barycenter of 183 handwritten threes, on a finer grid. Usage: mean_digit.py OUT.png"""
 
 import sys
 from pathlib import Path
@@ -17,7 +17,12 @@ def pixels(side: int) -> Any:
 def main() -> None:
     images = np.loadtxt(Path(__file__).parent / "data/threes.csv", delimiter=",")
     fit = sower.barycenter(
-        [pixels(8)] * len(images), pixels(32), images, epsilon=0.008, debiased=True, tolerance=1e-6
+        [pixels(8)] * len(images),
+        pixels(32),
+        list(images),
+        epsilon=0.008,
+        debiased=True,
+        tolerance=1e-6,
     )
     print(fit)
     panels = pyplot.subplots(1, 2, figsize=(5, 2.7), layout="constrained")[1]

@@ -31,6 +31,7 @@ std::vector<double> in_source_weights(const SolutionState& state) {
   const Problem& problem = state.intake.problem;
   const Cloud& source = problem.source;
   std::vector<Vec> parts;
+  parts.reserve(source.group_count());
   for (Index k = 0; k < source.group_count(); ++k) {
     parts.push_back(centred_over_total(values_in_group(source, source.weights, k),
                                        values_in_group(source, state.fit.point.a, k),

@@ -58,12 +58,10 @@ bool valued_like_an_id(const InputFile& file, std::size_t column, const Columns&
 
 /// Such as 5% or $12: text to the reader, and a number to the user.
 bool is_decorated_number(std::string_view cell) {
-  for (const std::string_view sign : {"%", "$", "€", "£", "¥", "°"}) {
-    if (cell.starts_with(sign) && io::is_number(cell.substr(sign.size()))) return true;
-    if (cell.ends_with(sign) && io::is_number(cell.substr(0, cell.size() - sign.size())))
-      return true;
-  }
-  return false;
+  return std::ranges::any_of(Words{"%", "$", "€", "£", "¥", "°"}, [cell](std::string_view sign) {
+    return (cell.starts_with(sign) && io::is_number(cell.substr(sign.size()))) ||
+           (cell.ends_with(sign) && io::is_number(cell.substr(0, cell.size() - sign.size())));
+  });
 }
 
 void refuse_decorated_numbers(const io::Table& table, const std::string& option) {

@@ -254,8 +254,8 @@ class Loader {
     }
     if (!weights.empty()) loaded.measure.weights = std::move(weights);
     if (loaded.columns.empty()) return;
-    loaded.measure.points =
-        as_stored ? loaded.file->array() : Matrix(std::move(points), std::ssize(copied));
+    loaded.measure.points = loaded.file->array();
+    if (!as_stored) loaded.measure.points = {std::move(points), std::ssize(copied)};
     describe(loaded, role);
   }
 

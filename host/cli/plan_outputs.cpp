@@ -21,8 +21,8 @@ Matrix side_by_side(const Matrix& left, const Matrix& right) {
   return {std::move(values), left.columns() + right.columns()};
 }
 
-Names prefixed(const std::string& prefix, Names names, Names before = {}) {
-  for (std::string& name : names) before.push_back(prefix + name);
+Names prefixed(const std::string& prefix, const Names& names, Names before = {}) {
+  for (const std::string& name : names) before.push_back(prefix + name);
   return before;
 }
 
@@ -252,7 +252,7 @@ std::vector<PlanOutput> plan_outputs(const Arguments& arguments, const Inputs& i
 }
 
 double count_pairs(const Inputs& inputs, const Solution& solution) {
-  double rows = static_cast<double>(inputs.new_points.measure.points.rows());
+  auto rows = static_cast<double>(inputs.new_points.measure.points.rows());
   for (std::size_t k = 0; k < inputs.sources.size(); ++k)
     rows += static_cast<double>(rows_of(inputs, k));
   return rows * static_cast<double>(columns_of(inputs, solution.support()));

@@ -145,6 +145,7 @@ class HeaderFinder {
   [[nodiscard]] bool is_short_header(const Record& record) const {
     if (record.cells.size() + 1 != width_) return false;
     std::vector<Cell> firsts;
+    firsts.reserve(usual_.size());
     for (const Record* row : usual_) firsts.push_back(row->cells[0]);
     const bool named = firsts[0].quoted || is_text(firsts[0]);
     return record.cells[0].quoted
@@ -176,6 +177,7 @@ class HeaderFinder {
   void question_numbered_columns(std::size_t first, Header& header) const {
     if (!fits(records_[first]) || records_.size() - first < 6) return;
     std::vector<Cell> top;
+    top.reserve(numeric_.size());
     for (const std::size_t k : numeric_) top.push_back(records_[first].cells[k]);
     const bool fractions_below =
         std::all_of(records_.begin() + static_cast<std::ptrdiff_t>(first) + 1, records_.end(),

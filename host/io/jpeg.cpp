@@ -30,6 +30,7 @@ class Decoder {
 
   template <class Calls>
   void guard(const Calls& calls) {
+    // NOLINTNEXTLINE(modernize-avoid-setjmp-longjmp): the C library reports errors this way
     if (setjmp(escape_) != 0)
       refuse(name_, " is a JPEG file that cannot be read: ", message_.data());
     calls(&state_);
@@ -41,6 +42,7 @@ class Decoder {
   [[noreturn]] static void fail(j_common_ptr state) {
     auto* self = static_cast<Decoder*>(state->client_data);
     state->err->format_message(state, self->message_.data());
+    // NOLINTNEXTLINE(modernize-avoid-setjmp-longjmp): the C library reports errors this way
     std::longjmp(self->escape_, 1);
   }
 

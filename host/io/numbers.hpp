@@ -14,8 +14,9 @@ namespace sower::io {
 /// As a program writes it. NaN for anything else.
 inline double plain_number(std::string_view cell) {
   double value = NAN;
-  const char* end = cell.data() + cell.size();
-  return fast_float::from_chars(cell.data(), end, value).ptr == end ? value : NAN;
+  const char* begin = cell.data();
+  const char* end = begin + cell.size();
+  return fast_float::from_chars(begin, end, value).ptr == end ? value : NAN;
 }
 
 /// As a person or a spreadsheet writes it with this decimal mark, thousands separators and all.

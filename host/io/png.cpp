@@ -34,6 +34,7 @@ class Codec {
 
   template <class Calls>
   void guard(const Calls& calls) {
+    // NOLINTNEXTLINE(modernize-avoid-setjmp-longjmp): the C library reports errors this way
     if (setjmp(png_jmpbuf(png_)) != 0) refuse(failure_);
     calls(png_, info_);
   }

@@ -72,6 +72,7 @@ Vec plan_potential(const Problem& problem, const Target& target, const Vec& psi)
 Vec own_a(const Problem& problem, const Vec& a, double direction) {
   if (!problem.is_barycenter()) return a.clone();
   std::vector<Vec> parts;
+  parts.reserve(problem.source.group_count());
   for (Index k = 0; k < problem.source.group_count(); ++k) {
     parts.push_back(combine({{1, values_in_group(problem.source, a, k)}},
                             direction * problem.epsilon * std::log(problem.mixing->theta()[k])));

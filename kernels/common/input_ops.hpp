@@ -125,10 +125,12 @@ SOWER_HD std::uint64_t bits_of(double value) {
 struct HashedValues : Summed {
   static constexpr int kTotals = 4;
   RealArray values;
+  /// The position of the first value, where these are part of a larger array.
+  Index first = 0;
 
   SOWER_HD double operator()(Index i, int k) const {
     const std::uint64_t hash =
-        scramble(scramble(bits_of(values[i])) + static_cast<std::uint64_t>(i));
+        scramble(scramble(bits_of(values[i])) + static_cast<std::uint64_t>(first + i));
     return static_cast<double>(hash >> (16U * static_cast<unsigned>(k)) & 0xFFFFU);
   }
 };

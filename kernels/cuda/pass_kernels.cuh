@@ -87,7 +87,8 @@ __global__ void __launch_bounds__(Tiles::kThreads)
 template <int Threads>
 __global__ void __launch_bounds__(Threads)
     cull_tiles(const __grid_constant__ PairPass pass, const RowBall* balls, std::uint8_t* matters) {
-  static_assert(Threads == kReduceThreads && Threads == kTileColumns);
+  static_assert(Threads == kReduceThreads);
+  static_assert(Threads == kTileColumns);
   __shared__ double anchor_score;
   __shared__ Index anchor_column;
   const RowBall& ball = balls[blockIdx.x];
@@ -115,7 +116,8 @@ __global__ void __launch_bounds__(Threads)
     if (threadIdx.x == 0) matters[blockIdx.x * tiles + tile] = static_cast<std::uint8_t>(any);
   }
   const Index rows = lesser(Index{kCulledRows}, pass.rows.count - Index{blockIdx.x} * kCulledRows);
-  if (threadIdx.x == 0) atomicAdd(pass.pairs_kept, static_cast<unsigned long long>(kept * rows));
+  const Index pairs = kept * rows;
+  if (threadIdx.x == 0) atomicAdd(pass.pairs_kept, static_cast<unsigned long long>(pairs));
 }
 
 }  // namespace sower::kernels::cuda

@@ -53,7 +53,7 @@ class CudaSampler final : public Sampler {
   }
 
  private:
-  Buffer<Packet<Real>> pack(const Side& side, double scale) const {
+  [[nodiscard]] Buffer<Packet<Real>> pack(const Side& side, double scale) const {
     Buffer<Packet<Real>> records(*context_.backend, side.count * launch_.packets_per_point);
     launch_each(context_, side.count,
                 PackPoints<Real>{side, cost_.dimension, scale,

@@ -17,6 +17,7 @@ Measure places(std::size_t count, Random& random) {
 template <class Real>
 Scene matrix_scene(std::size_t rows, std::size_t columns, double shift) {
   std::vector<Real> costs;
+  costs.reserve(rows * columns);
   for (std::size_t entry = 0; entry < rows * columns; ++entry) {
     costs.push_back(static_cast<Real>(shift + index_cost(static_cast<Index>(entry / columns),
                                                          static_cast<Index>(entry % columns))));

@@ -57,7 +57,6 @@ bool try_readers(std::string_view bytes) {
 
 }  // namespace sower::tests
 
-// NOLINTNEXTLINE(misc-use-internal-linkage)
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   sower::tests::try_readers({data, size});
   return 0;

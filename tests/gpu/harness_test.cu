@@ -16,7 +16,8 @@ using testing::ThrowsMessage;
 __global__ void store(double* values, int position) { values[position] = 1; }
 
 __global__ void leave_before_the_barrier(int threads_that_stay) {
-  if (static_cast<int>(threadIdx.x) < threads_that_stay) __syncthreads();
+  const auto thread = static_cast<int>(threadIdx.x);
+  if (thread < threads_that_stay) __syncthreads();
 }
 
 class Harness : public testing::Test {

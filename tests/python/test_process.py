@@ -50,7 +50,8 @@ start = time.time()
 try:
     sower.estimate(x, x, **{ENDLESS})
 except KeyboardInterrupt:
-    print("before the limit" if time.time() - start < 30 else "late", sower.estimate(x[:9], x).status)
+    when = "before the limit" if time.time() - start < 30 else "late"
+    print(when, sower.estimate(x[:9], x).status)
 """
     assert run_python(code) == "before the limit converged\n"
 

@@ -1,5 +1,6 @@
 """One call of the C++ library, in a form that can be stored and made again."""
 
+import weakref
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -70,7 +71,9 @@ class Call:
         if isinstance(cost, str):
             self._views["cost"] = METRICS.index(cost)
         elif callable(cost):
-            self._views["cost"] = _checked_cost(cost)
+            # Held here, where the collector can see it: the function's globals may hold the result.
+            self._views["function"] = _checked_cost(cost)
+            self._views["cost"] = weakref.proxy(self._views["function"])
         try:
             return getattr(_core, self.task)(self._views, settings)
         finally:

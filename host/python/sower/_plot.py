@@ -23,8 +23,8 @@ def draw(result: Result, axes: Any) -> Any:
     weights, support = result._weights, result._support
     axes.set_title(f"{result.method}: {result.status}")
     if isinstance(result, Mixture) or support is None:
-        names = map(str, result.classes) if isinstance(result, Mixture) else range(len(weights))
-        axes.bar(list(names), weights)
+        places = map(str, result.classes) if isinstance(result, Mixture) else range(len(weights))
+        axes.bar(list(places), weights)
         axes.set_ylabel("weight")
         return axes
 

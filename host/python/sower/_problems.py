@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -154,10 +155,13 @@ def sinkhorn_divergence(
 ) -> Divergence:
     """`transport`, less half of each measure's transport to itself: 0 for equal measures."""
     fields = _fields(source, support, source_weights, prior, epsilon, None, cost=_cost(cost))
-    solved = Call("sinkhorn_divergence", fields).run(options)
+    whole = Call("sinkhorn_divergence", fields)
+    solved = whole.run(options)
 
     def part(rows: Any, columns: Any, solution: Any) -> Result:
-        call = Call("transport", fields | {"sources": (rows,), "support": columns})
+        call = replace(
+            whole, task="transport", fields=fields | {"sources": (rows,), "support": columns}
+        )
         result = Result(call, solution)
         _warn_about(result, depth=4)
         return result

@@ -20,6 +20,12 @@ if(NOT hwy_FOUND)
   message(FATAL_ERROR "Highway 1.0 or later was not found. `./run setup` installs or lists what a build needs.")
 endif()
 
+# Only for the sower-mpi program and its tests. The library reaches MPI through its caller.
+if(SOWER_BUILD_CLI AND NOT SOWER_BUILD_PYTHON)
+  set(MPI_CXX_SKIP_MPICXX ON)
+  find_package(MPI 3 QUIET COMPONENTS CXX)
+endif()
+
 set(SOWER_WITH_CUDA OFF)
 if(SOWER_CUDA)
   include(CheckLanguage)

@@ -1,8 +1,10 @@
 add_library(sower_host OBJECT
+  ranks.cpp
   sparse_matrix.cpp
   staged_file.cpp
   vectors.cpp
   api/advice.cpp
+  api/arrangement.cpp
   api/arrays.cpp
   api/choices.cpp
   api/deconvolution.cpp
@@ -14,6 +16,7 @@ add_library(sower_host OBJECT
   api/plan.cpp
   api/problems.cpp
   api/request.cpp
+  api/shards.cpp
   api/solution.cpp
   api/solve.cpp
   api/supports.cpp

@@ -77,6 +77,13 @@ if(SOWER_BUILD_CLI)
   add_dependencies(sower_cli_tests sower_cli)
   gtest_discover_tests(sower_cli_tests DISCOVERY_MODE PRE_TEST)
 
+  if(MPI_CXX_FOUND)
+    add_subdirectory(mpi)
+  else()
+    add_test(NAME mpi COMMAND ${CMAKE_COMMAND} -E echo "skipped: MPI was not found")
+    set_tests_properties(mpi PROPERTIES SKIP_REGULAR_EXPRESSION skipped)
+  endif()
+
   # `./run test` makes this environment, and installs the wheel into it.
   add_test(NAME python COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/python/check.sh ${PROJECT_BINARY_DIR}/python)
   set_tests_properties(python PROPERTIES SKIP_RETURN_CODE 77 COST 90)

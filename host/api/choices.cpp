@@ -4,6 +4,8 @@
 #include "host/text.hpp"
 #include "kernels/devices.hpp"
 
+#include <sower/detail/communicator.hpp>
+
 #include <algorithm>
 
 namespace sower {
@@ -48,14 +50,24 @@ bool gains_from_gpu(const Given& given) {
 
 int cuda_device_count() { return kernels::find_cuda_devices().count; }
 
-std::unique_ptr<Backend> open_device(const Request& request, const Options& options) {
-  const Device& device = options.device;
-  const bool on_gpu = device.kind == Device::Kind::automatic
-                          ? needs_gpu(request.given) || device.stream != nullptr ||
-                                (gains_from_gpu(request.given) && cuda_device_count() > 0)
-                          : device.kind == Device::Kind::cuda;
+std::unique_ptr<Backend> open_device(const Request& request, const Options& options,
+                                     const Ranks& ranks) {
+  Device device = options.device;
+  const bool placed = needs_gpu(request.given) || device.stream != nullptr;
+  bool on_gpu = device.kind == Device::Kind::cuda;
+  // The ranks take one kind of device, since they must round alike.
+  if (const bool automatic = device.kind == Device::Kind::automatic; ranks.any(automatic)) {
+    const bool needed = ranks.any(automatic ? placed : on_gpu);
+    on_gpu = needed ||
+             (ranks.any(gains_from_gpu(request.given)) && !ranks.any(cuda_device_count() == 0));
+    if (!automatic) on_gpu = device.kind == Device::Kind::cuda;
+  }
+  if (ranks.any(on_gpu) && !on_gpu) refuse("the ranks must all solve on GPUs, or all on the CPU");
   if (!on_gpu) return kernels::make_cpu_backend(options.threads);
   const kernels::CudaDevices found = kernels::find_cuda_devices();
+  if (ranks.several() && !placed && device.ordinal == 0 && found.count > 0) {
+    device.ordinal = options.communicator->local_rank() % found.count;
+  }
   if (device.ordinal < 0 || device.ordinal >= found.count) {
     throw DeviceError(
         text("device cuda:", device.ordinal, " is not available: ",

@@ -7,7 +7,8 @@
 
 namespace sower {
 
-std::unique_ptr<Backend> open_device(const Request& request, const Options& options);
+std::unique_ptr<Backend> open_device(const Request& request, const Options& options,
+                                     const Ranks& ranks);
 
 /// `pairs` counts the caller's points, before any are merged.
 double choose_tolerance(const Request& request, const Options& options, Index pairs);

@@ -7,7 +7,7 @@
 namespace sower {
 
 double Deconvolution::log_likelihood() const {
-  return state().with_backend([&](const Problem& problem) {
+  return state().with_ranks([&](const Problem& problem) {
     const Intake& intake = state().intake;
     Coupling plan(state().solved(), 0, PlanKind::posterior);
     const PlanSide& source = plan.side(Onto::source);
@@ -18,7 +18,7 @@ double Deconvolution::log_likelihood() const {
                 std::log(std::sqrt(2 * std::numbers::pi) * intake.noise.value().sigma(i, k));
       }
     }
-    return std::exp(intake.log_source_totals[0]) * mean;
+    return std::exp(intake.log_source_totals[0]) * problem.ranks.mean(mean);
   });
 }
 
@@ -45,7 +45,8 @@ Posterior Deconvolution::posterior() const {
       means.push_back(centre[entry % width] + offset);
       deviations.push_back(std::sqrt(std::max(0.0, moments[2 * entry + 1] - offset * offset)));
     }
-    return Posterior{{std::move(means), width}, {std::move(deviations), width}};
+    return Posterior{state().own_rows({std::move(means), width}),
+                     state().own_rows({std::move(deviations), width})};
   });
 }
 

@@ -10,67 +10,102 @@ namespace sower {
 namespace {
 
 using kernels::HashedValues;
-using kernels::Index;
 
-void absorb(std::uint64_t& hash, double value) {
-  hash = kernels::scramble(hash + std::bit_cast<std::uint64_t>(value) + 1);
-}
+/// The numbers that the fingerprint is a hash of.
+class Digest {
+ public:
+  explicit Digest(Backend& backend) : backend_(backend) {}
 
-void absorb(std::uint64_t& hash, const Matrix& matrix, kernels::Backend& backend) {
-  const Index count = matrix.rows() * matrix.columns();
-  const HashedValues term{{}, {matrix.data(), matrix.holds_floats()}};
-  std::array<double, HashedValues::kTotals> totals{};
-  if (matrix.memory() == Memory::device) {
-    backend.reduce(count, term, totals);
-  } else {
-    for (Index i = 0; i < count; ++i) {
-      for (int k = 0; k < HashedValues::kTotals; ++k) totals.at(k) += term(i, k);
+  void add(double value) { numbers_.push_back(value); }
+
+  /// `ranks` each hold some of its rows, in order.
+  void add(const Matrix& matrix, const Ranks& ranks = {}) {
+    const Index count = matrix.rows() * matrix.columns();
+    const HashedValues term{{},
+                            {matrix.data(), matrix.holds_floats()},
+                            static_cast<Index>(ranks.sum_before(static_cast<double>(count)))};
+    std::array<double, HashedValues::kTotals> totals{};
+    if (matrix.memory() == Memory::device) {
+      backend_.reduce(count, term, totals);
+    } else {
+      for (Index i = 0; i < count; ++i) {
+        for (int k = 0; k < HashedValues::kTotals; ++k) totals.at(k) += term(i, k);
+      }
+    }
+    add(ranks.sum(static_cast<double>(matrix.rows())));
+    for (const double total : totals) add(ranks.sum(total));
+  }
+
+  template <class Label>
+  void add(const std::vector<Label>& labels) {
+    for (const Label& label : labels) {
+      for (const char letter : text(label, '\n')) add(static_cast<unsigned char>(letter));
     }
   }
-  absorb(hash, static_cast<double>(matrix.rows()));
-  for (const double total : totals) absorb(hash, total);
-}
 
-template <class Label>
-void absorb(std::uint64_t& hash, const std::vector<Label>& labels, kernels::Backend& /*backend*/) {
-  for (const Label& label : labels) {
-    for (const char letter : text(label, '\n')) absorb(hash, static_cast<unsigned char>(letter));
+  /// Calls work(), and takes what it adds on each rank, one after another.
+  template <class Work>
+  void add_in_turn(const Ranks& ranks, const Work& work) {
+    std::vector<double> before = std::exchange(numbers_, {});
+    work();
+    std::ranges::copy(ranks.concatenate(numbers_), std::back_inserter(before));
+    numbers_ = std::move(before);
   }
-}
+
+  [[nodiscard]] std::uint64_t hash() const {
+    std::uint64_t hash = 0;
+    for (const double number : numbers_)
+      hash = kernels::scramble(hash + std::bit_cast<std::uint64_t>(number) + 1);
+    return hash;
+  }
+
+ private:
+  Backend& backend_;
+  std::vector<double> numbers_;
+};
 
 }  // namespace
 
-std::uint64_t fingerprint_of(const Request& request, kernels::Backend& backend) {
+std::uint64_t fingerprint_of(const Request& request, Backend& backend, const Ranks& ranks) {
   const Given& given = request.given;
-  std::uint64_t hash = 0;
+  Digest digest(backend);
   const auto* metric = std::get_if<Metric>(&given.cost);
   const auto* matrix = std::get_if<CostMatrix>(&given.cost);
-  absorb(hash, metric != nullptr ? static_cast<int>(*metric) : -1);
-  absorb(hash, request.epsilon.value_or(-1));
-  absorb(hash, given.task == Task::transport ? HUGE_VAL
-                                             : request.eta.value_or(request.debiased ? -2 : -1));
-  if (matrix != nullptr) absorb(hash, matrix->values, backend);
+  const auto own = [&given](const Matrix& rows) { return given.is_placeholder ? Matrix() : rows; };
+  digest.add(metric != nullptr ? static_cast<int>(*metric) : -1);
+  digest.add(request.epsilon.value_or(-1));
+  digest.add(given.task == Task::transport ? HUGE_VAL
+                                           : request.eta.value_or(request.debiased ? -2 : -1));
+  if (matrix != nullptr) digest.add(own(matrix->values), ranks);
   const bool uses_points =
       matrix == nullptr &&
       (metric != nullptr || std::get<CustomCost>(given.cost).functor->takes_points());
-  const auto absorb_measure = [&](const Measure& measure) {
-    if (uses_points) absorb(hash, measure.points, backend);
-    absorb(hash, measure.weights.values(), backend);
+  const auto add_measure = [&](const Matrix& points, const Matrix& weights, const Ranks& over) {
+    if (uses_points) digest.add(points, over);
+    digest.add(weights, over);
   };
   // A stream's draws differ every time, and its chunks are known by the first and by their number.
   const auto* chunks = std::get_if<Chunks>(request.stream);
-  if (request.stream == nullptr || chunks != nullptr)
-    std::ranges::for_each(given.sources, absorb_measure);
-  absorb_measure(given.support);
-  if (chunks != nullptr) absorb(hash, static_cast<double>(chunks->count));
-  if (given.task == Task::estimate || given.task == Task::transport) return hash;
+  if (given.task == Task::barycenter) {
+    digest.add_in_turn(ranks, [&] {
+      if (given.is_placeholder) return;
+      for (const Measure& source : given.sources)
+        add_measure(source.points, source.weights.values(), {});
+    });
+  } else if (request.stream == nullptr || chunks != nullptr) {
+    add_measure(own(given.sources[0].points), own(given.sources[0].weights.values()), ranks);
+  }
+  add_measure(given.support.points, given.support.weights.values(), {});
+  if (chunks != nullptr) digest.add(static_cast<double>(chunks->count));
+  if (given.task == Task::estimate || given.task == Task::transport) return digest.hash();
 
-  absorb(hash, static_cast<int>(given.task));
-  for (const double share : given.theta) absorb(hash, share);
-  absorb(hash, given.sigma, backend);
-  absorb(hash, given.class_prior.values(), backend);
-  std::visit([&](const auto& components) { absorb(hash, components, backend); }, given.components);
-  return hash;
+  digest.add(static_cast<int>(given.task));
+  for (const double share : ranks.concatenate(given.theta)) digest.add(share);
+  const bool by_row = ranks.any(given.sigma.rows() > 1);
+  digest.add(by_row ? own(given.sigma) : given.sigma, by_row ? ranks : Ranks());
+  digest.add(given.class_prior.values());
+  std::visit([&](const auto& components) { digest.add(components); }, given.components);
+  return digest.hash();
 }
 
 }  // namespace sower

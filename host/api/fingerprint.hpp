@@ -1,12 +1,14 @@
 #pragma once
 
 #include "host/api/request.hpp"
-#include "kernels/backend.hpp"
+#include "host/ranks.hpp"
 
 namespace sower {
 
-/// Of the numbers that the caller gave, the same on every device and in every release. It cannot
+/// Of the numbers that the caller gave, the same on every device, for any number of ranks and in
+/// every release. It cannot
 /// see inside a functor. Device pointers must already have been checked.
-std::uint64_t fingerprint_of(const Request& request, kernels::Backend& backend);
+std::uint64_t fingerprint_of(const Request& request, kernels::Backend& backend,
+                             const Ranks& ranks = {});
 
 }  // namespace sower

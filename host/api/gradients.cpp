@@ -71,7 +71,7 @@ void add_positions(const Embedding& embedding, Coupling& plan, Onto side, double
 }  // namespace
 
 Gradients Solution::gradients() const {
-  state_->check_source_is_held("gradients()");
+  state_->check_source_is_whole("gradients()");
   return state_->with_backend([&](const Problem& problem) {
     Gradients gradients{in_source_weights(*state_), in_prior_weights(*state_)};
     const std::optional<Embedding>& embedding = state_->intake.embedding;

@@ -14,6 +14,7 @@ using detail::SolutionState;
 template <class Take>
 void for_each_membership(const SolutionState& state, const Take& take) {
   constexpr Index kClassesAtOnce = 32;
+  if (state.is_placeholder) return;
   const Problem& problem = state.intake.problem;
   Coupling plan(state.solved(), 0, PlanKind::as_solved);
   const std::vector<double> log_proportions = log_answer(problem, state.fit.point.psi).to_host();
@@ -37,7 +38,8 @@ void for_each_membership(const SolutionState& state, const Take& take) {
 }
 
 std::size_t source_count(const SolutionState& state) {
-  return state.source_placement.places(state.intake.problem.source).size();
+  return state.is_placeholder ? 0
+                              : state.source_placement.places(state.intake.problem.source).size();
 }
 
 }  // namespace

@@ -26,7 +26,7 @@ std::vector<double> support_points(const SolutionState& state) {
 }
 
 Matrix multiply_by(SolutionState& state, Index input, bool exact, Onto onto, const Matrix& values) {
-  state.check_source_is_held("the plan");
+  state.check_source_is_whole("this use of the plan");
   return state.with_backend([&](const Problem& problem) {
     Coupling plan(state.solved(), input, kind_of(exact));
     const bool by_support = onto == Onto::source;
@@ -50,7 +50,7 @@ Matrix multiply_by(SolutionState& state, Index input, bool exact, Onto onto, con
 /// `rows` is the most that `read` scans.
 template <class Read>
 auto read_entries(SolutionState& state, Index input, bool exact, Index rows, const Read& read) {
-  state.check_source_is_held("the plan");
+  state.check_source_is_whole("this use of the plan");
   return state.with_backend([&](const Problem& problem) {
     Coupling plan(
         state.solved(), input,
@@ -68,13 +68,13 @@ Plan Plan::exact() const { return {state_, input_, true}; }
 
 Matrix Plan::barycentric_map() const {
   state_->check_source_is_held("the map of the source's own points");
-  return state_->with_backend([&](const Problem& /*problem*/) {
+  return state_->own_rows(state_->with_backend([&](const Problem& /*problem*/) {
     const int width = state_->intake.dimension;
     const std::vector<double> points = support_points(*state_);
     return Matrix(
         Coupling(state_->solved(), input_, kind_of(exact_)).means(Onto::source, points, width),
         width);
-  });
+  }));
 }
 
 Matrix Plan::barycentric_map(const Matrix& points) const {

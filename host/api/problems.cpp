@@ -1,4 +1,5 @@
 #include "host/api/solve.hpp"
+#include "host/ranks.hpp"
 #include "host/text.hpp"
 
 #include <sower/problems.hpp>
@@ -37,6 +38,8 @@ Divergence sinkhorn_divergence(const TransportProblem& problem, const Options& o
         "the Sinkhorn divergence needs the costs within each measure, so its cost must be a "
         "Metric, or a functor of points");
   }
+  if (Ranks(options.communicator).several())
+    refuse("the Sinkhorn divergence runs on one device; use one rank");
   const Solution across = transport(problem, options);
   // The three share one epsilon, one time limit and one cancellation.
   Options rest = options;

@@ -109,6 +109,18 @@ Request request_of(const StreamProblem& problem) {
           .stream = &problem.source};
 }
 
+std::uint64_t seed_of(const Method& method) {
+  return std::visit(
+      [](const auto& chosen) -> std::uint64_t {
+        if constexpr (requires { chosen.seed; }) {
+          return chosen.seed;
+        } else {
+          return 0;
+        }
+      },
+      method);
+}
+
 void check_ranges(const Request& request, const Options& options) {
   check_scale(request.epsilon, "epsilon");
   check_eta(request);

@@ -25,6 +25,8 @@ Request request_of(const MixtureProblem& problem);
 /// Reads the first piece.
 Request request_of(const StreamProblem& problem);
 
+std::uint64_t seed_of(const Method& method);
+
 /// Refuses numbers out of their range, before any work is done.
 void check_ranges(const Request& request, const Options& options);
 

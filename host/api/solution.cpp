@@ -38,6 +38,12 @@ void SolutionState::check_source_is_held(std::string_view call) const {
   if (streamed) refuse(call, " needs the source, and a stream's is not held");
 }
 
+void SolutionState::check_source_is_whole(std::string_view call) const {
+  check_source_is_held(call);
+  if (intake.problem.ranks.several())
+    refuse(call, " needs the whole source, and this rank holds a shard");
+}
+
 Solution::Solution(std::shared_ptr<SolutionState> state) : state_(std::move(state)) {}
 
 const Summary& Solution::summary() const { return state_->summary; }
@@ -55,21 +61,24 @@ const double* Solution::device_weights() const {
 const Matrix& Solution::support() const { return state_->support; }
 
 Potentials Solution::potentials() const {
-  return state_->with_backend([&](const Problem& problem) {
+  return state_->with_ranks([&](const Problem& problem) {
     Vec b = b_from_psi(problem, state_->fit.point.psi);
     replace_non_finite(b, 0);
-    const double mean_b = weighted_sum(problem.support.weights, b);
+    const double mean_b = problem.layer_ranks().mean(weighted_sum(problem.support.weights, b));
     if (state_->streamed)
       return Potentials{{}, export_potential(state_->support_placement, b, -mean_b)};
     const Vec a = own_a(problem, state_->fit.point.a);
-    const double shift = (mean_b - weighted_sum(problem.source.weights, a)) / 2;
-    return Potentials{export_potential(state_->source_placement, a, shift),
+    const double shift = (mean_b - problem.ranks.mean(weighted_sum(problem.source.weights, a))) / 2;
+    if (state_->is_placeholder && problem.is_barycenter()) return Potentials();
+    return Potentials{state_->is_placeholder ? std::vector<double>()
+                                             : export_potential(state_->source_placement, a, shift),
                       export_potential(state_->support_placement, b, -shift)};
   });
 }
 
 Plan Solution::plan(std::int64_t input) const {
   const Problem& problem = state_->intake.problem;
+  if (problem.is_barycenter()) state_->check_source_is_whole("a barycenter's plan");
   if (input < 0 || input >= problem.source.group_count()) {
     refuse("input is ", input, "; it must be from 0 to ", problem.source.group_count() - 1);
   }
@@ -81,7 +90,7 @@ Plan Solution::plan(std::int64_t input) const {
 
 ObjectiveParts Solution::objective_parts() const {
   state_->check_source_is_held("objective_parts()");
-  return state_->with_backend([&](const Problem& problem) {
+  return state_->with_ranks([&](const Problem& problem) {
     return split_objective(problem, state_->fit, state_->summary.tolerance);
   });
 }

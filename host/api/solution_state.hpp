@@ -20,6 +20,8 @@ struct SolutionState {
   Matrix support;
   /// Whether the problem's source is only the first piece of a stream.
   bool streamed = false;
+  /// Whether it is only a stand-in for this rank's empty shard.
+  bool is_placeholder = false;
   /// The answer in the caller's order, on the device and, once asked for, on the host.
   Vec weights;
   std::vector<double> host_weights;
@@ -33,6 +35,19 @@ struct SolutionState {
   [[nodiscard]] std::vector<double> given_points(Onto side) const;
   /// Refuses, for a stream, a call that needs the source.
   void check_source_is_held(std::string_view call) const;
+
+  /// Refuses, with several ranks, a call that needs the other ranks' points.
+  void check_source_is_whole(std::string_view call) const;
+  /// The rows of a result that are the caller's: none, for a stand-in.
+  [[nodiscard]] Matrix own_rows(const Matrix& rows) const {
+    return is_placeholder ? Matrix(std::vector<double>(), rows.columns()) : rows;
+  }
+
+  /// with_backend(), for work that every rank takes part in.
+  template <class Work>
+  auto with_ranks(const Work& work) {
+    return intake.problem.ranks.together([&] { return with_backend(work); });
+  }
 
   /// Has the back end to itself, and leaves it with no work queued and no threads.
   template <class Work>

@@ -1,13 +1,14 @@
 #include "host/api/solve.hpp"
 
 #include "host/api/advice.hpp"
+#include "host/api/arrangement.hpp"
 #include "host/api/choices.hpp"
 #include "host/api/fingerprint.hpp"
 #include "host/api/free_support.hpp"
-#include "host/api/solution_state.hpp"
+#include "host/api/shards.hpp"
 #include "host/api/supports.hpp"
 #include "host/problem/cost_scale.hpp"
-#include "host/problem/grids.hpp"
+
 #include "host/solvers/multiscale.hpp"
 #include "host/solvers/newton.hpp"
 #include "host/solvers/sgd.hpp"
@@ -16,7 +17,6 @@
 #include "host/text.hpp"
 
 #include <algorithm>
-#include <array>
 
 namespace sower {
 namespace {
@@ -59,66 +59,14 @@ DualPoint take_warm_start(const SolutionState& state, const std::optional<Potent
   if (!start || (is_singular(problem) && !problem.mixing)) return {};
   Backend& backend = problem.backend();
   DualPoint point;
-  point.psi =
-      psi_from_b(problem, state.support_placement.from_caller(Vec::from_host(backend, start->b)));
-  if (!start->a.empty() && !problem.mixing)
+  // A stand-in for a barycenter's inputs has no potentials of its own.
+  const bool lacks_b = state.is_placeholder && std::ssize(start->b) != problem.support.count;
+  point.psi = psi_from_b(
+      problem, lacks_b ? filled(backend, problem.support.count, 0)
+                       : state.support_placement.from_caller(Vec::from_host(backend, start->b)));
+  if (!start->a.empty() && !problem.mixing && !state.is_placeholder)
     point.a = state.source_placement.from_caller(Vec::from_host(backend, start->a));
   return point;
-}
-
-bool wants_spatial_order(const Problem& problem, const Method& method,
-                         const SolverSettings& settings) {
-  constexpr Index kFewestPairs = Index{1} << 22;
-  const PassSettings pass{problem.epsilon, Arithmetic::f64, slack_for(problem, settings.tolerance),
-                          settings.may_skip};
-  const bool sweeps = std::holds_alternative<Sinkhorn>(method) || settings.certify;
-  return std::holds_alternative<Multiscale>(method) ||
-         (sweeps && problem.source.grid.empty() && problem.pairs() >= kFewestPairs &&
-          is_sharp(problem, pass));
-}
-
-/// Merges and orders the points as the method wants them, and returns the method. An interruption
-/// leaves them as they are, and stops the solver at its first poll.
-Method arrange_points(SolutionState& state, const Options& options, const SolverSettings& settings,
-                      Monitor& monitor) {
-  Problem& problem = state.intake.problem;
-  const std::array sides{std::pair(&state.source_placement, &problem.source),
-                         std::pair(&state.support_placement, &problem.support)};
-  const auto poll = [&monitor] { monitor.poll(); };
-  try {
-    if (state.streamed) return Sinkhorn{};
-    const bool grids = !problem.is_likelihood() && recognise_grids(problem);
-    for (const auto& [placement, cloud] : sides) {
-      poll();
-      // Equal points of a mixture's support may be of different classes.
-      if (!grids && !(problem.mixing && cloud == &problem.support))
-        placement->merge_equal_points(*cloud);
-    }
-    if (problem.is_likelihood()) {
-      state.support_placement.order_in_space(problem.support, poll);
-    } else if (wants_spatial_order(
-                   problem, choose_method(problem, options.method, settings.tolerance), settings)) {
-      for (const auto& [placement, cloud] : sides) placement->order_in_space(*cloud, poll);
-      if (problem.mixing) {
-        problem.mixing = problem.mixing->moved(state.support_placement.places(problem.support),
-                                               problem.support.count);
-      }
-    }
-  } catch (const Interrupted&) {  // NOLINT(bugprone-empty-catch)
-  }
-  return choose_method(problem, options.method, settings.tolerance);
-}
-
-std::uint64_t seed_of(const Method& method) {
-  return std::visit(
-      [](const auto& chosen) -> std::uint64_t {
-        if constexpr (requires { chosen.seed; }) {
-          return chosen.seed;
-        } else {
-          return 0;
-        }
-      },
-      method);
 }
 
 void summarise(SolutionState& state, const SolverSettings& settings, const Monitor& monitor) {
@@ -143,7 +91,11 @@ void summarise(SolutionState& state, const SolverSettings& settings, const Monit
   summary.gradient_norm = fit.gradient_norm;
   summary.iterations = monitor.progress().iterations;
   summary.samples = monitor.progress().samples;
-  summary.pair_evaluations = monitor.progress().pair_evaluations;
+  summary.pair_evaluations = problem.ranks.several()
+                                 ? static_cast<Index>(problem.ranks.sum(
+                                       static_cast<double>(monitor.progress().pair_evaluations)))
+                                 : monitor.progress().pair_evaluations;
+  summary.ranks = problem.ranks.size();
   summary.seconds = monitor.seconds();
   summary.device = state.backend->name();
   summary.precision = fit.precision;
@@ -191,13 +143,12 @@ std::string run_solver(SolutionState& state, const Request& request, const Metho
   return "sinkhorn";
 }
 
-}  // namespace
-
-SolvedState solve_to_state(Request request, const Options& options,
-                           std::shared_ptr<Backend> backend) {
+SolvedState solve_on(const Ranks& ranks, Request& request, const Options& options,
+                     std::shared_ptr<Backend> backend) {
   const auto start_time = Monitor::Clock::now();
   check_ranges(request, options);
-  if (!backend) backend = open_device(request, options);
+  if (ranks.several()) prepare_shard(request, options, ranks);
+  if (!backend) backend = open_device(request, options, ranks);
   if (request.free_support) return move_support(request, options, backend);
   const auto state = std::make_shared<SolutionState>();
   state->backend = std::move(backend);
@@ -214,11 +165,14 @@ SolvedState solve_to_state(Request request, const Options& options,
   }
   state->support = given.support.points;
   state->streamed = request.stream != nullptr;
-  state->intake = take_in(*state->backend, given);
+  state->intake = take_in(*state->backend, given, ranks);
+  state->is_placeholder = given.is_placeholder;
+  if (ranks.several()) check_ranks_agree(request, options, *state->backend, ranks);
+  agree_on_extent(state->intake.problem);
   Problem& problem = state->intake.problem;
   set_regularisation(state->intake, request, options);
   check_every_point_is_reached(problem);
-  if (options.warm_start) check_warm_start(*options.warm_start, problem);
+  if (options.warm_start && !given.is_placeholder) check_warm_start(*options.warm_start, problem);
 
   const auto* sinkhorn = std::get_if<Sinkhorn>(&options.method);
   const SolverSettings settings{.tolerance = choose_tolerance(request, options, problem.pairs()),
@@ -227,12 +181,16 @@ SolvedState solve_to_state(Request request, const Options& options,
                                 .certify = options.certify,
                                 .seed = seed_of(options.method),
                                 .exact_checks = request.exact_checks};
-  const CallersView view{problem, state->source_placement, state->support_placement,
-                         problem.source.count, problem.support.count};
-  Monitor monitor(options.stop, options.on_progress, settings.tolerance, start_time);
+  const CallersView view{problem,
+                         state->source_placement,
+                         state->support_placement,
+                         problem.source.count,
+                         problem.support.count,
+                         given.is_placeholder};
+  Monitor monitor(options.stop, options.on_progress, settings.tolerance, start_time, ranks);
   if (options.checkpoint) {
     monitor.use_checkpoints(
-        {*options.checkpoint, fingerprint_of(request, *state->backend), view, warn});
+        {*options.checkpoint, fingerprint_of(request, *state->backend, ranks), view, warn});
   }
   if ((request.epsilon || request.eta) && given.task != Task::deconvolve) {
     std::ranges::for_each(advise(problem, options.method), warn);
@@ -252,6 +210,14 @@ SolvedState solve_to_state(Request request, const Options& options,
   state->summary.method = run_solver(*state, request, method, settings, std::move(start), monitor);
   summarise(*state, settings, monitor);
   return state;
+}
+
+}  // namespace
+
+SolvedState solve_to_state(Request request, const Options& options,
+                           std::shared_ptr<Backend> backend) {
+  const Ranks ranks(options.communicator);
+  return ranks.together([&] { return solve_on(ranks, request, options, std::move(backend)); });
 }
 
 }  // namespace sower

@@ -24,15 +24,25 @@ void Archive::exchange_number(const std::string& name, double& value, bool is_co
 
 void Archive::exchange_vector(const std::string& name, Vec& values, const Placement& placement,
                               Index count) {
+  // A barycenter's layers are sharded.
+  const Ranks layers = view_.problem.layer_ranks();
+  const Index own = layers.several() && view_.is_placeholder ? 0 : count;
   if (way_ == Way::save) {
-    if (!values.empty()) snapshot_.records[name] = placement.to_caller(values).to_host();
+    if (values.empty()) return;
+    snapshot_.records[name] = layers.concatenate(
+        std::span<const double>(placement.to_caller(values).to_host()).first(own));
   } else if (has(name)) {
-    values = placement.from_caller(Vec::from_host(view_.problem.backend(), record(name, count)));
+    const auto first = static_cast<Index>(layers.sum_before(static_cast<double>(own)));
+    const std::span<const double> all =
+        record(name, static_cast<Index>(layers.sum(static_cast<double>(own))));
+    values = placement.from_caller(
+        Vec::from_host(view_.problem.backend(), all.subspan(own > 0 ? first : 0, count)));
   }
 }
 
 void Archive::on_source(const std::string& name, Vec& values) {
-  exchange_vector(name, values, view_.source, view_.source_count);
+  if (!view_.problem.ranks.several())
+    exchange_vector(name, values, view_.source, view_.source_count);
 }
 
 void Archive::on_support(const std::string& name, Vec& values) {

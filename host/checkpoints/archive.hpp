@@ -16,6 +16,8 @@ struct CallersView {
   const Placement& support;
   Index source_count;
   Index support_count;
+  /// Whether this rank only holds a stand-in for an empty shard.
+  bool is_placeholder = false;
 };
 
 /// Moves a solver's state to or from a snapshot. A solver lists its fields once, for both ways.
@@ -37,6 +39,7 @@ class Archive {
     value = static_cast<Number>(stored);
   }
 
+  /// With several ranks it is not stored, so that a file does not depend on their number.
   void on_source(const std::string& name, Vec& values);
   void on_support(const std::string& name, Vec& values);
   /// As name.a and name.psi.

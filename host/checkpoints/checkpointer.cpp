@@ -30,12 +30,15 @@ Checkpointer::Checkpointer(const Checkpoint& settings, std::uint64_t fingerprint
                            const CallersView& view, Warn warn)
     : settings_(settings), fingerprint_(fingerprint), view_(view), warn_(std::move(warn)) {
   const std::string& path = settings.path;
-  StagedFile::check_writable(path);
+  const Ranks& ranks = view.problem.ranks;
+  if (ranks.rank() == 0) StagedFile::check_writable(path);
   const std::string start = read_existing(path, false);
   if (!start.empty() && start != kCheckpointMagic) {
     refuse("the checkpoint ", path, " is some other kind of file, which would be overwritten");
   }
   if (!settings.resume) return;
+  if (ranks.any(!start.empty()) && start.empty())
+    refuse("the checkpoint ", path, " must be where every rank can read it");
   if (start.empty()) {
     warn_(text("there is no checkpoint at ", path, " yet, so the solve starts from the beginning"));
     return;
@@ -55,7 +58,8 @@ void Checkpointer::save(const Fields& fields) {
   Archive archive(Archive::Way::save, snapshot, *view_);
   fields(archive);
   try {
-    StagedFile(settings_.path, encode_snapshot(snapshot)).commit();
+    if (view_->problem.ranks.rank() == 0)
+      StagedFile(settings_.path, encode_snapshot(snapshot)).commit();
   } catch (const Error& error) {
     warn_(text(error.what(), "; the solve goes on, and any earlier checkpoint is intact"));
   }
@@ -66,8 +70,8 @@ void Checkpointer::save(const Fields& fields) {
 void Checkpointer::save_if_due(const Fields& fields) {
   const double wait =
       settings_.every_seconds.value_or(std::max(1.0, seconds_to_save_ / kSavingShare));
-  if (view_ && std::chrono::duration<double>(Clock::now() - last_save_).count() >= wait)
-    save(fields);
+  const bool due = std::chrono::duration<double>(Clock::now() - last_save_).count() >= wait;
+  if (view_ && view_->problem.ranks.any(due)) save(fields);
 }
 
 void Checkpointer::load(const Fields& fields) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "host/cli/team.hpp"
 #include "host/io/delimiters.hpp"
 
 #include <sower/sower.hpp>
@@ -72,10 +73,15 @@ struct Arguments {
   bool quiet = false;
   /// Options that were given and have no effect.
   std::vector<std::string> remarks;
+
+  [[nodiscard]] Team team() const { return Team(options.communicator); }
 };
 
 /// Empty after --help or --version. Throws InvalidInput.
 std::optional<Arguments> parse_arguments(int count, const char* const* words);
+
+/// Refuses what needs the whole source in one process, if there are several.
+void check_for_ranks(const Arguments& arguments);
 
 std::vector<std::string> split_at_commas(std::string_view list);
 

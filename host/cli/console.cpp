@@ -11,7 +11,10 @@
 
 namespace sower::cli {
 
-Console::Console(bool quiet) : quiet_(quiet), on_terminal_(isatty(STDERR_FILENO) != 0) {}
+Console::Console(Voice voice)
+    : quiet_(voice != Voice::full),
+      silent_(voice == Voice::silent),
+      on_terminal_(isatty(STDERR_FILENO) != 0) {}
 
 void Console::note(const std::string& message) {
   if (quiet_) return;
@@ -20,6 +23,7 @@ void Console::note(const std::string& message) {
 }
 
 void Console::warn(const std::string& message) {
+  if (silent_) return;
   erase_bar();
   std::cerr << "warning: " << message << '\n';
 }

@@ -6,10 +6,12 @@
 
 namespace sower::cli {
 
+enum class Voice : std::uint8_t { full, warnings, silent };
+
 /// Standard error: notes, warnings, and progress as a bar on a terminal or as lines elsewhere.
 class Console {
  public:
-  explicit Console(bool quiet);
+  explicit Console(Voice voice);
   Console(const Console&) = delete;
   Console& operator=(const Console&) = delete;
   ~Console() { erase_bar(); }
@@ -24,6 +26,7 @@ class Console {
   void erase_bar();
 
   bool quiet_;
+  bool silent_;
   bool on_terminal_;
   bool bar_shown_ = false;
   double last_shown_ = 0;

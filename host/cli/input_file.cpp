@@ -23,6 +23,15 @@ InputFile::InputFile(std::string name, std::string bytes, const io::TableHints& 
   if (image_) take_pixels(*image_, image_as);
 }
 
+InputFile::InputFile(const std::string& path, const Team& team) : name_(io::file_name(path)) {
+  const io::NpyRows file(path);
+  // A single row may be a vector of values, which every rank needs; an empty part has no shape.
+  const Part part = team.part_of(file.rows());
+  first_row_ = part.size() > 0 ? part.begin : 0;
+  array_ = file.read(first_row_, std::max<std::size_t>(part.size(), 1));
+  all_rows_ = file.rows();
+}
+
 void InputFile::take_pixels(const io::Image& image, ImageAs image_as) {
   const bool colors = image_as == ImageAs::colors;
   const bool weighted = !colors || !image.is_opaque();
@@ -49,7 +58,9 @@ void InputFile::take_pixels(const io::Image& image, ImageAs image_as) {
   array_ = Matrix(std::move(points), colors ? 3 : 2);
 }
 
-std::size_t InputFile::rows() const { return table_ ? table_->rows() : array_.rows(); }
+std::size_t InputFile::rows() const {
+  return table_ ? table_->rows() : all_rows_.value_or(array_.rows());
+}
 
 std::size_t InputFile::width() const { return table_ ? table_->width() : array_.columns(); }
 

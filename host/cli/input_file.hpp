@@ -12,6 +12,9 @@ class InputFile {
   InputFile(const std::string& path, const io::TableHints& hints, ImageAs image_as);
   InputFile(std::string name, std::string bytes, const io::TableHints& hints, ImageAs image_as);
 
+  /// Only this rank's part of an NPY file. Rows keep their numbers.
+  InputFile(const std::string& path, const Team& team);
+
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] std::size_t rows() const;
   [[nodiscard]] std::size_t width() const;
@@ -23,7 +26,8 @@ class InputFile {
   /// NaN where the value is missing.
   [[nodiscard]] double number(std::size_t row, std::size_t column) const {
     return table_ ? table_->number(row, column)
-                  : array_(static_cast<std::int64_t>(row), static_cast<std::int64_t>(column));
+                  : array_(static_cast<std::int64_t>(row - first_row_),
+                           static_cast<std::int64_t>(column));
   }
 
   [[nodiscard]] std::string column_label(std::size_t column) const;
@@ -34,6 +38,10 @@ class InputFile {
   /// Null unless the file is of that kind.
   [[nodiscard]] const io::Table* table() const { return table_ ? &*table_ : nullptr; }
   [[nodiscard]] const io::Image* image() const { return image_ ? &*image_ : nullptr; }
+  /// The rows that are held.
+  [[nodiscard]] Part held() const {
+    return {first_row_, first_row_ + (table_ ? rows() : array_.rows())};
+  }
   /// Empty for a table. For a picture: its colours, or its pixels' positions.
   [[nodiscard]] const Matrix& array() const { return array_; }
   /// A picture's own weights, unless they are uniform.
@@ -46,6 +54,8 @@ class InputFile {
   std::optional<io::Table> table_;
   std::optional<io::Image> image_;
   Matrix array_;
+  std::size_t first_row_ = 0;
+  std::optional<std::size_t> all_rows_;
   std::vector<double> pixel_weights_;
 };
 

@@ -15,10 +15,13 @@ bool is_whole(const InputFile& file, const Columns& columns) {
          std::ranges::is_sorted(columns);
 }
 
-std::vector<std::size_t> rows_of_points(const LoadedMeasure& loaded, std::size_t rows) {
-  std::vector<std::size_t> all(rows);
-  std::iota(all.begin(), all.end(), 0);
-  return loaded.kept.empty() ? all : loaded.kept;
+std::vector<std::size_t> rows_of_points(const LoadedMeasure& loaded) {
+  if (!loaded.kept.empty() ||
+      (loaded.file && !loaded.columns.empty() && loaded.measure.points.rows() == 0))
+    return loaded.kept;
+  std::vector<std::size_t> all(loaded.part.size());
+  std::iota(all.begin(), all.end(), loaded.part.begin);
+  return all;
 }
 
 class Loader {
@@ -28,10 +31,17 @@ class Loader {
 
   Inputs load() {
     inputs_.cost = arguments_.metric;
-    inputs_.sources.resize(arguments_.sources.size());
+    const bool barycenter = arguments_.command == Command::barycenter;
+    const Part own = inputs_.own_inputs =
+        barycenter ? arguments_.team().part_of(arguments_.sources.size()) : Part{0, 1};
     if (arguments_.stream) open_stream();
-    for (std::size_t k = 0; !arguments_.stream && k < inputs_.sources.size(); ++k) {
-      open_measure(inputs_.sources[k], arguments_.sources[k], "--source-weights");
+    for (std::size_t k = 0; k < arguments_.sources.size(); ++k) {
+      if (k > 0 && (k < own.begin || k >= own.end)) {
+        files_.note(arguments_.sources[k].points);
+        continue;
+      }
+      LoadedMeasure& loaded = inputs_.sources.emplace_back();
+      if (!arguments_.stream) open_measure(loaded, arguments_.sources[k], "--source-weights");
     }
     LoadedMeasure& source = inputs_.sources[0];
     LoadedMeasure& support = inputs_.support;
@@ -45,12 +55,12 @@ class Loader {
       support.beside = find_labels(arguments_, support.file, columns, files_);
 
     choose_columns();
-    for (LoadedMeasure& loaded : inputs_.sources) read_numbers(loaded, "source");
+    for (LoadedMeasure& loaded : inputs_.sources)
+      read_numbers(loaded, "source", barycenter ? Team() : arguments_.team());
     read_numbers(support, "support");
-    if (!arguments_.sigma.empty())
-      inputs_.sigma = read_sigmas(sigmas, rows_of_points(source, source.file->rows()));
-    if (arguments_.command == Command::mixture) load_components(rows_of_points(support, columns));
-    if (arguments_.command == Command::barycenter && !support.file) take_largest_picture();
+    if (!arguments_.sigma.empty()) inputs_.sigma = read_sigmas(sigmas, rows_of_points(source));
+    if (arguments_.command == Command::mixture) load_components(rows_of_points(support));
+    if (barycenter && !support.file) take_largest_picture();
     load_for_the_plan();
     inputs_.paths = files_.paths();
     return std::move(inputs_);
@@ -97,14 +107,17 @@ class Loader {
 
   void open_measure(LoadedMeasure& loaded, const MeasureArguments& given,
                     const std::string& option) {
-    if (!given.points.empty()) loaded.file = files_.open(given.points);
+    const auto open = [&](const std::string& path) {
+      return &loaded == &inputs_.support ? files_.open(path) : files_.open_part(path);
+    };
+    if (!given.points.empty()) loaded.file = open(given.points);
     if (given.weights.empty()) return;
     if (loaded.file && !loaded.file->pixel_weights().empty()) {
       refuse(option, " cannot be used with ", loaded.file->name(),
              ", whose pixels carry their own weights");
     }
     const Reference reference = resolve(option, given.weights, loaded.file.get());
-    loaded.weights_file = reference.path.empty() ? loaded.file : files_.open(reference.path);
+    loaded.weights_file = reference.path.empty() ? loaded.file : open(reference.path);
     const InputFile& file = *loaded.weights_file;
     if (file.image() != nullptr)
       refuse(option, ": ", file.name(),
@@ -147,8 +160,11 @@ class Loader {
       return loaded.file->image() != nullptr && arguments_.image_as != ImageAs::colors;
     };
     if (!std::ranges::all_of(inputs_.sources, is_density)) return;
+    // The first is the only one that all of several ranks have read.
+    const auto seen =
+        std::span(inputs_.sources).first(arguments_.team().several() ? 1 : inputs_.sources.size());
     inputs_.support = *std::ranges::max_element(
-        inputs_.sources, {}, [](const LoadedMeasure& loaded) { return loaded.file->rows(); });
+        seen, {}, [](const LoadedMeasure& loaded) { return loaded.file->rows(); });
     inputs_.support.measure.weights = {};
   }
 
@@ -205,10 +221,11 @@ class Loader {
   void load_cost_matrix() {
     if (arguments_.drop_missing)
       refuse("--drop-missing cannot be used with --cost-matrix; write inf to forbid a pair");
-    const InputFile& file = *(inputs_.cost_file = files_.open(arguments_.cost_matrix));
+    const InputFile& file = *(inputs_.cost_file = files_.open_part(arguments_.cost_matrix));
     Columns& columns = inputs_.cost_columns;
-    inputs_.cost =
-        CostMatrix{whole_matrix(file, "--cost-matrix", "write inf to forbid a pair", columns)};
+    inputs_.cost = CostMatrix{whole_matrix(file, "--cost-matrix", "write inf to forbid a pair",
+                                           columns, arguments_.team())};
+    inputs_.sources[0].part = arguments_.team().part_of(file.rows());
     console_.note(text("costs: ", file.name(), ", ", file.rows(), " x ", columns.size()));
     for (const auto& [loaded, count] :
          {std::pair(inputs_.sources.data(), file.rows()), {&inputs_.support, columns.size()}}) {
@@ -218,18 +235,19 @@ class Loader {
     }
   }
 
-  void read_numbers(LoadedMeasure& loaded, const std::string& role) {
+  void read_numbers(LoadedMeasure& loaded, const std::string& role, const Team& team = Team()) {
     if (!loaded.file && !loaded.weights_file && !loaded.beside.file) return;
     const std::size_t rows = loaded.file           ? loaded.file->rows()
                              : loaded.weights_file ? weight_count(loaded)
                                                    : loaded.beside.file->rows();
-    const bool as_stored =
-        loaded.file && is_whole(*loaded.file, loaded.columns) && !arguments_.drop_missing;
+    const Part part = loaded.part = team.part_of(rows);
+    const bool as_stored = loaded.file && is_whole(*loaded.file, loaded.columns) &&
+                           !arguments_.drop_missing && part.size() == loaded.file->held().size();
     const Columns copied = as_stored ? Columns() : loaded.columns;
     std::vector<double> points;
     std::vector<double> weights;
-    points.reserve(rows * copied.size());
-    for (std::size_t row = 0; row < rows; ++row) {
+    points.reserve(part.size() * copied.size());
+    for (std::size_t row = part.begin; row < part.end; ++row) {
       const std::size_t before = points.size();
       std::string gap;
       for (const std::size_t k : copied) {
@@ -256,7 +274,7 @@ class Loader {
     if (loaded.columns.empty()) return;
     loaded.measure.points = loaded.file->array();
     if (!as_stored) loaded.measure.points = {std::move(points), std::ssize(copied)};
-    describe(loaded, role);
+    describe(loaded, role, team.several());
   }
 
   static std::optional<double> weight_of(const LoadedMeasure& loaded, std::size_t row) {
@@ -269,12 +287,15 @@ class Loader {
     return own.empty() ? std::nullopt : std::optional(own[row]);
   }
 
-  void describe(LoadedMeasure& loaded, const std::string& role) {
+  void describe(LoadedMeasure& loaded, const std::string& role, bool is_shard) {
     const InputFile& file = *loaded.file;
-    const auto count = static_cast<std::size_t>(loaded.measure.points.rows());
+    const auto taken = static_cast<std::size_t>(loaded.measure.points.rows());
+    const std::size_t count = is_shard ? file.rows() : taken;
     if (count == 0) refuse(file.name(), " has no points: every row has a missing value");
-    if (count == file.rows()) {
+    if (taken == loaded.part.size()) {
       loaded.kept.clear();
+    } else if (is_shard) {
+      inputs_.dropped_from_shard = loaded.part.size() - taken;
     } else {
       console_.warn(text(file.name(), ": left out ", file.rows() - count, " of ", file.rows(),
                          " rows with a missing value"));

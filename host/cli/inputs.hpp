@@ -2,6 +2,8 @@
 
 #include "host/cli/side_data.hpp"
 
+#include <span>
+
 namespace sower::cli {
 
 /// A measure, with where in which file each of its numbers came from.
@@ -16,17 +18,23 @@ struct LoadedMeasure {
   std::optional<std::size_t> weights_column;
   /// Its sigmas or labels.
   SideData beside;
+  /// The rows that this rank takes.
+  Part part;
   /// The file's rows that became points. Empty if none was dropped.
   std::vector<std::size_t> kept;
 
   [[nodiscard]] std::size_t row_of(std::size_t point) const {
-    return kept.empty() ? point : kept[point];
+    return kept.empty() ? part.begin + point : kept[point];
   }
   [[nodiscard]] std::string weight_place(std::size_t row) const;
 };
 
 struct Inputs {
   std::vector<LoadedMeasure> sources;
+  /// Of a barycenter's inputs, those that this rank solves for. They are the last of `sources`:
+  /// every rank also reads the first input, whose columns the others must match.
+  Part own_inputs;
+  std::size_t dropped_from_shard = 0;
   LoadedMeasure support;
   Cost cost;
   FileHandle cost_file;
@@ -41,6 +49,9 @@ struct Inputs {
   LoadedMeasure new_points;
   Matrix factor;
 
+  [[nodiscard]] std::span<const LoadedMeasure> own_sources() const {
+    return std::span(sources).last(own_inputs.size());
+  }
   /// Of the support's points, whether they were given or are to be chosen.
   [[nodiscard]] std::vector<std::string> coordinate_names() const;
 

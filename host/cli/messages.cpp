@@ -47,9 +47,9 @@ std::optional<std::string> take_measure(std::string_view& rest, const std::strin
 std::optional<std::string> take_field(std::string_view& rest, const Inputs& inputs) {
   const LoadedMeasure& first = inputs.sources[0];
   if (auto place = take_measure(rest, "source", first, "--source-weights")) return place;
-  for (std::size_t k = 0; rest.starts_with("sources[") && k < inputs.sources.size(); ++k) {
-    if (auto place =
-            take_measure(rest, text("sources[", k, "]"), inputs.sources[k], "--source-weights"))
+  for (std::size_t k = 0; rest.starts_with("sources[") && k < inputs.own_sources().size(); ++k) {
+    if (auto place = take_measure(rest, text("sources[", k, "]"), inputs.own_sources()[k],
+                                  "--source-weights"))
       return place;
   }
   if (auto place = take_measure(rest, "new", inputs.new_points, "--map-points")) return place;
@@ -59,8 +59,9 @@ std::optional<std::string> take_field(std::string_view& rest, const Inputs& inpu
   }
   std::array<std::size_t, 2> at{};
   if (const InputFile* costs = inputs.cost_file.get()) {
-    if (take(rest, "cost.values(#, #)", at)) return costs->place(at[0], inputs.cost_columns[at[1]]);
-    if (take(rest, "cost row #", at)) return costs->place(at[0]);
+    if (take(rest, "cost.values(#, #)", at))
+      return costs->place(first.row_of(at[0]), inputs.cost_columns[at[1]]);
+    if (take(rest, "cost row #", at)) return costs->place(first.row_of(at[0]));
     if (take(rest, "cost column #", at))
       return costs->name() + " column " + costs->column_label(inputs.cost_columns[at[0]]);
   }
@@ -70,7 +71,8 @@ std::optional<std::string> take_field(std::string_view& rest, const Inputs& inpu
                ? "--sigma: " + sigmas.file->place(first.row_of(at[0]), sigmas.columns[at[1]])
                : text("--sigma value ", at[1] + 1);
   }
-  if (take(rest, "theta[#]", at)) return text("--theta value ", at[0] + 1);
+  if (take(rest, "theta[#]", at))
+    return text("--theta value ", inputs.own_inputs.begin + at[0] + 1);
   if (take(rest, "class_prior[#]", at)) return text("--class-prior value ", at[0] + 1);
   if (take(rest, "class_prior")) return "--class-prior";
   if (take(rest, "free_support")) return "--free-support";

@@ -1,5 +1,6 @@
 #include "host/cli/open_files.hpp"
 
+#include "host/io/npy.hpp"
 #include "host/text.hpp"
 
 #include <algorithm>
@@ -61,11 +62,23 @@ void check_row_names(const InputFile& points, const InputFile& values) {
 FileHandle OpenFiles::open(const std::string& path) {
   FileHandle& file = files_[path];
   if (file) return file;
+  if (path == "-" && arguments_.team().several())
+    refuse("several ranks cannot all read standard input; give a file");
   file = std::make_shared<const InputFile>(path, arguments_.hints, arguments_.image_as);
   if (file->table() != nullptr) {
     for (const std::string& remark : file->table()->remarks())
       console_.warn(file->name() + ": " + remark);
   }
+  return file;
+}
+
+FileHandle OpenFiles::open_part(const std::string& path) {
+  const Team team = arguments_.team();
+  if (!team.several() || arguments_.command == Command::barycenter || !io::NpyRows::can_read(path))
+    return open(path);
+  note(path);
+  FileHandle& file = parts_[path];
+  if (!file) file = std::make_shared<const InputFile>(path, team);
   return file;
 }
 
@@ -77,15 +90,16 @@ std::vector<std::string> OpenFiles::paths() const {
 }
 
 Matrix whole_matrix(const InputFile& file, const std::string& option, const std::string& advice,
-                    Columns& columns) {
+                    Columns& columns, const Team& team) {
   if (file.image() != nullptr) refuse(option, ": ", file.name(), " is a picture");
   const io::Table* table = file.table();
   const bool named = table != nullptr && file.width() > 1 &&
                      (table->has_row_names() || (!table->is_numeric(0) && !table->is_empty(0)));
   for (std::size_t k = named ? 1 : 0; k < file.width(); ++k) columns.push_back(k);
-  if (table == nullptr) return file.array();
+  const Part part = team.part_of(file.rows());
+  if (table == nullptr && part.size() == file.held().size()) return file.array();
   std::vector<double> values;
-  for (std::size_t row = 0; row < file.rows(); ++row) {
+  for (std::size_t row = part.begin; row < part.end; ++row) {
     for (const std::size_t k : columns) {
       values.push_back(file.number(row, k));
       if (std::isnan(values.back())) refuse(file.place(row, k), " is missing or NaN; ", advice);

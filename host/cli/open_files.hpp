@@ -33,6 +33,8 @@ class OpenFiles {
       : arguments_(arguments), console_(console) {}
 
   FileHandle open(const std::string& path);
+  /// For a file with a row for each source point. Of an NPY file, only this rank's rows are read.
+  FileHandle open_part(const std::string& path);
   /// For a file that is read some other way.
   void note(const std::string& path) { files_[path]; }
   [[nodiscard]] std::vector<std::string> paths() const;
@@ -41,10 +43,12 @@ class OpenFiles {
   const Arguments& arguments_;
   Console& console_;
   std::map<std::string, FileHandle> files_;
+  std::map<std::string, FileHandle> parts_;
 };
 
-/// All of a file but its row names, which must be numbers. `advice` follows a missing one's place.
+/// This rank's rows of a file, all but its row names, which must be numbers. `advice` follows a
+/// missing one's place.
 Matrix whole_matrix(const InputFile& file, const std::string& option, const std::string& advice,
-                    Columns& columns);
+                    Columns& columns, const Team& team = Team());
 
 }  // namespace sower::cli

@@ -110,7 +110,7 @@ void check_outputs(const Arguments& arguments, const Inputs& inputs, Console& co
   for (const PlanOutput& output : plan_outputs(arguments, inputs))
     outputs.emplace_back(output.option, output.path);
   for (const auto& [option, path] : outputs) {
-    if (path.empty()) continue;
+    if (path.empty() || !arguments.team().leads()) continue;
     for (const auto& [owner, other] : taken) {
       if (same_file(path, other))
         refuse(option, " is ", path, ", which is also ", owner, "; it would be overwritten");

@@ -39,7 +39,7 @@ std::int64_t columns_of(const Inputs& inputs, const Matrix& support) {
 class Request {
  public:
   Request(const Arguments& arguments, const Inputs& inputs)
-      : arguments_(arguments), plan_(arguments.plan), inputs_(inputs) {}
+      : arguments_(arguments), plan_(arguments.plan), inputs_(inputs), team_(arguments.team()) {}
 
   void check() const {
     const bool uses_plan = !plan_.map.empty() || !plan_.entries.empty() || !plan_.product.empty();
@@ -75,9 +75,11 @@ class Request {
 
   [[nodiscard]] std::string map(const Result& result) const {
     const LoadedMeasure& rows = mapped();
-    const Matrix means = plan_.map_points.empty()
-                             ? plan(result).barycentric_map()
-                             : plan(result).barycentric_map(rows.measure.points);
+    const Matrix means = team_.join_rows([&] {
+      return plan_.map_points.empty() ? plan(result).barycentric_map()
+                                      : plan(result).barycentric_map(rows.measure.points);
+    });
+    if (!team_.leads()) return {};
     if (extension_of(plan_.map) != ".png")
       return encode_matrix(plan_.map, means, inputs_.coordinate_names(), &rows);
     io::Image image = *rows.file->image();
@@ -138,15 +140,20 @@ class Request {
   }
 
   [[nodiscard]] std::string posterior(const Result& result) const {
-    const Posterior both = result.deconvolution->posterior();
+    const Matrix moments = team_.join_rows([&] {
+      const Posterior both = result.deconvolution->posterior();
+      return side_by_side(both.means, both.deviations);
+    });
+    if (!team_.leads()) return {};
     const Names names = inputs_.coordinate_names();
-    return encode_matrix(plan_.posterior, side_by_side(both.means, both.deviations),
-                         prefixed("sd_", names, prefixed("mean_", names)), inputs_.sources.data());
+    return encode_matrix(plan_.posterior, moments, prefixed("sd_", names, prefixed("mean_", names)),
+                         inputs_.sources.data());
   }
 
   /// An NPY file holds the shares alone.
   [[nodiscard]] std::string assignments(const Result& result) const {
-    const Matrix shares = result.mixture->memberships();
+    const Matrix shares = team_.join_rows([&] { return result.mixture->memberships(); });
+    if (!team_.leads()) return {};
     Names labels;
     for (std::int64_t i = 0; i < shares.rows(); ++i) {
       const auto row = std::span(static_cast<const double*>(shares.data()) + i * shares.columns(),
@@ -229,6 +236,7 @@ class Request {
   const Arguments& arguments_;
   const PlanArguments& plan_;
   const Inputs& inputs_;
+  Team team_;
 };
 
 }  // namespace

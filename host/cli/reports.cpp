@@ -35,6 +35,7 @@ nlohmann::ordered_json json_of(const Result& result, const Inputs& inputs) {
                                 {"eta", summary.eta},
                                 {"tolerance", summary.tolerance},
                                 {"seed", summary.seed},
+                                {"ranks", summary.ranks},
                                 {"warnings", summary.warnings},
                                 {"version", version()}};
   if (result.divergence) report["divergence"] = result.divergence->value;
@@ -70,7 +71,8 @@ std::string summary_text(const Result& result, const Inputs& inputs) {
               summary.certified ? " (a proven bound" : " (an estimate", "; tolerance ",
               summary.tolerance, ")\n", "settings   epsilon ", std::setprecision(6),
               summary.epsilon, std::isinf(summary.eta) ? "" : text(", eta ", summary.eta), "\n",
-              "solver     ", summary.method, " on ", summary.device, " in ",
+              "solver     ", summary.method, " on ", summary.device,
+              summary.ranks > 1 ? text(" (", summary.ranks, " ranks)") : "", " in ",
               name(summary.precision), "\n", "work       ", summary.iterations,
               summary.iterations == 1 ? " iteration, " : " iterations, ", std::setprecision(3),
               static_cast<double>(summary.pair_evaluations), " pairs, ", summary.seconds, " s\n",

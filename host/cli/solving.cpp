@@ -25,15 +25,14 @@ Result solve(const Arguments& arguments, const Inputs& inputs, std::optional<dou
       return {.solution = divergence.across, .divergence = divergence};
     }
     case Command::barycenter: {
-      BarycenterProblem problem{{},
-                                arguments.theta,
-                                support,
-                                inputs.cost,
-                                epsilon,
-                                eta,
-                                arguments.debiased,
-                                arguments.free_support};
-      for (const LoadedMeasure& loaded : inputs.sources) problem.sources.push_back(loaded.measure);
+      BarycenterProblem problem{
+          {}, {}, support, inputs.cost, epsilon, eta, arguments.debiased, arguments.free_support};
+      for (const LoadedMeasure& loaded : inputs.own_sources())
+        problem.sources.push_back(loaded.measure);
+      std::span<const double> theta = arguments.theta;
+      if (arguments.team().several() && !theta.empty())
+        theta = theta.subspan(inputs.own_inputs.begin, inputs.own_inputs.size());
+      problem.theta.assign(theta.begin(), theta.end());
       return {barycenter(problem, options)};
     }
     case Command::deconvolve: {
@@ -61,7 +60,7 @@ Results solve_path(const Arguments& arguments, const Inputs& inputs, Console& co
                            (arguments.command == Command::estimate && !arguments.stream);
   for (const std::optional<double>& eta : arguments.etas) {
     if (eta && !(*eta >= 1e-140 && *eta <= 1e140) && (*eta != 0 || !may_be_zero))
-      solve(arguments, inputs, eta, {});
+      solve(arguments, inputs, eta, {.communicator = arguments.options.communicator});
   }
   Results results;
   std::vector<Progress> reports;

@@ -50,13 +50,14 @@ double transport_cost(const Problem& problem, const Fit& fit, const Target& targ
                       const PassSettings& settings) {
   const Cloud& source = problem.source;
   const Vec potential = plan_potential(problem, target, fit.point.psi);
-  if (!source.grid.empty()) return separable_transport_cost(problem, potential);
+  const Ranks& ranks = problem.ranks;
   const Index count = sampled_rows(problem, fit);
-  if (count >= source.count) {
+  if (!ranks.any(source.grid.empty() && count < source.count)) {
+    if (!source.grid.empty()) return ranks.mean(separable_transport_cost(problem, potential));
     const RowMeans row = row_means(problem, source, potential, potential, settings);
-    return weighted_sum(
-        source.weights,
-        combine({{1, row.softmin}, {1, row.means}, {problem.epsilon, row.entropy}}));
+    return ranks.mean(
+        weighted_sum(source.weights,
+                     combine({{1, row.softmin}, {1, row.means}, {problem.epsilon, row.entropy}})));
   }
   // a + psi is known everywhere and carries most of the cost, so sample only the rest.
   RandomSource random;
@@ -64,7 +65,7 @@ double transport_cost(const Problem& problem, const Fit& fit, const Target& targ
   const RowMeans row = row_means(problem, rows, potential, target.log_weights, settings);
   const Vec rest = combine({{problem.epsilon, row.means}, {problem.epsilon, row.entropy}});
   const double duals = fit.objective - (target.value - target.mean);
-  return duals + weighted_sum(rows.weights, rest);
+  return duals + ranks.mean(weighted_sum(rows.weights, rest));
 }
 
 }  // namespace

@@ -80,6 +80,8 @@ Cloud layers_of(const Cloud& cloud, const std::vector<double>& theta) {
 Sample sample_points(const Cloud& cloud, const Vec& law, Index count, RandomSource& random) {
   Backend& backend = law.backend();
   const bool whole = cloud.count <= count;
+  // Ranks whose shards differ in size must stay on the same streams.
+  if (whole) random.next_stream();
   Buffer<Id> picks = whole ? enumerated(backend, cloud.count) : draw_stratified(law, count, random);
   Vec shares = whole ? law.clone() : filled(backend, count, 1 / static_cast<double>(count));
   Cloud picked = select_points(cloud, picks, std::move(shares));

@@ -26,7 +26,7 @@ bool Embedding::is_shift() const {
   return metric_ != Metric::cosine && !is_geographic() && scales_.empty();
 }
 
-Vec Embedding::embed(Vec points, const Vec& weights, const std::string& name) {
+Vec Embedding::embed(Vec points, const Vec& weights, const std::string& name, const Ranks& ranks) {
   Backend& backend = points.backend();
   const Index count = points.size() / dimension_;
   if (is_geographic()) {
@@ -43,7 +43,7 @@ Vec Embedding::embed(Vec points, const Vec& weights, const std::string& name) {
              " is the zero vector, which has no cosine distance");
     }
   }
-  if (centre_.empty()) centre_ = weighted_sums(weights, points, dimension_);
+  if (centre_.empty()) centre_ = ranks.mean(weighted_sums(weights, points, dimension_));
   const Vec centre = Vec::from_host(backend, centre_);
   backend.for_each(count, kernels::Centre{points.data(), centre.data(), dimension_});
   if (!scales_.empty()) {

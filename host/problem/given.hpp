@@ -17,6 +17,8 @@ struct Given {
   Matrix sigma{};
   Components components{};
   Weights class_prior{};
+  /// Whether the sources are only a stand-in for this rank's empty shard.
+  bool is_placeholder = false;
 
   /// The fields that messages name.
   [[nodiscard]] std::string source_name(std::size_t k) const {

@@ -67,7 +67,7 @@ Index count_points(const Measure& measure, const std::string& name,
 }
 
 TakenWeights take_weights(Backend& backend, const Weights& given, Index count,
-                          const std::string& name) {
+                          const std::string& name, bool is_shard) {
   if (given.values().columns() == 0) {
     return {filled(backend, count, 1 / static_cast<double>(count)), std::log(count)};
   }
@@ -79,6 +79,8 @@ TakenWeights take_weights(Backend& backend, const Weights& given, Index count,
   Vec weights = values.widened();
   // Scaling by the largest first keeps the sum from overflowing.
   const double top = largest(weights);
+  if (top == 0 && is_shard)
+    return {filled(backend, count, 1 / static_cast<double>(count)), -kInfinity};
   if (top == 0) refuse(name, " sum to zero; at least one must be positive");
   backend.for_each(count, kernels::Divide{weights.data(), top});
   const double total = sum(weights);

@@ -58,8 +58,9 @@ struct TakenWeights {
   double log_total;
 };
 
+/// A shard may have no mass. Its weights are then uniform, and their total 0.
 TakenWeights take_weights(Backend& backend, const Weights& given, Index count,
-                          const std::string& name);
+                          const std::string& name, bool is_shard = false);
 Vec take_points(Backend& backend, const Matrix& given, const std::string& name, bool geographic);
 
 }  // namespace sower

@@ -43,15 +43,17 @@ Cloud numbered_cloud(Vec weights) {
 
 class Taker {
  public:
-  Taker(Backend& backend, const Given& given)
-      : backend_(backend), given_(given), support_name_(given.support_name()) {
+  Taker(Backend& backend, const Given& given, const Ranks& ranks)
+      : backend_(backend), given_(given), ranks_(ranks), support_name_(given.support_name()) {
     intake_.storage.given = given.cost;
+    intake_.problem.ranks = ranks;
   }
 
   Intake take() {
     check_cost();
-    const std::vector<double> theta = take_theta(given_);
+    const std::vector<double> theta = take_theta(given_, ranks_.several());
     Vec source_weights = take_source_weights(theta);
+    if (ranks_.several()) find_shares();
     const auto* matrix = cost_as<CostMatrix>();
     const Index columns =
         count_points(given_.support, support_name_,
@@ -75,7 +77,7 @@ class Taker {
     make_clouds(std::move(source_weights), std::move(prior.weights));
     if (given_.task == Task::barycenter) {
       problem.source.groups = starts_;
-      problem.mixing = Mixing::of_layers(theta, problem.support.weights.clone());
+      problem.mixing = Mixing::of_layers(theta, problem.support.weights.clone(), ranks_);
       problem.support = layers_of(problem.support, theta);
     }
     return std::move(intake_);
@@ -112,12 +114,25 @@ class Taker {
       if (starts_.back() > kMostPoints)
         refuse("sources have more than ", kMostPoints, " points in all");
       TakenWeights taken =
-          take_weights(backend_, given_.sources[k].weights, count, name + ".weights");
+          take_weights(backend_, given_.sources[k].weights, count, name + ".weights",
+                       ranks_.several() && given_.task != Task::barycenter);
       intake_.log_source_totals.push_back(taken.log_total);
       parts.push_back(theta.size() > 1 ? combine({{theta[k], taken.weights}})
                                        : std::move(taken.weights));
     }
     return concatenate(std::move(parts));
+  }
+
+  void find_shares() {
+    const bool by_theta = given_.task == Task::barycenter;
+    double& log_total = intake_.log_source_totals[0];
+    const double theta = given_.theta.empty()
+                             ? static_cast<double>(given_.sources.size())
+                             : std::accumulate(given_.theta.begin(), given_.theta.end(), 0.0);
+    const double own = given_.is_placeholder ? -kInfinity : by_theta ? std::log(theta) : log_total;
+    const double whole = ranks_.set_shares(own, by_theta ? kLeastTheta : 0);
+    if (std::isinf(whole)) refuse(by_theta ? "theta" : "the source", " has no mass on any rank");
+    if (!by_theta) log_total = whole;
   }
 
   void take_coordinates() {
@@ -146,7 +161,7 @@ class Taker {
     }
     if (!parts.empty()) intake_.source_points = concatenate(std::move(parts));
     if (given_.task == Task::deconvolve) {
-      intake_.noise.emplace(backend_, given_.sigma, starts_.back(), intake_.dimension);
+      intake_.noise.emplace(backend_, given_.sigma, starts_.back(), intake_.dimension, ranks_);
       if (intake_.noise->varies_by_row()) intake_.storage.given = intake_.noise->functor(backend_);
     }
   }
@@ -160,7 +175,7 @@ class Taker {
       problem.cost = embedding.cost();
       const auto cloud_of = [&](Vec& points, Vec weights, const std::string& name) {
         Vec embedded = embedding.embed(embedding.is_shift() ? std::move(points) : points.clone(),
-                                       weights, name + ".points");
+                                       weights, name + ".points", ranks_);
         return make_cloud(std::move(weights), std::move(embedded), problem.cost.dimension);
       };
       problem.source =
@@ -177,6 +192,7 @@ class Taker {
 
   Backend& backend_;
   const Given& given_;
+  const Ranks& ranks_;
   std::string support_name_;
   std::vector<Index> starts_{0};
   Intake intake_;
@@ -184,7 +200,9 @@ class Taker {
 
 }  // namespace
 
-Intake take_in(Backend& backend, const Given& given) { return Taker(backend, given).take(); }
+Intake take_in(Backend& backend, const Given& given, const Ranks& ranks) {
+  return Taker(backend, given, ranks).take();
+}
 
 TakenCloud take_more(Intake& intake, const Measure& measure, const std::string& name) {
   Backend& backend = intake.problem.backend();
@@ -205,7 +223,7 @@ void check_dimensions(const std::string& name, Index dimension, const std::strin
          other_dimension, "; they must be the same");
 }
 
-std::vector<double> take_theta(const Given& given) {
+std::vector<double> take_theta(const Given& given, bool is_shard) {
   const std::size_t count = given.sources.size();
   if (count == 0) refuse("sources is empty; a barycenter needs at least one");
   std::vector<double> theta = given.theta.empty() ? std::vector(count, 1.0) : given.theta;
@@ -218,6 +236,7 @@ std::vector<double> take_theta(const Given& given) {
     }
   }
   const double total = std::accumulate(theta.begin(), theta.end(), 0.0);
+  if (total == 0 && is_shard) return std::vector(count, 1 / static_cast<double>(count));
   if (total == 0) refuse("theta sums to zero; at least one value must be positive");
   for (double& share : theta) share = std::max(share / total, kLeastTheta);
   return theta;
@@ -226,7 +245,9 @@ std::vector<double> take_theta(const Given& given) {
 void check_every_point_is_reached(const Problem& problem) {
   if (problem.cost.kind != CostKind::matrix) return;
   for (const bool in_source : {true, false}) {
-    if (!in_source && !problem.is_transport()) continue;
+    // Another shard may reach a column; a sweep finds those that none does.
+    if (in_source ? problem.ranks.share() == 0 : !problem.is_transport() || problem.ranks.several())
+      continue;
     const Cloud& rows = in_source ? problem.source : problem.support;
     const Cloud& columns = in_source ? problem.support : problem.source;
     kernels::CostView cost = problem.cost;
@@ -239,8 +260,22 @@ void check_every_point_is_reached(const Problem& problem) {
   }
 }
 
-StrandedPoint::StrandedPoint(bool in_source, Index id)
-    : InvalidInput(text("cost ", in_source ? "row " : "column ", id,
+void check_reached(const Problem& problem, const Vec& softmin, bool in_source) {
+  const Cloud& cloud = in_source ? problem.source : problem.support;
+  const Index stranded =
+      in_source && problem.ranks.share() == 0 ? -1 : find_non_finite(cloud.weights, softmin);
+  const double own = stranded >= 0 ? cloud.ids.read(stranded) : -1;
+  if (!problem.ranks.several() && own < 0) return;
+  const std::vector<double> all = problem.ranks.concatenate({&own, 1});
+  const auto first = std::ranges::find_if(all, [](double id) { return id >= 0; });
+  if (own >= 0) throw StrandedPoint(in_source, static_cast<Index>(own));
+  if (first != all.end())
+    throw StrandedPoint(in_source, static_cast<Index>(*first),
+                        text("rank ", first - all.begin(), ": "));
+}
+
+StrandedPoint::StrandedPoint(bool in_source, Index id, const std::string& prefix)
+    : InvalidInput(text(prefix, "cost ", in_source ? "row " : "column ", id,
                         " has every pair forbidden (or leads only to points of zero weight), so "
                         "its mass cannot be moved")) {}
 

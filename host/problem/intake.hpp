@@ -40,7 +40,7 @@ struct Intake {
 /// An input whose theta is 0 gets this much, so that every input keeps its place.
 inline constexpr double kLeastTheta = 1e-100;
 
-Intake take_in(Backend& backend, const Given& given);
+Intake take_in(Backend& backend, const Given& given, const Ranks& ranks = {});
 
 struct TakenCloud {
   Cloud cloud;
@@ -53,16 +53,19 @@ TakenCloud take_more(Intake& intake, const Measure& measure, const std::string& 
 /// Refuses a cost matrix that leaves no plan with these marginals' supports.
 void check_every_point_is_reached(const Problem& problem);
 
+/// Throws StrandedPoint, on every rank, if a point with mass has an infinite softmin.
+void check_reached(const Problem& problem, const Vec& softmin, bool in_source);
+
 /// A point with mass and no allowed pair. `id` is its number in the caller's order.
 class StrandedPoint : public InvalidInput {
  public:
-  StrandedPoint(bool in_source, Index id);
+  StrandedPoint(bool in_source, Index id, const std::string& prefix = "");
 };
 
 /// Refuses two sets of points of different dimension.
 void check_dimensions(const std::string& name, Index dimension, const std::string& other_name,
                       Index other_dimension);
 /// Of a barycenter, summing to 1.
-std::vector<double> take_theta(const Given& given);
+std::vector<double> take_theta(const Given& given, bool is_shard = false);
 
 }  // namespace sower

@@ -35,9 +35,11 @@ std::vector<SparseEntry> with_rows_normalised(std::vector<SparseEntry> entries, 
 
 }  // namespace
 
-Mixing::Mixing(std::vector<SparseEntry> entries, Index points, Vec prior, std::vector<double> theta)
+Mixing::Mixing(std::vector<SparseEntry> entries, Index points, Vec prior, std::vector<double> theta,
+               Ranks ranks)
     : entries_(consolidated(std::move(entries))),
       theta_(std::move(theta)),
+      ranks_(std::move(ranks)),
       prior_(std::move(prior)),
       log_prior_(logarithm(prior_)),
       spread_(prior_.backend(), points, entries_),
@@ -45,7 +47,8 @@ Mixing::Mixing(std::vector<SparseEntry> entries, Index points, Vec prior, std::v
       lift_(prior_.backend(), points, with_rows_normalised(entries_, points)),
       disjoint_(std::ranges::adjacent_find(entries_, {}, &SparseEntry::row) == entries_.end()) {}
 
-std::shared_ptr<const Mixing> Mixing::of_layers(const std::vector<double>& theta, Vec prior) {
+std::shared_ptr<const Mixing> Mixing::of_layers(const std::vector<double>& theta, Vec prior,
+                                                const Ranks& ranks) {
   std::vector<SparseEntry> entries;
   entries.reserve(theta.size() * prior.size());
   for (const double share : theta) {
@@ -54,13 +57,13 @@ std::shared_ptr<const Mixing> Mixing::of_layers(const std::vector<double>& theta
     }
   }
   const Index points = std::ssize(entries);
-  return std::make_shared<Mixing>(std::move(entries), points, std::move(prior), theta);
+  return std::make_shared<Mixing>(std::move(entries), points, std::move(prior), theta, ranks);
 }
 
 std::shared_ptr<const Mixing> Mixing::moved(std::span<const Id> places, Index points) const {
   std::vector<SparseEntry> entries = entries_;
   for (SparseEntry& entry : entries) entry.row = places[entry.row];
-  return std::make_shared<Mixing>(std::move(entries), points, prior_.clone(), theta_);
+  return std::make_shared<Mixing>(std::move(entries), points, prior_.clone(), theta_, ranks_);
 }
 
 double Mixing::entropy() const {

@@ -6,6 +6,7 @@
 // repeated once for each input: column j puts theta_k on point j of layer k, and input k may use
 // only its own layer.
 
+#include "host/ranks.hpp"
 #include "host/sparse_matrix.hpp"
 
 #include <memory>
@@ -15,14 +16,17 @@ namespace sower {
 class Mixing {
  public:
   /// An entry's row is a support point and its column a component. All are positive.
-  Mixing(std::vector<SparseEntry> entries, Index points, Vec prior, std::vector<double> theta = {});
+  Mixing(std::vector<SparseEntry> entries, Index points, Vec prior, std::vector<double> theta = {},
+         Ranks ranks = {});
 
-  static std::shared_ptr<const Mixing> of_layers(const std::vector<double>& theta, Vec prior);
+  /// With several ranks, `theta` is that of this rank's inputs, normalised among themselves.
+  static std::shared_ptr<const Mixing> of_layers(const std::vector<double>& theta, Vec prior,
+                                                 const Ranks& ranks);
   /// With each support point at a new place, which several may share.
   [[nodiscard]] std::shared_ptr<const Mixing> moved(std::span<const Id> places, Index points) const;
 
   /// M^T values
-  [[nodiscard]] Vec collect(const Vec& values) const { return collect_.times(values); }
+  [[nodiscard]] Vec collect(const Vec& values) const { return ranks_.mean(collect_.times(values)); }
   /// log(M exp(log_proportions))
   [[nodiscard]] Vec log_spread(const Vec& log_proportions) const {
     return spread_.log_times(log_proportions);
@@ -43,6 +47,7 @@ class Mixing {
  private:
   std::vector<SparseEntry> entries_;
   std::vector<double> theta_;
+  Ranks ranks_;
   Vec prior_;
   Vec log_prior_;
   SparseMatrix spread_;

@@ -3,6 +3,8 @@
 #include "host/problem/given_arrays.hpp"
 #include "host/text.hpp"
 
+#include <algorithm>
+
 namespace sower {
 namespace {
 
@@ -36,7 +38,8 @@ class GaussianCost final : public detail::CostFunctor {
 
 }  // namespace
 
-Noise::Noise(Backend& backend, const Matrix& sigma, Index observations, int dimension)
+Noise::Noise(Backend& backend, const Matrix& sigma, Index observations, int dimension,
+             const Ranks& ranks)
     : rows_(sigma.rows()), columns_(sigma.columns()) {
   if ((rows_ != 1 && rows_ != observations) || (columns_ != 1 && columns_ != dimension)) {
     refuse("sigma is ", rows_, " x ", columns_, "; it needs one value, one for each of the ",
@@ -50,6 +53,11 @@ Noise::Noise(Backend& backend, const Matrix& sigma, Index observations, int dime
   if (const auto bad = values.first_outside(1 / kLargest, kLargest))
     refuse("sigma is ", bad->value, "; ", rule);
   sigmas_ = values.widened().to_host();
+  // A shard of one row cannot tell by itself whether its sigma is everyone's.
+  const auto firsts = ranks.gather(std::span(sigmas_).first(columns_));
+  by_row_ = ranks.any(rows_ > 1) || std::ranges::count(firsts, firsts[0]) < ranks.size();
+  if (ranks.any(by_row_ && rows_ != observations))
+    refuse("sigma must be the same on every rank, or have a row for each observation");
 }
 
 std::vector<double> Noise::scales() const {

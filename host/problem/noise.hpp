@@ -2,7 +2,7 @@
 
 // Deconvolution's Gaussian noise, as a cost.
 
-#include "host/vectors.hpp"
+#include "host/ranks.hpp"
 
 #include <sower/cost.hpp>
 
@@ -11,12 +11,13 @@ namespace sower {
 class Noise {
  public:
   /// Refuses a sigma of the wrong shape, or one that is not positive.
-  Noise(Backend& backend, const Matrix& sigma, Index observations, int dimension);
+  Noise(Backend& backend, const Matrix& sigma, Index observations, int dimension,
+        const Ranks& ranks = {});
 
   [[nodiscard]] double epsilon() const {
-    return sigmas_.size() == 1 ? 2 * sigmas_[0] * sigmas_[0] : 1;
+    return !by_row_ && columns_ == 1 ? 2 * sigmas_[0] * sigmas_[0] : 1;
   }
-  [[nodiscard]] bool varies_by_row() const { return rows_ > 1; }
+  [[nodiscard]] bool varies_by_row() const { return by_row_; }
   [[nodiscard]] double sigma(Index row, int k) const {
     return sigmas_[(rows_ > 1 ? row * columns_ : 0) + (columns_ > 1 ? k : 0)];
   }
@@ -30,6 +31,7 @@ class Noise {
   std::vector<double> sigmas_;
   Index rows_;
   Index columns_;
+  bool by_row_ = false;
 };
 
 }  // namespace sower

@@ -40,7 +40,7 @@ std::vector<double> fit_coefficients(std::vector<double> gram, std::size_t count
 
 }  // namespace
 
-Vec Anderson::extrapolate(Vec image, Vec residual, const Vec& weights) {
+Vec Anderson::extrapolate(Vec image, Vec residual, const Vec& weights, const Ranks& ranks) {
   if (!image_.empty()) {
     if (image_changes_.size() == kDepth) {
       image_changes_.pop_front();
@@ -59,7 +59,7 @@ Vec Anderson::extrapolate(Vec image, Vec residual, const Vec& weights) {
   products.vectors[count] = residual_.data();
   std::vector<double> gram((count + 1) * (count + 2) / 2);
   weights.backend().reduce(weights.size(), products, gram);
-  const std::vector<double> coefficients = fit_coefficients(std::move(gram), count);
+  const std::vector<double> coefficients = fit_coefficients(ranks.mean(std::move(gram)), count);
   if (coefficients.empty()) return retreat();
 
   std::vector<Term> terms{{1, image_}};

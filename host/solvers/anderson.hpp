@@ -1,6 +1,6 @@
 #pragma once
 
-#include "host/vectors.hpp"
+#include "host/ranks.hpp"
 
 #include <deque>
 
@@ -11,8 +11,8 @@ namespace sower {
 class Anderson {
  public:
   /// `image` is where the plain iteration goes next, and `residual` the step to it, in any units.
-  /// Residuals are compared under `weights`.
-  Vec extrapolate(Vec image, Vec residual, const Vec& weights);
+  /// Residuals are compared under `weights`. The vectors are sharded over `ranks`.
+  Vec extrapolate(Vec image, Vec residual, const Vec& weights, const Ranks& ranks);
 
   /// Forgets all but the last image, and returns that.
   Vec retreat();

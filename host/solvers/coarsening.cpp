@@ -47,12 +47,16 @@ void coarsen_layers(const Problem& problem, Index cells, const Vec& law, const V
                     RandomSource& random, Coarsening& coarse) {
   const Cloud& support = problem.support;
   const Mixing& mixing = *problem.mixing;
-  const Cloud layer = group_of(support, 0);
+  Cloud layer = group_of(support, 0);
+  // Each rank's own theta would round these differently, and their cuts must be the same.
+  layer.weights = problem.ranks.mean(std::move(layer.weights));
+  layer.log_weights = logarithm(layer.weights);
   const auto over_layers = [&](const Vec& values) {
     return values_in_group(support, mixing.lift(mixing.collect(values)), 0);
   };
   Vec layer_law = normalised(over_layers(law));
-  const Cells cut = cut_into_cells(layer, layer_law, cells, mark_above(over_layers(pins), 0));
+  const Vec layer_pins = mark_above(over_layers(pins), 0);
+  const Cells cut = cut_into_cells(layer, layer_law, cells, layer_pins);
   const Sample points =
       represent_cells(cut, layer, std::move(layer_law), problem.cost.kind, random);
   coarse.columns = join_cells(support, [&](Index /*k*/) -> const Cells& { return cut; });
@@ -61,7 +65,8 @@ void coarsen_layers(const Problem& problem, Index cells, const Vec& law, const V
   for (Index k = 0; k < support.group_count(); ++k) picks.add(layer_picks, support.group_start(k));
   coarse.column_picks = picks.on(problem.backend());
   coarse.problem.support = layers_of(points.cloud, mixing.theta());
-  coarse.problem.mixing = Mixing::of_layers(mixing.theta(), points.cloud.weights.clone());
+  coarse.problem.mixing =
+      Mixing::of_layers(mixing.theta(), points.cloud.weights.clone(), problem.ranks);
 }
 
 }  // namespace
@@ -70,6 +75,7 @@ Coarsening coarsen(const Problem& problem, Index cells, Vec law, const Outliers&
                    RandomSource& random, Monitor& monitor) {
   Coarsening coarse;
   coarse.problem = {problem.cost, {}, {}, problem.epsilon, problem.eta};
+  coarse.problem.ranks = problem.ranks;
   monitor.poll();
   coarse.rows = cut_source(problem.source, cells, outliers.row_pins());
   monitor.poll();
@@ -91,6 +97,7 @@ Coarsening coarsen(const Problem& problem, Index cells, Vec law, const Outliers&
   Sample rows = represent_cells(coarse.rows, problem.source, {}, problem.cost.kind, random);
   coarse.problem.source = std::move(rows.cloud);
   coarse.row_picks = std::move(rows.picks);
+  agree_on_extent(coarse.problem);
   return coarse;
 }
 

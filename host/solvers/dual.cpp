@@ -49,9 +49,10 @@ Target target_of(const Problem& problem, const Vec& psi, double eta) {
   target.weights =
       problem.is_transport() ? problem.support.weights.clone() : exponential(target.log_weights);
   if (problem.is_likelihood()) return target;
-  target.value = target.mean = weighted_sum(target.weights, psi);
+  const Ranks layers = problem.layer_ranks();
+  target.value = target.mean = layers.mean(weighted_sum(target.weights, psi));
   if (!problem.is_transport()) target.value += eta * target.prior_kl;
-  if (problem.mixing) target.value -= problem.epsilon * problem.mixing->entropy();
+  if (problem.mixing) target.value -= problem.epsilon * layers.mean(problem.mixing->entropy());
   return target;
 }
 

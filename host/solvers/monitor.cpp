@@ -8,8 +8,8 @@ constexpr double kHeartbeatSeconds = 0.1;
 }
 
 Monitor::Monitor(const Stop& stop, ProgressCallback callback, double tolerance,
-                 Clock::time_point start)
-    : stop_(stop), callback_(std::move(callback)), start_(start) {
+                 Clock::time_point start, Ranks ranks)
+    : ranks_(std::move(ranks)), stop_(stop), callback_(std::move(callback)), start_(start) {
   progress_.tolerance = tolerance;
 }
 
@@ -22,8 +22,8 @@ void Monitor::poll() {
   if (winding_down_) return;
   const double now = seconds();
   if (!cancelled_ && now - progress_.seconds >= kHeartbeatSeconds) call_back(true);
-  if (cancelled_) throw Interrupted(Status::cancelled);
-  if (stop_.max_seconds && now >= *stop_.max_seconds) throw Interrupted(Status::max_seconds);
+  if (cancelled_) ranks_.interrupt(Status::cancelled);
+  if (stop_.max_seconds && now >= *stop_.max_seconds) ranks_.interrupt(Status::max_seconds);
 }
 
 void Monitor::report(double objective, double error, bool certified, double gradient_norm) {

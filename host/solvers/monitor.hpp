@@ -5,15 +5,8 @@
 #include <sower/options.hpp>
 
 #include <chrono>
-#include <exception>
 
 namespace sower {
-
-/// Unwinds a pass that is cut short. A solver catches it, and returns what it has.
-struct Interrupted : std::exception {
-  explicit Interrupted(Status why) : status(why) {}
-  Status status;
-};
 
 /// The one place that counts work, keeps time, and talks to the caller's callback.
 class Monitor {
@@ -22,7 +15,8 @@ class Monitor {
 
   /// Without limits or a callback.
   Monitor() = default;
-  Monitor(const Stop& stop, ProgressCallback callback, double tolerance, Clock::time_point start);
+  Monitor(const Stop& stop, ProgressCallback callback, double tolerance, Clock::time_point start,
+          Ranks ranks = {});
 
   void count_pairs(Index pairs) { progress_.pair_evaluations += pairs; }
   void count_samples(Index samples);
@@ -48,6 +42,7 @@ class Monitor {
  private:
   void call_back(bool heartbeat);
 
+  Ranks ranks_;
   Stop stop_;
   ProgressCallback callback_;
   Clock::time_point start_ = Clock::now();

@@ -111,9 +111,11 @@ class MultiscaleSolver {
 
   /// In full sweeps.
   [[nodiscard]] double price_of(double cells) const {
-    cells *= static_cast<double>(problem_.source.group_count());
-    const double rows = std::min(1.0, cells / static_cast<double>(problem_.source.count));
-    const double columns = std::min(1.0, cells / static_cast<double>(problem_.support.count));
+    cells *= static_cast<double>(problem_.groups());
+    const double rows =
+        std::min(1.0, cells * (problem_.is_barycenter() ? 1 : problem_.ranks.size()) /
+                          static_cast<double>(problem_.rows()));
+    const double columns = std::min(1.0, cells / static_cast<double>(problem_.columns()));
     return (rows + columns) / 2 + 4 * rows * columns;
   }
 
@@ -144,8 +146,8 @@ class MultiscaleSolver {
     Vec row_potential = with_weights(coarse.source.log_weights, solved->point.a, epsilon);
     fit.point.psi = passes.onto_support(support, coarse.source, row_potential);
     fit.point.a = passes.onto_source(source, coarse.support, potential);
-    if (find_non_finite(source.weights, fit.point.a) >= 0 ||
-        find_non_finite(support.weights, fit.point.psi) >= 0) {
+    if (problem_.ranks.any(find_non_finite(source.weights, fit.point.a) >= 0 ||
+                           find_non_finite(support.weights, fit.point.psi) >= 0)) {
       return false;
     }
 
@@ -185,8 +187,8 @@ class MultiscaleSolver {
       return std::max(cautious + seen.outlier_error, 2 * settings_.tolerance);
     }
     const double growth = static_cast<double>(cells_) / static_cast<double>(last_cells_);
-    const double drift =
-        divergence(log_answer(problem_, level.fit.point.psi), log_answer(problem_, warm_start()));
+    const Vec log_now = log_answer(problem_, level.fit.point.psi);
+    const double drift = divergence(log_now, log_answer(problem_, warm_start()));
     const double expected = drift / std::pow(growth, order());
     // With a mixing even the cautious error does not bound the slow modes.
     const double second_opinion = problem_.mixing ? drift / growth : std::min(expected, cautious);

@@ -80,6 +80,10 @@ class NewtonSolver {
     return marks;
   }
 
+  [[nodiscard]] double mean_of(const Vec& values) const {
+    return problem_.ranks.mean(weighted_sum(problem_.source.weights, values));
+  }
+
   [[nodiscard]] double noise() const { return problem_.epsilon * rounding_ / 16; }
 
   [[nodiscard]] Cloud cloud_of(const Points& points) const {
@@ -131,16 +135,15 @@ class NewtonSolver {
 
   /// A start with mass everywhere is thinned to a few atoms, unless a row would then have none.
   void begin(bool warm) {
-    if (!warm || std::ssize(atoms_of(x_)) > problem_.source.count) {
+    if (!warm || std::ssize(atoms_of(x_)) > problem_.rows()) {
       std::vector<double> thinned(x_.size());
       for (const Id j : leaders(x_, kFewestRuns, 0)) thinned[j] = 1;
       x_ = std::move(thinned);
     }
     a_ = row_potential(x_);
-    if (find_non_finite(problem_.source.weights, a_) < 0) return;
+    if (!problem_.ranks.any(find_non_finite(problem_.source.weights, a_) >= 0)) return;
     a_ = row_potential(x_ = prior_);
-    const Index stranded = find_non_finite(problem_.source.weights, a_);
-    if (stranded >= 0) throw StrandedPoint(true, problem_.source.ids.read(stranded));
+    check_reached(problem_, a_, true);
   }
 
   /// Normalises x, keeps it if it is the best so far, and returns log K.
@@ -150,15 +153,16 @@ class NewtonSolver {
     a_ = combine({{1, a_}}, problem_.epsilon * std::log(total));
     std::vector<double> log_k = log_k_at(problem_.support);
     const Cloud& source = problem_.source;
-    rounding_ =
-        sweep_error(problem_, pass_, weighted_norm(source.weights, a_), 2 * source.squared_radius);
+    rounding_ = sweep_error(problem_, pass_,
+                            problem_.ranks.root_mean_square(weighted_norm(source.weights, a_)),
+                            2 * source.squared_radius);
     gap_ = 0;
     double squared_gradient = 0;
     for (std::size_t j = 0; j < x_.size(); ++j) {
       if (prior_[j] > 0) gap_ = std::max(gap_, log_k[j]);
       if (x_[j] > 0) squared_gradient += std::pow(std::exp(std::log(x_[j]) + log_k[j]) - x_[j], 2);
     }
-    const double objective = weighted_sum(source.weights, a_);
+    const double objective = mean_of(a_);
     double error = gap_ + rounding_;
     // An earlier bound on the minimum still holds, and the gap does not fall at every step.
     if (best_.exists()) {
@@ -194,7 +198,7 @@ class NewtonSolver {
     const double total = std::accumulate(x_.begin(), x_.end(), 0.0);
     for (double& mass : x_) mass /= total;
     a_ = combine({{1, a_}}, problem_.epsilon * std::log(total));
-    const double objective = weighted_sum(problem_.source.weights, a_);
+    const double objective = mean_of(a_);
     keep(objective, objective / problem_.epsilon, 1);
   }
 
@@ -262,6 +266,8 @@ class NewtonSolver {
         for (Index c = 0; c < size; ++c) hessian[j * size + c] += k * means[j * size + c];
       }
     }
+    hessian = problem_.ranks.mean(std::move(hessian));
+    gradient = problem_.ranks.mean(std::move(gradient));
   }
 
   void step_block(const Points& block) {
@@ -284,8 +290,9 @@ class NewtonSolver {
       Vec a = row_potential(x);
       const Vec losses =
           combine({{1, log_present_}, {1 / problem_.epsilon, a}, {-1 / problem_.epsilon, a_}});
-      const double rise = weighted_sum(problem_.source.weights, losses) + length * growth;
-      if (largest(losses) <= kLargestLoss && rise <= 0.01 * length * slope + rounding_) {
+      const double rise = mean_of(losses) + length * growth;
+      const double worst = problem_.ranks.max(problem_.ranks.share() > 0 ? largest(losses) : 0);
+      if (worst <= kLargestLoss && rise <= 0.01 * length * slope + rounding_) {
         x_ = std::move(x);
         a_ = std::move(a);
         return;

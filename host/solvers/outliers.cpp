@@ -48,7 +48,10 @@ Vec Outliers::destinations(const Cloud& rows, const Extension& level, const Pass
   const Vec potential = with_weights(level.target.log_weights, level.point.psi, epsilon);
   Vec exact = passes.onto_source(rows, problem_.support, potential);
   replace_non_finite(exact, -kInfinity);
-  const Vec softmin = passes.onto_support(problem_.support, rows, exact);
+  // Joining the ranks weights each by its share, and here every row counts as one.
+  const double share = problem_.is_barycenter() ? 1 : std::max(problem_.ranks.share(), DBL_MIN);
+  const Vec softmin = passes.onto_support(problem_.support, rows,
+                                          combine({{1, exact}}, -epsilon * std::log(share)));
   return exponential(combine({{1 / epsilon, potential}, {-1 / epsilon, softmin}}));
 }
 

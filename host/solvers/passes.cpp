@@ -78,11 +78,6 @@ kernels::PairPass for_group(const kernels::PairPass& pass, const Cloud& rows, co
   return part;
 }
 
-void check_reached(const Cloud& cloud, const Vec& softmin, bool in_source) {
-  const Index stranded = find_non_finite(cloud.weights, softmin);
-  if (stranded >= 0) throw StrandedPoint(in_source, cloud.ids.read(stranded));
-}
-
 bool is_separable(const Cloud& rows, const Cloud& columns) {
   return !rows.grid.empty() && !columns.grid.empty();
 }
@@ -105,7 +100,24 @@ bool is_sharp(const Problem& problem, const PassSettings& settings) {
              kThresholdsAcross * settings.epsilon * skip_threshold(problem.points(), settings);
 }
 
+void agree_on_extent(Problem& problem) {
+  const Ranks& ranks = problem.ranks;
+  if (!ranks.several()) return;
+  problem.whole.reset();
+  const auto total = [](const Ranks& over, Index own) {
+    return static_cast<Index>(over.sum(static_cast<double>(own)));
+  };
+  const Ranks layers = problem.layer_ranks();
+  problem.whole = {total(ranks, problem.rows()), total(layers, problem.columns()),
+                   total(layers, problem.groups()), total(ranks, pairs_per_pass(problem))};
+  for (Cloud* cloud : {&problem.source, &problem.support}) {
+    cloud->squared_radius = ranks.max(cloud->squared_radius);
+    cloud->squared_reach = ranks.max(cloud->squared_reach);
+  }
+}
+
 Index pairs_per_pass(const Problem& problem) {
+  if (problem.whole) return problem.whole->pairs_per_pass;
   return is_separable(problem.source, problem.support)
              ? separable_pairs(problem.source, problem.support)
              : problem.pairs();
@@ -147,7 +159,10 @@ Vec Passes::onto_source(const Cloud& rows, const Cloud& columns, const Vec& pote
 }
 
 Vec Passes::onto_support(const Cloud& rows, const Cloud& columns, const Vec& potential) const {
-  return run(rows, columns, potential, true).softmin;
+  Vec softmin = run(rows, columns, potential, true).softmin;
+  return problem_.is_barycenter()
+             ? std::move(softmin)
+             : problem_.ranks.join_softmins(std::move(softmin), settings_.epsilon);
 }
 
 RowMeans Passes::means(Onto side, const Cloud& rows, const Cloud& columns, const Vec& potential,
@@ -160,14 +175,14 @@ SourcePasses Passes::there_and_back(const Cloud& source, const Vec& potential) c
   done.a = onto_source(source, problem_.support, potential);
   // An infinite softmin in floats may be an overflow, which doubles will settle.
   if (source.dimension == 0 && settings_.arithmetic == Arithmetic::f64)
-    check_reached(source, done.a, true);
+    check_reached(problem_, done.a, true);
   done.psi = onto_support(problem_.support, source,
                           with_weights(source.log_weights, done.a, settings_.epsilon));
   if (source.dimension == 0 && settings_.arithmetic == Arithmetic::f64 && problem_.is_transport()) {
-    check_reached(problem_.support, done.psi, false);
+    check_reached(problem_, done.psi, false);
   }
-  done.mean = weighted_sum(source.weights, done.a);
-  done.size = weighted_norm(source.weights, done.a);
+  done.mean = problem_.ranks.mean(weighted_sum(source.weights, done.a));
+  done.size = problem_.ranks.root_mean_square(weighted_norm(source.weights, done.a));
   return done;
 }
 

@@ -27,6 +27,9 @@ bool is_sharp(const Problem& problem, const PassSettings& settings);
 /// The pairs that one pass between the problem's own clouds evaluates, without skipping.
 Index pairs_per_pass(const Problem& problem);
 
+/// Gives every rank the same sizes and radii. Call it again when the clouds change.
+void agree_on_extent(Problem& problem);
+
 /// A bound on every cost; infinite without geometry.
 double largest_cost(const Problem& problem);
 
@@ -59,7 +62,7 @@ class Passes {
   /// a, at points of the source.
   [[nodiscard]] Vec onto_source(const Cloud& rows, const Cloud& columns,
                                 const Vec& potential) const;
-  /// psi, at points of the support.
+  /// psi, at points of the support. Several ranks join theirs, so all must ask for the same rows.
   [[nodiscard]] Vec onto_support(const Cloud& rows, const Cloud& columns,
                                  const Vec& potential) const;
   /// The means of the columns' values under each row's part of the plan.

@@ -49,6 +49,20 @@ Observations observe(const Cloud& cloud, const Vec& masses, const Vec& log_masse
   return seen;
 }
 
+Observations joined(const Observations& own, const Ranks& ranks) {
+  if (!ranks.several()) return own;
+  std::vector<double> fields;
+  for (const Observation& one : own) {
+    fields.insert(fields.end(), {one.log_weight + std::log(ranks.share()), one.mass * ranks.share(),
+                                 one.residual});
+  }
+  fields = ranks.concatenate(fields);
+  Observations all;
+  for (std::size_t k = 0; k < fields.size(); k += 3)
+    all.push_back({fields[k], fields[k + 1], fields[k + 2]});
+  return all;
+}
+
 /// The mean of value(observation) by mass.
 template <class Value>
 double mean_of(const Observations& seen, const Value& value) {
@@ -122,21 +136,23 @@ Probe probe(const Problem& problem, const DualPoint& point, const Target& target
   const Cloud& source = problem.source;
   const Cloud& support = problem.support;
   const double epsilon = problem.epsilon;
-  const Observations rows =
+  const Observations own_rows =
       observe(source, source.weights, source.log_weights, point.a, emphasis.rows, count, epsilon,
               random, [&](const Cloud& at) {
                 return passes.onto_source(at, support,
                                           with_weights(target.log_weights, point.psi, epsilon));
               });
-  const Observations columns = observe(
+  const Observations own_columns = observe(
       support, target.weights, target.log_weights, point.psi, emphasis.columns, count, epsilon,
       random, [&](const Cloud& at) {
         return passes.onto_support(at, source, with_weights(source.log_weights, point.a, epsilon));
       });
+  const Observations rows = joined(own_rows, problem.ranks);
+  const Observations columns = joined(own_columns, problem.layer_ranks());
   Probe seen{residuals_of(rows), residuals_of(columns)};
   // H(a) takes the exact psi, which is the given one less epsilon times the column residuals.
-  seen.objective =
-      weighted_sum(source.weights, point.a) + target.value - epsilon * seen.columns.mean;
+  seen.objective = problem.ranks.mean(weighted_sum(source.weights, point.a)) + target.value -
+                   epsilon * seen.columns.mean;
   seen.gradient_norm = std::sqrt(squared_gradient(rows) + squared_gradient(columns));
   const double gain = problem.is_transport() || problem.mixing ? 1 : epsilon / problem.eta;
   seen.outlier_error = error_in_tails(rows, seen.rows.mean, gain) +

@@ -123,7 +123,8 @@ void SinkhornIteration::choose_next(Sweep& sweep) {
              sweep.residual > sweep.allowance * sweep.allowance &&
              (problem_.mixing || problem_.eta > kSharpnessToScale * pass_.epsilon);
   const Vec step = leaping_ ? residual.clone() : Vec();
-  iterate_ = anderson_.extrapolate(std::move(image), std::move(residual), sweep.relevance);
+  iterate_ = anderson_.extrapolate(std::move(image), std::move(residual), sweep.relevance,
+                                   problem_.layer_ranks());
   if (leaping_) iterate_ = combine({{1, anderson_.retreat()}, {leap_ * pass_.epsilon, step}});
 }
 

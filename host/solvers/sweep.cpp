@@ -8,16 +8,18 @@ double proven_bound(double residual, double allowance) {
   return root * root;
 }
 
-/// With a mixing: KL(w* | w) <= KL(w_start | w) + |marginal - nu_start|_1 osc(psi* - start) / (2
-/// eta), as docs/mathematics.md shows. Without geometry the cost's range is only guessed at.
+/// The bound of docs/mathematics.md for a mixing. Without geometry the cost's range is only
+/// guessed.
 double first_order_bound(const Problem& problem, const Sweep& sweep, const Vec& psi,
                          double mismatch) {
   Vec start = sweep.start.clone();
   replace_non_finite(start, 0);
-  const double start_range = largest(start) + largest(combine({{-1, start}}));
+  const double start_range =
+      problem.layer_ranks().max(largest(start) + largest(combine({{-1, start}})));
   const double range = start_range + (problem.cost.has_geometry() ? largest_cost(problem)
                                                                   : start_range + problem.eta);
-  const double moved = divergence(log_answer(problem, sweep.start), log_answer(problem, psi));
+  const Vec log_start = log_answer(problem, sweep.start);
+  const double moved = divergence(log_start, log_answer(problem, psi));
   return proven_bound(moved, sweep.allowance) +
          std::sqrt(2 * proven_bound(mismatch, sweep.allowance)) * range / (2 * problem.eta);
 }
@@ -52,13 +54,15 @@ Sweep sweep_from(const Problem& problem, const Vec& start, const PassSettings& s
     squared_radius += weighted_norm(sweep.relevance, support.squared_norms);
   const double potential_size =
       size_of_a + weighted_norm(sweep.relevance, psi) + weighted_norm(marginal, sweep.start);
-  const double rounding = sweep_error(problem, settings, potential_size, squared_radius);
+  const Ranks layers = problem.layer_ranks();
+  const double rounding =
+      layers.root_mean_square(sweep_error(problem, settings, potential_size, squared_radius));
   sweep.allowance = rounding * (1 + 2 * epsilon / eta) / std::sqrt(2.0);
-  sweep.residual = divergence(log_marginal, after.log_weights);
+  sweep.residual = layers.mean(divergence(log_marginal, after.log_weights));
   sweep.error = proven_bound(sweep.residual, sweep.allowance);
   if (problem.mixing) {
-    sweep.error =
-        first_order_bound(problem, sweep, psi, divergence(log_marginal, before.log_weights));
+    sweep.error = first_order_bound(problem, sweep, psi,
+                                    layers.mean(divergence(log_marginal, before.log_weights)));
   } else if (problem.eta > epsilon) {
     sweep.start_error = proven_bound(divergence(log_marginal, before.log_weights), sweep.allowance);
   }
@@ -68,7 +72,8 @@ Sweep sweep_from(const Problem& problem, const Vec& start, const PassSettings& s
   sweep.merit = (problem.eta >= epsilon ? 1 : -1) * (mean_a + before.value - before.mean);
   if (problem.mixing && problem.eta < problem.epsilon) sweep.merit = sweep.objective;
   sweep.merit_noise = epsilon * rounding;
-  sweep.gradient_norm = norm(combine({{1, before.weights}, {-1, marginal}}));
+  sweep.gradient_norm = layers.root_mean_square(
+      std::sqrt(layers.share()) * norm(combine({{1, before.weights}, {-1, marginal}})));
   sweep.point = {std::move(a), std::move(psi)};
   return sweep;
 }

@@ -6,6 +6,7 @@
 #include <concepts>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <type_traits>
@@ -118,6 +119,13 @@ struct Checkpoint {
   bool resume = false;
 };
 
+namespace detail {
+class Communicator;
+}
+
+/// The ranks that share a solve: see mpi_communicator() in <sower/mpi.hpp>.
+using Communicator = std::shared_ptr<detail::Communicator>;
+
 struct Options {
   Method method{};
   Stop stop{};
@@ -133,6 +141,7 @@ struct Options {
   /// Hears each of Summary::warnings as it arises, most of them before the first iteration.
   std::function<void(const std::string&)> on_warning{};
   std::optional<Checkpoint> checkpoint{};
+  Communicator communicator{};
 };
 
 }  // namespace sower

@@ -81,6 +81,7 @@ struct Summary {
   double eta = 0;
   double tolerance = 0;
   std::uint64_t seed = 0;
+  int ranks = 1;
 
   /// For people to read; their wording may change.
   std::vector<std::string> warnings{};

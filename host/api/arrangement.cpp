@@ -1,0 +1,62 @@
+#include "host/api/arrangement.hpp"
+
+#include "host/api/choices.hpp"
+#include "host/problem/grids.hpp"
+
+#include <array>
+
+namespace sower {
+namespace {
+
+bool wants_spatial_order(const Problem& problem, const Method& method,
+                         const SolverSettings& settings) {
+  constexpr Index kFewestPairs = Index{1} << 22;
+  const PassSettings pass{problem.epsilon, Arithmetic::f64, slack_for(problem, settings.tolerance),
+                          settings.may_skip};
+  const bool sweeps = std::holds_alternative<Sinkhorn>(method) || settings.certify;
+  return std::holds_alternative<Multiscale>(method) ||
+         (sweeps && problem.source.grid.empty() && problem.pairs() >= kFewestPairs &&
+          is_sharp(problem, pass));
+}
+
+}  // namespace
+
+Method arrange_points(detail::SolutionState& state, const Options& options,
+                      const SolverSettings& settings, Monitor& monitor) {
+  Problem& problem = state.intake.problem;
+  const std::array sides{std::pair(&state.source_placement, &problem.source),
+                         std::pair(&state.support_placement, &problem.support)};
+  // Several ranks could not all leave this at the same point.
+  const bool shared = problem.ranks.several();
+  const auto poll = [&] {
+    if (!shared) monitor.poll();
+  };
+  try {
+    if (state.streamed) return Sinkhorn{};
+    const bool grids = !problem.is_likelihood() && (!shared || problem.is_barycenter()) &&
+                       recognise_grids(problem);
+    for (const auto& [placement, cloud] : sides) {
+      poll();
+      // Equal points of a mixture's support may be of different classes.
+      if (!grids && !(problem.mixing && cloud == &problem.support))
+        placement->merge_equal_points(*cloud);
+    }
+    agree_on_extent(problem);
+    if (problem.is_likelihood()) {
+      state.support_placement.order_in_space(problem.support, poll);
+    } else if (wants_spatial_order(
+                   problem, choose_method(problem, options.method, settings.tolerance), settings)) {
+      for (const auto& [placement, cloud] : sides) placement->order_in_space(*cloud, poll);
+      if (problem.mixing) {
+        problem.mixing = problem.mixing->moved(state.support_placement.places(problem.support),
+                                               problem.support.count);
+      }
+    }
+  } catch (const Interrupted&) {  // NOLINT(bugprone-empty-catch)
+  }
+  const Method method = choose_method(problem, options.method, settings.tolerance);
+  agree_on_extent(problem);
+  return method;
+}
+
+}  // namespace sower

@@ -1,0 +1,134 @@
+#include "host/cli/command.hpp"
+
+#include "host/cli/messages.hpp"
+#include "host/cli/outputs.hpp"
+#include "host/cli/plan_outputs.hpp"
+#include "host/cli/plot.hpp"
+#include "host/cli/reports.hpp"
+#include "host/cli/solving.hpp"
+#include "host/staged_file.hpp"
+#include "host/text.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <csignal>
+#include <iostream>
+#include <list>
+
+namespace sower::cli {
+namespace {
+
+enum ExitStatus : std::uint8_t { kConverged = 0, kFailed = 1, kBadInput = 2, kStoppedShort = 3 };
+
+std::atomic<bool> interrupted{false};
+
+void on_interrupt(void (*handler)(int)) {
+  for (const int signal : {SIGINT, SIGTERM}) static_cast<void>(std::signal(signal, handler));
+}
+
+void step(const Arguments& arguments, const Inputs& inputs, const std::function<void()>& work) {
+  arguments.team().together([&] {
+    try {
+      work();
+    } catch (const InvalidInput& error) {
+      if (is_second_hand(error.what())) throw;
+      refuse(in_users_terms(error.what(), inputs));
+    }
+  });
+}
+
+/// All are on the disk before any takes its place.
+void write_results(const Arguments& arguments, const Inputs& inputs, const Results& results) {
+  // Every rank takes part in the report's sums.
+  const std::string report = arguments.report.empty() ? "" : report_json(results, inputs);
+  if (!arguments.team().leads()) return;
+  std::list<StagedFile> files;
+  if (!arguments.out.empty())
+    files.emplace_back(arguments.out, encode_weights(arguments, inputs, results));
+  if (!arguments.out_support.empty()) {
+    files.emplace_back(arguments.out_support,
+                       encode_matrix(arguments.out_support, results.back().solution.support(),
+                                     inputs.coordinate_names()));
+  }
+  if (!arguments.report.empty()) files.emplace_back(arguments.report, report);
+  if (!arguments.trace.empty()) files.emplace_back(arguments.trace, trace_csv(results));
+  if (!arguments.plot.empty())
+    files.emplace_back(arguments.plot, plot_png(arguments, inputs, results));
+  for (StagedFile& file : files) file.commit();
+}
+
+/// Each is another pass over the pairs, which someone who interrupts will not wait for.
+void write_from_plan(const Arguments& arguments, const Inputs& inputs, const Result& result,
+                     Console& console) {
+  constexpr double kPairsInAMoment = 2e8;
+  const Team team = arguments.team();
+  const bool hurried =
+      team.sum(interrupted && count_pairs(inputs, result.solution) > kPairsInAMoment ? 1 : 0) > 0;
+  on_interrupt(SIG_DFL);
+  for (const PlanOutput& output : plan_outputs(arguments, inputs)) {
+    if (hurried) {
+      console.warn(text(output.path, " was not written, since the run was interrupted"));
+    } else {
+      step(arguments, inputs, [&] {
+        const std::string bytes = output.encode(result);
+        if (team.leads()) StagedFile(output.path, bytes).commit();
+      });
+    }
+  }
+}
+
+ExitStatus run(const Arguments& arguments) {
+  const Team team = arguments.team();
+  Console console(!team.leads() ? Voice::silent : arguments.quiet ? Voice::warnings : Voice::full);
+  for (const std::string& remark : arguments.remarks) console.warn(remark);
+  Inputs inputs;
+  team.together([&] { inputs = load_inputs(arguments, console); });
+  const double dropped = team.sum(static_cast<double>(inputs.dropped_from_shard));
+  if (dropped > 0)
+    console.warn(
+        text("left out ", std::llround(dropped), " rows of the source with a missing value"));
+  team.together([&] { check_outputs(arguments, inputs, console); });
+  on_interrupt([](int /*signal*/) { interrupted = true; });
+  Results results;
+  step(arguments, inputs, [&] { results = solve_path(arguments, inputs, console, interrupted); });
+  step(arguments, inputs, [&] { write_results(arguments, inputs, results); });
+  write_from_plan(arguments, inputs, results.back(), console);
+
+  ExitStatus status = kConverged;
+  for (const Result& result : results) {
+    const Summary summary = result.summary();
+    if (summary.converged()) continue;
+    console.warn(text("stopped short (", name(summary.status), ") with error ", summary.error,
+                      " and tolerance ", summary.tolerance));
+    status = kStoppedShort;
+  }
+  return status;
+}
+
+}  // namespace
+
+int run_command(int count, const char* const* words, const Communicator& communicator) {
+  // Each then shows as a failed write, so that a closed pipe cannot cost the outputs.
+  for (const int signal : {SIGPIPE, SIGXFSZ}) static_cast<void>(std::signal(signal, SIG_IGN));
+  const bool leads = Team(communicator).leads();
+  if (!leads) std::cout.setstate(std::ios::failbit);
+  const auto fail = [leads](ExitStatus status, std::string_view message) {
+    if (leads) std::cerr << "sower: " << message << '\n';
+    return status;
+  };
+  try {
+    std::optional<Arguments> arguments = parse_arguments(count, words);
+    if (!arguments) return kConverged;
+    arguments->options.communicator = communicator;
+    check_for_ranks(*arguments);
+    return run(*arguments);
+  } catch (const InvalidInput& error) {
+    return fail(kBadInput, error.what());
+  } catch (const std::bad_alloc&) {
+    return fail(kFailed, "out of memory");
+  } catch (const std::exception& error) {
+    return fail(kFailed, error.what());
+  }
+}
+
+}  // namespace sower::cli

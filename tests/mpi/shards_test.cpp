@@ -1,0 +1,206 @@
+// Every rank runs every test, and compares its sharded solve with the whole one.
+
+#include "bench/problems/awkward_problems.hpp"
+#include "tests/support/dense.hpp"
+#include "tests/support/fixtures.hpp"
+
+#include <sower/custom_cost.hpp>
+#include <sower/mpi.hpp>
+
+namespace sower::tests {
+namespace {
+
+class Shards : public testing::Test {
+ protected:
+  /// Uneven; and with three ranks, the second has nothing.
+  [[nodiscard]] std::pair<std::ptrdiff_t, std::ptrdiff_t> part_of(std::ptrdiff_t count) const {
+    const auto border = [&](int rank) {
+      return rank == 0                ? 0
+             : rank == ranks_->size() ? count
+                                      : std::max<std::ptrdiff_t>(1, count / 3);
+    };
+    return {border(ranks_->rank()), border(ranks_->rank() + 1)};
+  }
+
+  template <class Item>
+  [[nodiscard]] std::vector<Item> own(const std::vector<Item>& items) const {
+    const auto [begin, end] = part_of(std::ssize(items));
+    return {items.begin() + begin, items.begin() + end};
+  }
+
+  [[nodiscard]] Matrix own(const Matrix& rows) const { return own(rows_of(rows)); }
+
+  [[nodiscard]] Measure own(const Measure& measure) const {
+    const Table weights = own(rows_of(measure.weights.values()));
+    std::vector<double> flat;
+    for (const auto& row : weights) flat.push_back(row[0]);
+    return {own(measure.points), flat.empty() ? Weights() : Weights(flat)};
+  }
+
+  [[nodiscard]] Options shared(Options options = {}) const {
+    options.communicator = ranks_;
+    options.threads = 1;
+    return options;
+  }
+
+  void expect_alike(const Solution& found, const Solution& whole) const {
+    EXPECT_TRUE(found.summary().converged());
+    EXPECT_EQ(found.summary().ranks, ranks_->size());
+    EXPECT_DOUBLE_EQ(found.summary().epsilon, whole.summary().epsilon);
+    EXPECT_LE(l1_distance(found.weights(), whole.weights()), 5e-5);
+    EXPECT_NEAR(found.summary().objective, whole.summary().objective, 1e-8);
+    EXPECT_NEAR(found.objective_parts().transport_cost, whole.objective_parts().transport_cost,
+                1e-4);
+  }
+
+  [[nodiscard]] bool is_last() const { return ranks_->rank() + 1 == ranks_->size(); }
+
+  Communicator ranks_ = mpi_communicator(MPI_COMM_WORLD);
+};
+
+TEST_F(Shards, TheEstimatorAndTransportWithDefaultEpsilon) {
+  EstimateProblem problem = random_problem(900, 70, 2, 1, 1);
+  problem.epsilon.reset();
+  problem.eta.reset();
+  const Solution whole = estimate(problem);
+  const Solution balanced = transport(as_transport(problem));
+  problem.source = own(problem.source);
+  const Solution found = estimate(problem, shared());
+  EXPECT_NEAR(found.summary().epsilon, whole.summary().epsilon, 1e-12);
+  expect_alike(found, whole);
+  EXPECT_LE(l1_distance(rows_of(found.plan().barycentric_map()),
+                        own(rows_of(whole.plan().barycentric_map()))),
+            1e-3);
+  EXPECT_LE(l1_distance(found.potentials().a, own(whole.potentials().a)), 1e-3);
+  EXPECT_LE(estimate(problem, shared({.warm_start = found.potentials()})).summary().iterations, 2);
+  expect_alike(transport(as_transport(problem), shared()), balanced);
+}
+
+TEST_F(Shards, ACostMatrixWhoseColumnsOnlyOneShardReaches) {
+  const EstimateProblem points = random_problem(9, 4, 1, 0.1, 0.05);
+  Table costs = cost_table(points.source.points, points.prior.points);
+  for (std::size_t i = 0; i < 6; ++i) costs[i][3] = HUGE_VAL;
+  const EstimateProblem whole{.cost = CostMatrix{costs}, .epsilon = 0.1, .eta = 0.05};
+  EstimateProblem shard = whole;
+  shard.cost = CostMatrix{own(costs)};
+  expect_alike(estimate(shard, shared()), estimate(whole));
+  expect_alike(transport(as_transport(shard), shared()), transport(as_transport(whole)));
+}
+
+TEST_F(Shards, BarycentersShardTheirInputs) {
+  Random random(1);
+  BarycenterProblem problem{
+      .theta = {1, 0, 2, 5, 1, 3, 1}, .prior = random_measure(30, 2, random), .debiased = true};
+  for (const std::size_t size : {20, 5, 300, 1, 40, 9, 12})
+    problem.sources.push_back(random_measure(size, 2, random));
+  const Solution whole = barycenter(problem);
+  problem.sources = own(problem.sources);
+  problem.theta = own(problem.theta);
+  const Solution found = barycenter(problem, shared());
+  expect_alike(found, whole);
+  EXPECT_LT(barycenter(problem, shared({.warm_start = found.potentials()})).summary().iterations,
+            found.summary().iterations / 2);
+}
+
+TEST_F(Shards, MixturesAndDeconvolutions) {
+  const EstimateProblem base = random_problem(60, 12, 1, 0.05, 0.05);
+  const std::vector<std::int64_t> labels{0, 1, 2, 0, 1, 2, 0, 1, 2, 0, 1, 1};
+  const Mixture whole = mixture({base.source, base.prior, labels});
+  const Mixture found = mixture({own(base.source), base.prior, labels}, shared());
+  expect_alike(found, whole);
+  EXPECT_EQ(found.assignments(), own(whole.assignments()));
+
+  Random random(2);
+  std::vector<double> sigmas = problems::uniform_cube(60, 1, random);
+  for (double& sigma : sigmas) sigma = 0.05 + sigma / 10;
+  for (const bool by_row : {false, true}) {
+    const Matrix sigma = by_row ? Matrix(sigmas, 1) : Matrix{{0.1}};
+    const Deconvolution all = deconvolve({base.source, sigma, base.prior});
+    const Deconvolution part =
+        deconvolve({own(base.source), by_row ? own(sigma) : sigma, base.prior}, shared());
+    expect_alike(part, all);
+    EXPECT_NEAR(part.log_likelihood(), all.log_likelihood(), 1e-7);
+  }
+}
+
+TEST_F(Shards, MultiscaleMeetsItsToleranceOnAwkwardProblems) {
+  int estimated = 0;
+  const Options loose = shared({Multiscale{}, {.tolerance = 1e-2}});
+  const Options close{Sinkhorn{},
+                      {.tolerance = 1e-5, .max_iterations = 300},
+                      Device::cpu(),
+                      Precision::automatic,
+                      1};
+  for (std::uint64_t seed = 0; seed < 9; ++seed) {
+    const EstimateProblem whole = problems::awkward_problem(seed, 2500).problem;
+    const auto check = [&](const Solution& found, const Solution& truth) {
+      EXPECT_TRUE(found.summary().converged()) << seed;
+      EXPECT_LE(kl_divergence(truth.weights(), found.weights()), 3e-2) << seed;
+      estimated += found.summary().certified ? 0 : 1;
+    };
+    check(estimate({own(whole.source), whole.prior, whole.cost, whole.epsilon, whole.eta}, loose),
+          estimate(whole, close));
+    if (seed > 1) continue;
+    const std::vector sources{whole.source,
+                              problems::awkward_problem(seed + 45, 1500).problem.source};
+    check(barycenter({own(sources), {}, whole.prior, whole.cost, whole.epsilon}, loose),
+          barycenter({sources, {}, whole.prior, whole.cost, whole.epsilon}, close));
+    std::vector<std::int64_t> labels(whole.prior.points.rows());
+    for (std::int64_t j = 0; j < std::ssize(labels); ++j)
+      labels[j] = whole.prior.points(j, 0) > 0.5 ? 1 : 0;
+    check(mixture({own(whole.source), whole.prior, labels, whole.cost, whole.epsilon}, loose),
+          mixture({whole.source, whole.prior, labels, whole.cost, whole.epsilon}, close));
+  }
+  EXPECT_GE(estimated, 7);
+}
+
+TEST_F(Shards, OneRankCanCancelThemAllAtAnyMoment) {
+  EstimateProblem problem = random_problem(3000, 3000, 2, 0.002, 0.05);
+  problem.source = own(problem.source);
+  for (const Method& method : {Method{Sinkhorn{}}, Method{Multiscale{}}}) {
+    for (const double seconds : {1e-9, 0.002, 0.01, 0.03}) {
+      const Stop stop{.tolerance = 1e-30, .max_seconds = is_last() ? seconds : 100};
+      EXPECT_EQ(estimate(problem, shared({method, stop})).summary().status, Status::max_seconds);
+    }
+    Options options = shared({method});
+    if (is_last()) options.on_progress = [](const Progress&) { return Verdict::cancel; };
+    EXPECT_EQ(estimate(problem, options).summary().status, Status::cancelled);
+  }
+}
+
+TEST_F(Shards, AFaultOnOneRankIsThrownOnAll) {
+  const EstimateProblem whole = random_problem(30, 8, 1, 0.1, 0.2);
+  EstimateProblem problem = whole;
+  problem.source = is_last() ? Measure{{{NAN}}, {1.0}} : own(whole.source);
+  EXPECT_THAT([&] { estimate(problem, shared()); }, is_refused_with("source.points(0, 0)"));
+
+  problem.source = own(whole.source);
+  int calls = 0;
+  problem.cost =
+      custom_cost([&calls, last = is_last()](const double* x, const double* y, int /*dimension*/) {
+        if (last && ++calls == 1500) throw std::runtime_error("the disk caught fire");
+        return std::abs(*x - *y);
+      });
+  EXPECT_THAT([&] { estimate(problem, shared()); },
+              testing::ThrowsMessage<std::runtime_error>(testing::HasSubstr("caught fire")));
+
+  problem.cost = Metric::sqeuclidean;
+  expect_alike(estimate(problem, shared()), estimate(whole));
+  if (ranks_->size() == 1) return;
+  EXPECT_THAT([&] { estimate(problem, shared({Sgd{}})); },
+              is_refused_with("sgd runs on one device"));
+  EXPECT_THAT([&] { return estimate(problem, shared()).gradients(); }, is_refused_with("shard"));
+  if (is_last()) problem.epsilon = 0.2;
+  EXPECT_THAT([&] { estimate(problem, shared()); }, is_refused_with("the same on every rank"));
+}
+
+}  // namespace
+}  // namespace sower::tests
+
+int main(int count, char** words) {
+  MPI_Init(&count, &words);
+  testing::InitGoogleMock(&count, words);
+  const int status = RUN_ALL_TESTS();
+  MPI_Finalize();
+  return status;
+}

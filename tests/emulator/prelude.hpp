@@ -64,7 +64,8 @@ namespace sower::emulator {
 
 template <class T>
 Argument bytes_of(T& argument) {
-  __builtin_clear_padding(&argument);
+  // In a tuple an empty argument shares its byte with another, which clearing would corrupt.
+  if constexpr (!std::is_empty_v<T>) __builtin_clear_padding(&argument);
   return std::as_bytes(std::span(&argument, 1));
 }
 

@@ -1,16 +1,33 @@
 find_package(benchmark 1.6 REQUIRED)
+if(NOT SOWER_BUILD_CLI)
+  message(FATAL_ERROR "The benchmarks read and write files, so they need SOWER_BUILD_CLI")
+endif()
 
 add_executable(sower_bench
   bare_loop.cpp
+  ceiling.cpp
   deconvolution.cpp
   harness.cpp
   kernel_rates.cpp
   multiscale_targets.cpp
   sgd_against_sinkhorn.cpp
+  time_to_error.cpp
   timed_solves.cpp)
-target_link_libraries(sower_bench PRIVATE sower_problems sower_whole benchmark::benchmark ${CMAKE_DL_LIBS})
+target_compile_definitions(sower_bench PRIVATE
+  SOWER_PHOTOGRAPHS="${PROJECT_SOURCE_DIR}/docs/examples/data" $<$<BOOL:${SOWER_WITH_CUDA}>:SOWER_WITH_CUDA>)
+target_link_libraries(sower_bench PRIVATE
+  sower_problems sower_io sower_whole benchmark::benchmark ${CMAKE_DL_LIBS})
+
+add_executable(sower_write_problem write_problem.cpp)
+target_link_libraries(sower_write_problem PRIVATE sower_problems sower_io sower)
 
 if(SOWER_BUILD_TESTS)
-  add_test(NAME bench/quick COMMAND sower_bench --quick)
-  set_tests_properties(bench/quick PROPERTIES COST 50)
+  # In the environment that `./run test` makes, which lacks most of the peers.
+  foreach(package bench bench.figures)
+    add_test(NAME ${package}/quick WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+      COMMAND ${PROJECT_SOURCE_DIR}/tests/python/run.sh ${PROJECT_BINARY_DIR}/python
+              ${package} --quick --out ${CMAKE_CURRENT_BINARY_DIR}/quick)
+    set_tests_properties(${package}/quick PROPERTIES
+      ENVIRONMENT SOWER_BUILD_DIR=${PROJECT_BINARY_DIR} SKIP_RETURN_CODE 77 COST 50)
+  endforeach()
 endif()

@@ -30,6 +30,22 @@ float add_powers_of_two(std::int64_t count) {
       hn::SumOfLanes(d, hn::Add(hn::Add(sums[0], sums[1]), hn::Add(sums[2], sums[3]))));
 }
 
+float multiply_and_add(std::int64_t count) {
+  constexpr int kChains = 12;
+  const Tag<float> d;
+  const auto half = hn::Set(d, 0.5F);
+  Vec<float> chains[kChains];
+  for (int k = 0; k < kChains; ++k) chains[k] = hn::Set(d, static_cast<float>(count + k));
+  for (; count > 0; count -= kChains * std::int64_t{HWY_LANES(float)}) {
+#pragma GCC unroll 12
+    for (auto& chain : chains) chain = hn::MulAdd(chain, half, half);
+  }
+  auto sum = hn::Zero(d);
+#pragma GCC unroll 12
+  for (const auto& chain : chains) sum = hn::Add(sum, chain);
+  return hn::GetLane(sum);
+}
+
 }  // namespace
 }  // namespace sower::kernels::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -37,6 +53,12 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace sower::kernels::cpu {
 HWY_EXPORT(add_powers_of_two);
+HWY_EXPORT(multiply_and_add);
+}  // namespace sower::kernels::cpu
+
+float sower::bench::multiply_and_add(std::int64_t count) {
+  using namespace kernels::cpu;
+  return HWY_DYNAMIC_DISPATCH(multiply_and_add)(count);
 }
 
 float sower::bench::add_powers_of_two(std::int64_t count) {

@@ -70,6 +70,7 @@ int main(int count, char** words) {  // NOLINT(bugprone-exception-escape)
   add_multiscale_targets();
   add_deconvolution();
   add_sgd_against_sinkhorn();
+  add_time_to_error();
   benchmark::RunSpecifiedBenchmarks();
   return any_failed ? 1 : 0;
 }

@@ -36,5 +36,6 @@ void add_deconvolution();
 void add_kernel_rates();
 void add_multiscale_targets();
 void add_sgd_against_sinkhorn();
+void add_time_to_error();
 
 }  // namespace sower::bench

@@ -12,23 +12,18 @@ namespace {
 
 constexpr double kGoal = 1e-4;
 
-struct Shape {
-  int dimension;
-  double epsilon;
-
-  [[nodiscard]] problems::KnownProblem at(int log_points) const {
-    return problems::product_problem(log_size(log_points), dimension, epsilon, 2 * epsilon);
-  }
-};
-
-constexpr Shape kShapes[] = {{2, 0.001}, {3, 0.01}, {8, 0.1}, {64, 0.5}};
+problems::KnownProblem product_of(int log_points, int dimension) {
+  const double epsilon = usual_epsilon(dimension);
+  return problems::product_problem(log_size(log_points), dimension, epsilon, 2 * epsilon);
+}
 
 /// Sinkhorn's time is projected: its sweeps at 2^14 points, times a sweep's measured rate here.
-void million_points(const Run& run, Shape shape) {
-  const auto known = shape.at(20);
-  const Timed fastest = time_to_true_error(run, known, Multiscale{}, kGoal);
+void million_points(const Run& run, int dimension) {
+  const auto known = product_of(20, dimension);
+  const Timed fastest = AccuracySearch(run, known, Multiscale{}, 600).reach(kGoal).value();
   const Timed usual = timed_solve(run, known, {Multiscale{}, {.tolerance = kGoal}});
-  const auto sweeps = static_cast<double>(sweeps_to_true_error(run, shape.at(14), kGoal));
+  const auto sweeps =
+      static_cast<double>(sweeps_to_true_error(run, product_of(14, dimension), kGoal));
   const double dense = sweeps * projected_sweep_seconds(run, known, false, 5);
   run.counters["seconds"] = fastest.seconds;
   run.counters["true_error"] = fastest.true_error;
@@ -43,8 +38,8 @@ void million_points(const Run& run, Shape shape) {
 
 void growth(const Run& run) {
   const Options options{Multiscale{}, {.tolerance = kGoal}};
-  const Timed small = timed_solve(run, kShapes[1].at(20), options);
-  const Timed large = timed_solve(run, kShapes[1].at(23), options);
+  const Timed small = timed_solve(run, product_of(20, 3), options);
+  const Timed large = timed_solve(run, product_of(23, 3), options);
   run.counters["seconds"] = large.seconds;
   run.counters["true_error"] = large.true_error;
   run.counters["time_ratio"] = large.seconds / small.seconds;
@@ -54,7 +49,7 @@ void growth(const Run& run) {
 }
 
 void skipping(const Run& run) {
-  const auto known = Shape{2, 1e-4}.at(17);
+  const auto known = problems::product_problem(log_size(17), 2, 1e-4, 2e-4);
   const Timed sparse = timed_solve(run, known, {Sinkhorn{true}, {.tolerance = 1e-8}});
   const Timed dense = timed_solve(run, known, {Sinkhorn{false}, {.tolerance = 1e-8}});
   if (!sparse.summary.converged() || sparse.true_error > 1e-8)
@@ -63,11 +58,11 @@ void skipping(const Run& run) {
   run.counters["speedup"] = dense.seconds / sparse.seconds;
 }
 
-/// sgd is left out: sgd_against_sinkhorn shows it behind one of these two everywhere.
-void automatic(const Run& run, Shape shape) {
+/// sgd is left out: time_to_error has it.
+void automatic(const Run& run, int dimension) {
   for (const int log_points : {10, 12, 13, 14, 15, 16}) {
     if (log_size(log_points) < log_points) break;
-    const auto known = shape.at(log_points);
+    const auto known = product_of(log_points, dimension);
     double worst = 0;
     for (const double tolerance : {1e-2, 1e-4, 1e-6}) {
       if (log_points == 16 && tolerance < 1e-4 && !run.on_gpu()) continue;
@@ -95,11 +90,11 @@ void honesty(const Run& run) {
 }  // namespace
 
 void add_multiscale_targets() {
-  for (const Shape shape : kShapes) {
-    add(text("million_points/d", shape.dimension), Where::both,
-        [shape](const Run& run) { million_points(run, shape); });
-    add(text("auto/d", shape.dimension), Where::both,
-        [shape](const Run& run) { automatic(run, shape); });
+  for (const int dimension : {2, 3, 8, 64}) {
+    add(text("million_points/d", dimension), Where::both,
+        [dimension](const Run& run) { million_points(run, dimension); });
+    add(text("auto/d", dimension), Where::both,
+        [dimension](const Run& run) { automatic(run, dimension); });
   }
   add("growth", Where::both, growth);
   add("skipping", Where::both, skipping);

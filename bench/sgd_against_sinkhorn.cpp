@@ -10,8 +10,7 @@ namespace {
 /// A method that is stopped takes a moment more to return a result, so each error has its time.
 void error_against_time(const Run& run, int log_points) {
   const auto known = problems::product_problem(log_points, 3, 0.01, 0.02);
-  for (const auto& [name, method] :
-       {std::pair("sgd", Method{Sgd{}}), {"sinkhorn", Sinkhorn{}}, {"multiscale", Multiscale{}}}) {
+  for (const auto& [name, method] : every_method()) {
     for (const double share : {0.01, 0.1, 1.0}) {
       const double cap = share * (quick() ? 0.05 : run.on_gpu() ? 1 : 10);
       const Timed timed =

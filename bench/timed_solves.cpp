@@ -5,6 +5,8 @@
 #include "host/problem/placement.hpp"
 #include "host/solvers/passes.hpp"
 
+#include <map>
+
 namespace sower::bench {
 
 using problems::KnownProblem;
@@ -16,13 +18,32 @@ Timed timed_solve(const Run& run, const KnownProblem& known, Options options) {
   return {fit.summary().seconds, known.error_of(fit), fit.summary(), backend->peak_bytes()};
 }
 
-Timed time_to_true_error(const Run& run, const KnownProblem& known, const Method& method,
-                         double goal) {
-  for (int halvings = 0; halvings < 8; ++halvings) {
-    Timed timed = timed_solve(run, known, {method, {.tolerance = std::ldexp(4 * goal, -halvings)}});
-    if (timed.true_error <= goal) return timed;
+std::vector<std::pair<std::string, Method>> every_method() {
+  return {{"sgd", Sgd{}}, {"sinkhorn", Sinkhorn{}}, {"multiscale", Multiscale{}}};
+}
+
+double usual_epsilon(int dimension) {
+  const std::map<int, double> usual{{2, 0.001}, {3, 0.01}, {8, 0.1}, {64, 0.5}, {512, 1.5}};
+  return usual.at(dimension);
+}
+
+std::optional<Timed> AccuracySearch::reach(double goal) {
+  std::optional<double>& tolerance = options_.stop.tolerance;
+  // A proven error can be far above the true one, and the last solve shows by how much.
+  const bool proven = last_ && last_->summary.certified;
+  double next = last_ ? goal * std::max(4.0, proven ? last_->summary.error / last_->true_error : 0)
+                      : goal * (std::holds_alternative<Sinkhorn>(options_.method) ? 100 : 4);
+  while (!last_ || (last_->summary.converged() && last_->true_error > goal)) {
+    tolerance = last_ ? std::min(next, 0.9 * last_->summary.error) : next;
+    next = *tolerance / 2;
+    last_ = timed_solve(run_, known_, options_);
   }
-  throw Error(known.name + " did not reach its goal");
+  if (!last_->summary.converged()) return std::nullopt;
+  // A short solve is at the mercy of noise.
+  for (int repeat = 0; repeat < 3 && last_->seconds < 0.3 && !quick(); ++repeat) {
+    last_->seconds = std::min(last_->seconds, timed_solve(run_, known_, options_).seconds);
+  }
+  return last_;
 }
 
 std::int64_t sweeps_to_true_error(const Run& run, const KnownProblem& known, double goal) {

@@ -14,10 +14,28 @@ struct Timed {
 
 Timed timed_solve(const Run& run, const problems::KnownProblem& known, Options options);
 
-/// The fastest solve found whose true error is at most `goal`. The tolerance starts loose and
-/// halves, so that a method pays for its accuracy and not for its caution.
-Timed time_to_true_error(const Run& run, const problems::KnownProblem& known, const Method& method,
-                         double goal);
+std::vector<std::pair<std::string, Method>> every_method();
+
+/// For the product problems. It grows with the dimension, as the spread of the costs does.
+double usual_epsilon(int dimension);
+
+/// Finds the loosest tolerance that gives a true error, so that a method pays for its accuracy and
+/// not for its caution.
+class AccuracySearch {
+ public:
+  AccuracySearch(const Run& run, const problems::KnownProblem& known, const Method& method,
+                 double most_seconds)
+      : run_(run), known_(known), options_{method, {.max_seconds = most_seconds}} {}
+
+  /// The solve that reaches `goal`, unless it takes too long. Goals must come in falling order.
+  std::optional<Timed> reach(double goal);
+
+ private:
+  const Run& run_;
+  const problems::KnownProblem& known_;
+  Options options_;
+  std::optional<Timed> last_;
+};
 
 /// How many sweeps accelerated Sinkhorn takes to a true error of `goal`.
 std::int64_t sweeps_to_true_error(const Run& run, const problems::KnownProblem& known, double goal);

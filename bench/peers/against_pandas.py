@@ -3,7 +3,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from bench.peers.timing import Figures, best_seconds, run_command
+from bench.programs import run_command
+from bench.timing import Figures, best_seconds
 
 
 def tables(folder: Path) -> Figures:

@@ -7,30 +7,22 @@ import numpy as np
 import ot
 
 import sower
-from bench.peers.timing import Figures, best_seconds, blobs_and_cube, kl, run_command
+from bench.known import blobs_and_cube, kl, save_clouds, shapes
+from bench.programs import run_command
+from bench.timing import Figures, best_seconds
 
 
 def _pot_estimate(x: Any, y: Any, costs: Any = None) -> Any:
     a, b = ot.unif(len(x)), ot.unif(len(y))
     costs = ot.dist(x, y) if costs is None else costs
-    return ot.unbalanced.sinkhorn_unbalanced(a, b, costs, 0.01, (np.inf, 0.01), reg_type="kl").sum(
-        0
-    )
+    plan = ot.unbalanced.sinkhorn_unbalanced(a, b, costs, 0.01, (np.inf, 0.01), reg_type="kl")
+    return plan.sum(0)
 
 
 def estimator(folder: Path) -> Figures:
     """Our whole process against POT's solve alone, with its cost matrix already made."""
     x, y = blobs_and_cube(8192, 3)
-    np.save(folder / "x.npy", x)
-    np.save(folder / "y.npy", y)
-    files = (
-        "--source",
-        folder / "x.npy",
-        "--support",
-        folder / "y.npy",
-        "--out",
-        folder / "nu.npy",
-    )
+    files = (*save_clouds(folder, x, y), "--out", folder / "nu.npy")
     line = ("estimate", *files, "--epsilon", 0.01, "--eta", 0.02, "--tolerance", 1e-10)
     megabytes = run_command(*line)
     costs = ot.dist(x, y)
@@ -48,22 +40,11 @@ def python_calls(folder: Path) -> Figures:
     figures = {"small_seconds": ours, "small_speedup": theirs / ours}
 
     x, y = blobs_and_cube(2**18, 3)
-    np.save(folder / "x.npy", x)
-    np.save(folder / "y.npy", y)
+    files = (*save_clouds(folder, x, y), "--report", folder / "r.json")
     in_cpp = []
 
     def command() -> None:
-        run_command(
-            "estimate",
-            "--source",
-            folder / "x.npy",
-            "--support",
-            folder / "y.npy",
-            "--epsilon",
-            0.01,
-            "--report",
-            folder / "r.json",
-        )
+        run_command("estimate", *files, "--epsilon", 0.01)
         in_cpp.append(json.loads((folder / "r.json").read_text())["seconds"])
 
     ours, _ = best_seconds(7, lambda: sower.estimate(x, y, epsilon=0.01).weights, command)
@@ -73,25 +54,16 @@ def python_calls(folder: Path) -> Figures:
 def barycenter(_folder: Path) -> Figures:
     """Four 256 x 256 shapes, each library run to a KL of 1e-4 from the common answer."""
     side, epsilon, goal = 256, 0.004, 1e-4
-    pixels = np.indices((side, side)).reshape(2, -1).T / (side - 1)
-    u, v = (pixels - 0.5).T
-    radius = np.hypot(u, v)
-    masks = [
-        radius < 0.25,
-        (radius > 0.3) & (radius < 0.42),
-        np.maximum(abs(u + 0.1), abs(v)) < 0.3,
-        (np.minimum(abs(u), abs(v)) < 0.06) & (radius < 0.45),
-    ]
-    shapes = np.array([mask / mask.sum() for mask in masks])
+    pixels, masses = shapes(side)
 
     def ours(tolerance: float) -> Any:
         return sower.barycenter(
-            [pixels] * 4, None, list(shapes), None, epsilon, epsilon, tolerance=tolerance
+            [pixels] * 4, None, list(masses), None, epsilon, epsilon, tolerance=tolerance
         ).weights
 
     def theirs(method: str, iterations: int) -> Any:
         with warnings.catch_warnings(action="ignore"):
-            images = shapes.reshape(4, side, side)
+            images = masses.reshape(4, side, side)
             return ot.bregman.convolutional_barycenter2d(
                 images, epsilon, method=method, numItermax=iterations, stopThr=0
             ).ravel()

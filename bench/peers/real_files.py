@@ -11,7 +11,7 @@ import ot
 import pandas as pd
 
 import sower
-from bench.peers.timing import Figures, best_seconds
+from bench.timing import Figures, best_seconds
 
 
 def galaxies(data: Path) -> Figures:

@@ -59,13 +59,17 @@ double kl_divergence(const std::vector<double>& answer, const std::vector<double
 }
 
 KnownProblem with_answer(std::string name, EstimateProblem problem, double tolerance) {
-  const Solution exact = estimate(
-      problem, {.method = Sinkhorn{}, .stop = {.tolerance = tolerance}, .device = Device::cpu()});
+  const Options options{Sinkhorn{}, {.tolerance = tolerance}, Device::cpu()};
+  const bool balanced = problem.eta == HUGE_VAL;
+  const Solution exact =
+      balanced ? transport({problem.source, problem.prior, problem.cost, problem.epsilon}, options)
+               : estimate(problem, options);
   if (!exact.summary().converged()) {
     throw Error("the answer to " + name +
                 " was not found: " + std::string(sower::name(exact.summary().status)));
   }
-  return {std::move(name), std::move(problem), exact.weights(), exact.summary().objective};
+  return {std::move(name), std::move(problem), exact.weights(), exact.summary().objective,
+          balanced ? exact.potentials().b : std::vector<double>()};
 }
 
 }  // namespace sower::problems

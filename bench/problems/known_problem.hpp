@@ -39,13 +39,16 @@ struct KnownProblem {
   EstimateProblem problem;
   std::vector<double> answer;
   double objective = 0;
+  /// Only for transport, whose answer is its prior: the support's potential.
+  std::vector<double> potential{};
 
   [[nodiscard]] double error_of(const Solution& fit) const {
     return kl_divergence(answer, fit.weights());
   }
 };
 
-/// With the answer of a certified solve on the CPU. Throws if that does not converge.
+/// With the answer of a certified solve on the CPU; an infinite eta means transport. Throws if
+/// that does not converge.
 KnownProblem with_answer(std::string name, EstimateProblem problem, double tolerance);
 
 }  // namespace sower::problems

@@ -86,8 +86,11 @@ KnownProblem product_problem(int log_points, int dimension, double epsilon, doub
       multiply(left.problem.prior.points, right.problem.prior.points, turn, order);
   product.answer.reserve(count);
   for (const std::size_t pair : order) {
-    product.answer.push_back(left.answer[pair / right.answer.size()] *
-                             right.answer[pair % right.answer.size()]);
+    const std::size_t first = pair / right.answer.size();
+    const std::size_t second = pair % right.answer.size();
+    product.answer.push_back(left.answer[first] * right.answer[second]);
+    if (!left.potential.empty())
+      product.potential.push_back(left.potential[first] + right.potential[second]);
   }
   product.objective = left.objective + right.objective;
   return product;

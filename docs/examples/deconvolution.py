@@ -1,6 +1,7 @@
 """Recovers two peaks from noise that merges them. Usage: deconvolution.py OUT.png [N]"""
 
 import sys
+from typing import Any
 
 import numpy as np
 from matplotlib import pyplot
@@ -8,8 +9,8 @@ from matplotlib import pyplot
 import sower
 
 
-def main() -> None:
-    count = int(sys.argv[2]) if len(sys.argv) > 2 else 10**6
+def draw(figure: Any, count: int) -> dict[str, float]:
+    """Returns each curve's distance from the truth in L1."""
     random = np.random.default_rng(0)
     truth = np.where(random.random(count) < 0.4, -1.0, 1.0) + 0.45 * random.normal(size=count)
     observed = truth + random.normal(size=count)
@@ -21,14 +22,22 @@ def main() -> None:
     exact = np.histogram(truth, edges)[0] / count
     curves = {"raw histogram": np.histogram(observed, edges)[0] / count, "deconvolved": fit.weights}
 
-    axes = pyplot.subplots(figsize=(7, 3.2), layout="constrained")[1]
+    figure.set_size_inches(7, 3.2)
+    axes = figure.subplots()
     axes.fill_between(grid, exact, color="0.85", label="truth")
     for name, masses in curves.items():
         axes.plot(grid, masses, label=name)
-        print(f"{name}: {np.abs(masses - exact).sum():.3f} from the truth in L1")
+
     axes.set(xlim=(-5, 5), yticks=[])
     axes.legend()
-    pyplot.savefig(sys.argv[1], dpi=100)
+    return {name: float(np.abs(masses - exact).sum()) for name, masses in curves.items()}
+
+
+def main() -> None:
+    figure = pyplot.figure(layout="constrained")
+    for name, distance in draw(figure, int(sys.argv[2]) if len(sys.argv) > 2 else 10**6).items():
+        print(f"{name}: {distance:.3f} from the truth in L1")
+    figure.savefig(sys.argv[1], dpi=100)
 
 
 if __name__ == "__main__":

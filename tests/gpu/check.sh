@@ -5,7 +5,7 @@ bundle=$(cd "$(dirname "$0")" && pwd)
 report=${1:?the report folder is missing}
 mkdir -p "$report"
 export LD_LIBRARY_PATH=$bundle/lib:${LD_LIBRARY_PATH:-} PATH=$bundle/sanitizer:$PATH
-export SOWER_TEST_DATA=$bundle/data SOWER_REQUIRE_GPU=1
+export SOWER_TEST_DATA=$bundle/data SOWER_PHOTOGRAPHS=$bundle/photographs SOWER_REQUIRE_GPU=1
 failed=0
 : >"$report/summary.txt"
 
@@ -17,7 +17,7 @@ step() {
 }
 
 step device 10 nvidia-smi
-step tests 150 "$bundle/bin/sower_tests" --gtest_filter='*/cuda'
+step tests 130 "$bundle/bin/sower_tests" --gtest_filter='*/cuda'
 kernels='Passes.*/cuda:Steps.*/cuda:Vectors.*/cuda:Plans.*/cuda'
 for tool in memcheck racecheck synccheck initcheck; do
   if ! command -v compute-sanitizer >/dev/null; then
@@ -27,6 +27,8 @@ for tool in memcheck racecheck synccheck initcheck; do
   step "$tool" 45 compute-sanitizer --tool "$tool" --error-exitcode 1 \
     "$bundle/bin/sower_tests" --gtest_filter="$kernels"
 done
-step benchmarks 230 "$bundle/bin/sower_bench" --benchmark_filter=/cuda \
+step benchmarks 130 "$bundle/bin/sower_bench" --benchmark_filter='-/cpu|time_to_error' \
   --benchmark_out="$report/benchmarks.json"
+step time_to_error 130 "$bundle/bin/sower_bench" --benchmark_filter='time_to_error.*/cuda' \
+  --benchmark_out="$report/time_to_error.json"
 exit $failed

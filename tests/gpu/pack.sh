@@ -7,6 +7,7 @@ rm -rf "$bundle"
 mkdir -p "$bundle"/{bin,lib}
 cp "$here/check.sh" "$bundle"
 cp -r "$here/../data" "$bundle"
+cp -r "$here/../../docs/examples/data" "$bundle/photographs"
 for program in "$build/tests/sower_tests" "$build/bench/sower_bench"; do
   strip -o "$bundle/bin/${program##*/}" "$program"
   # Debian ships Highway and Google Benchmark only as shared libraries. The C library must be the

@@ -1,0 +1,1 @@
+"""The benchmarks that compare programs, and the plots of all of them."""

@@ -1,0 +1,1 @@
+"""The figures of the paper's slides, redrawn. docs/figures.md states their set-ups."""

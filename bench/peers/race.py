@@ -1,0 +1,124 @@
+"""Every library's time to the same true error. Each way has its own process, under caps."""
+
+import importlib.util
+import math
+import multiprocessing
+import re
+import tempfile
+import time
+import warnings
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import sower
+from bench.known import Product
+from bench.peers.contenders import WAYS, Task
+from bench.timing import best_seconds
+
+GOALS = (1e-2, 1e-4)
+MOST_SECONDS = 20
+MOST_MEGABYTES = 8000
+#: For imports and compiling, which are not timed.
+SECONDS_TO_PREPARE = 180
+MOST_EFFORT = 26
+
+PROBLEMS = (
+    *(Product(size, 3, 0.01, 0.02) for size in (7, 10, 13, 14, 16)),
+    *(Product(size, 64, 0.5, 1.0) for size in (10, 14, 16)),
+    *(Product(size, 3, 0.01, math.inf) for size in (10, 14)),
+)
+QUICK_PROBLEMS = (Product(6, 3, 0.1, 0.2), Product(6, 3, 0.1, math.inf))
+
+
+def _climb(name: str, problem: Product, folder: Path, device: str, parent: Connection) -> None:
+    """Raises the effort until each goal is met. It announces the time allowed for each step."""
+    warnings.simplefilter("ignore")
+    source, support, answer = (
+        np.load(folder / f"{n}.npy") for n in ("source", "support", "answer")
+    )
+    task, goals = Task(problem, source, support, device), list(GOALS)
+    for effort in range(1, MOST_EFFORT + 1):
+        parent.send(SECONDS_TO_PREPARE)
+        call = WAYS[name].prepare(task, effort)
+        if effort == 1:
+            # KeOps and Triton compile in their first call, which is made on a few points.
+            WAYS[name].prepare(Task(problem, source[:512], support[:512], device), effort)()
+        parent.send(MOST_SECONDS)
+        start = time.perf_counter()
+        error = problem.error_of(call(), answer.ravel())
+        first = time.perf_counter() - start
+        if error <= goals[0]:
+            parent.send(2 * MOST_SECONDS)
+            (seconds,) = best_seconds(min(200, math.ceil(2 / first)), call)
+            while goals and error <= goals[0]:
+                parent.send((goals.pop(0), {"seconds": min(seconds, first), "error": error}))
+        if not goals:
+            return
+    parent.send((goals[0], {"missed": error if math.isfinite(error) else "not finite"}))
+
+
+def _peak_megabytes(process: int | None) -> float:
+    found = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process}/status").read_text())
+    return int(found[1]) * 1024 / 1e6 if found else 0
+
+
+def _run(name: str, problem: Product, folder: Path, device: str) -> dict[float, dict[str, Any]]:
+    """A cell for each goal. One that was not reached says why."""
+    context = multiprocessing.get_context("spawn")
+    here, there = context.Pipe(duplex=False)
+    child = context.Process(target=_climb, args=(name, problem, folder, device, there))
+    child.start()
+    there.close()
+    cells: dict[float, dict[str, Any]] = {}
+    deadline, megabytes = time.monotonic() + SECONDS_TO_PREPARE, 0.0
+    stopped: dict[str, Any] = {}
+    while not stopped and len(cells) < len(GOALS):
+        megabytes = max(megabytes, _peak_megabytes(child.pid))
+        if megabytes > MOST_MEGABYTES:
+            stopped = {"over_megabytes": MOST_MEGABYTES}
+        elif time.monotonic() > deadline:
+            stopped = {"over_seconds": MOST_SECONDS}
+        elif here.poll(0.1):
+            try:
+                message = here.recv()
+            except EOFError:
+                stopped = {"failed": True}
+                continue
+            if not isinstance(message, tuple):
+                deadline = time.monotonic() + message
+            elif "missed" in message[1]:
+                stopped = message[1]
+            else:
+                cells[message[0]] = message[1] | {"megabytes": megabytes}
+    child.kill()
+    child.join()
+    return {goal: cells.get(goal, stopped) for goal in GOALS}
+
+
+def name_of(problem: Product) -> str:
+    task = "transport" if problem.is_transport else "estimate"
+    return f"race/{task}/2^{problem.log_points}/d{problem.dimension}"
+
+
+def race(problem: Product) -> list[dict[str, Any]]:
+    """A library that is not installed is left out."""
+    device = "cuda" if sower.cuda_device_count() > 0 else "cpu"
+    with tempfile.TemporaryDirectory() as scratch:
+        problem.write(Path(scratch))
+        return [
+            {"way": name, "library": way.library, "device": device, "goal": goal} | cell
+            for name, way in WAYS.items()
+            if way.applies(problem, device) and importlib.util.find_spec(way.module)
+            for goal, cell in _run(name, problem, Path(scratch), device).items()
+        ]
+
+
+def failures(results: dict[str, Any]) -> list[str]:
+    races = {name: cells for name, cells in results.items() if name.startswith("race/")}
+    found = (
+        f"{c['way']} in {name}" for name, cells in races.items() for c in cells if "failed" in c
+    )
+    return sorted(set(found))

@@ -11,6 +11,8 @@ from bench.timing import Figures
 
 #: A tolerance that no run here meets, so that each takes all its steps.
 NEVER = 1e-14
+#: Floats, which such a tolerance would rule out, are what a usual solve takes.
+UNENDING: dict[str, Any] = {"method": "sgd", "precision": "f32", "tolerance": NEVER}
 
 
 def _slope(steps: Any, values: Any) -> float:
@@ -26,11 +28,10 @@ def _gradient_norms(axes: Any, count: int, dimension: int, steps: int, label: st
         *blobs_and_cube(count, dimension),
         # The costs spread like the root of the dimension.
         epsilon=0.05 * math.sqrt(dimension),
-        method="sgd",
-        tolerance=NEVER,
         max_samples=steps,
         report_every=32,
         progress=reports.append,
+        **UNENDING,
     )
     found = np.array([(one.samples, one.gradient_norm) for one in reports if not one.heartbeat])
     axes.loglog(*found.T, label=label)
@@ -126,10 +127,7 @@ def step_times(figure: Any, quick: bool) -> Figures:
         source, support = blobs_and_cube(max(rows, columns), 3)
         given = (source[:rows], support[:columns], None, None, 0.05)
         short, long = (
-            min(
-                sower.estimate(*given, method="sgd", tolerance=NEVER, max_samples=count).seconds
-                for _ in range(2)
-            )
+            min(sower.estimate(*given, max_samples=count, **UNENDING).seconds for _ in range(2))
             for count in (steps // 4, steps + steps // 4)
         )
         return 1e9 * (long - short) / steps

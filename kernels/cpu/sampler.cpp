@@ -44,6 +44,7 @@ class SideState {
     double* factors = factors_.data();
     // The smallest double keeps a long run of forbidden pairs from driving a factor to zero.
     const auto step = [&](Index s, double g) {
+      if (s + kSamplesAhead < count) __builtin_prefetch(factors + points[s + kSamplesAhead], 1);
       factors[points[s]] = (1 - g) * factors[points[s]] + (g * ratios[s] + DBL_MIN);
     };
     if (side_.odds == nullptr) {

@@ -124,6 +124,10 @@ HWY_INLINE void gather_exponents(const SampleRun& run, int dimension, const Cost
   const Id* columns = run.columns;
   const Index count = run.count;
   for (Index s = 0; s < count; ++s) {
+    if (s + kSamplesAhead < count) {
+      __builtin_prefetch(sources + rows[s + kSamplesAhead] * stride);
+      __builtin_prefetch(supports + columns[s + kSamplesAhead] * stride);
+    }
     const Real* x = sources + rows[s] * stride;
     const Real* y = supports + columns[s] * stride;
     row_ratios[s] = y[dimension];

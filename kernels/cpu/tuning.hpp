@@ -27,6 +27,8 @@ inline constexpr Real kNegligibleExponent = sizeof(Real) == 4 ? -55 : -84;
 
 /// Samples drawn at once: their arrays stay in the first-level cache.
 inline constexpr Index kSampleRun = 512;
+/// How many samples ahead a point is fetched, which covers the latency of main memory.
+inline constexpr Index kSamplesAhead = 24;
 /// Samples evaluated, by all threads, before their owners apply them.
 inline constexpr Index kSampleRound = 128 * kSampleRun;
 

@@ -122,12 +122,19 @@ def ott(task: Task, effort: int, form: str) -> Call:
 
 
 def geomloss(task: Task, effort: int, backend: str) -> Call:
-    """Its cost is half of ours. It anneals on a fixed schedule, which the effort slows."""
+    """Its cost is half of ours, and it has no count of iterations but its annealing's.
+
+    Annealing from just above the blur is many times faster to these errors than from the clouds'
+    diameter. The multiscale back end spends three quarters of it on clusters.
+    """
     from geomloss import SamplesLoss
 
+    blur, start = math.sqrt(task.problem.epsilon / 2), 1.004
     loss = SamplesLoss(
-        blur=math.sqrt(task.problem.epsilon / 2),
-        scaling=0.5 ** (2 / iterations(2 * effort)),
+        blur=blur,
+        diameter=start * blur,
+        scaling=start ** (-1 / (4 * iterations(effort))),
+        cluster_scale=start**0.25 * blur,
         debias=False,
         potentials=True,
         backend=backend,

@@ -7,15 +7,16 @@ import re
 import tempfile
 import time
 import warnings
+from functools import cache
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 import sower
 from bench.known import Product
-from bench.peers.contenders import WAYS, Task
+from bench.peers.contenders import WAYS, Call, Task
 from bench.timing import best_seconds
 
 GOALS = (1e-2, 1e-4)
@@ -33,31 +34,46 @@ PROBLEMS = (
 QUICK_PROBLEMS = (Product(6, 3, 0.1, 0.2), Product(6, 3, 0.1, math.inf))
 
 
+class Attempt(NamedTuple):
+    call: Call
+    seconds: float
+    error: float
+
+
 def _climb(name: str, problem: Product, folder: Path, device: str, parent: Connection) -> None:
     """Raises the effort until each goal is met. It announces the time allowed for each step."""
     warnings.simplefilter("ignore")
     source, support, answer = (
         np.load(folder / f"{n}.npy") for n in ("source", "support", "answer")
     )
-    task, goals = Task(problem, source, support, device), list(GOALS)
-    for effort in range(1, MOST_EFFORT + 1):
+    task = Task(problem, source, support, device)
+    # KeOps and Triton compile in their first call, which is made on a few points.
+    WAYS[name].prepare(Task(problem, source[:512], support[:512], device), 1)()
+
+    @cache
+    def attempt(effort: int) -> Attempt:
         parent.send(SECONDS_TO_PREPARE)
         call = WAYS[name].prepare(task, effort)
-        if effort == 1:
-            # KeOps and Triton compile in their first call, which is made on a few points.
-            WAYS[name].prepare(Task(problem, source[:512], support[:512], device), effort)()
         parent.send(MOST_SECONDS)
         start = time.perf_counter()
-        error = problem.error_of(call(), answer.ravel())
-        first = time.perf_counter() - start
-        if error <= goals[0]:
-            parent.send(2 * MOST_SECONDS)
-            (seconds,) = best_seconds(min(200, math.ceil(2 / first)), call)
-            while goals and error <= goals[0]:
-                parent.send((goals.pop(0), {"seconds": min(seconds, first), "error": error}))
-        if not goals:
+        found = call()
+        return Attempt(call, time.perf_counter() - start, problem.error_of(found, answer.ravel()))
+
+    effort = 1
+    for goal in GOALS:
+        least = effort
+        while attempt(effort).error > goal and effort < MOST_EFFORT:
+            least = effort + 1
+            # Three steps double the work, which is quicker while the cap is far.
+            effort += 3 if effort > 3 and attempt(effort).seconds < MOST_SECONDS / 2.5 else 1
+        effort = next((e for e in range(least, effort) if attempt(e).error <= goal), effort)
+        call, first, error = attempt(effort)
+        if error > goal:
+            parent.send((goal, {"missed": error if math.isfinite(error) else "not finite"}))
             return
-    parent.send((goals[0], {"missed": error if math.isfinite(error) else "not finite"}))
+        parent.send(MOST_SECONDS)
+        (again,) = best_seconds(min(200, int(2 / first)), call)
+        parent.send((goal, {"seconds": min(first, again), "error": error}))
 
 
 def _peak_megabytes(process: int | None) -> float:

@@ -53,9 +53,14 @@ struct Side {
 
 template <class Real>
 SOWER_HD Real squared_norm(const Real* x, int dimension) {
-  Real sum = 0;
-  for (int k = 0; k < dimension; ++k) sum += x[k] * x[k];
-  return sum;
+  // Four chains, since a single one waits on each addition.
+  Real sums[4] = {};
+  int k = 0;
+  for (; k + 4 <= dimension; k += 4) {
+    for (int c = 0; c < 4; ++c) sums[c] += x[k + c] * x[k + c];
+  }
+  for (; k < dimension; ++k) sums[0] += x[k] * x[k];
+  return (sums[0] + sums[1]) + (sums[2] + sums[3]);
 }
 
 /// What one coordinate adds to a pair's running total.

@@ -142,7 +142,9 @@ struct HashPoints {
 
   SOWER_HD void operator()(Index i) const {
     std::uint64_t hash = 0;
-    for (int k = 0; k < dimension; ++k) hash = scramble(hash + bits_of(points[i * dimension + k]));
+    constexpr std::uint64_t kPerAxis = 0x9E3779B97F4A7C15;
+    for (int k = 0; k < dimension; ++k)
+      hash += scramble(bits_of(points[i * dimension + k]) + k * kPerAxis);
     hashes[i] = hash;
   }
 };

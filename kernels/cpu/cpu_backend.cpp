@@ -43,8 +43,13 @@ class CpuBackend final : public HostBackend {
   void for_each(Index count, const ElementOp& op) override {
     std::visit(
         [&]<class Element>(const Element& element) {
-          constexpr bool kLoops = std::is_base_of_v<LoopsOverPoints, Element>;
-          pool_.for_each(count, kLoops ? kLoopingGrain : kElementGrain, element);
+          if constexpr (std::is_base_of_v<LoopsOverPoints, Element>) {
+            pool_.for_each(count, kLoopingGrain, element);
+          } else if constexpr (requires { element.dimension; }) {
+            pool_.for_each(count, grain_of_points(element.dimension), element);
+          } else {
+            pool_.for_each(count, kElementGrain, element);
+          }
         },
         op);
   }
@@ -78,11 +83,13 @@ class CpuBackend final : public HostBackend {
   template <class Term>
   void reduce_terms(Index count, const Term& term, std::span<double> totals) {
     const auto width = static_cast<int>(totals.size());
-    const Index pieces = greater(Index{1}, divide_up(count, kElementGrain));
+    // Each total reads a piece again, so a wide one must be short enough to stay in cache.
+    const Index grain = grain_of_points(width);
+    const Index pieces = greater(Index{1}, divide_up(count, grain));
     parts_.resize(pieces * width);
-    pool_.run_ranges(count, kElementGrain, [&](Index begin, Index end) {
+    pool_.run_ranges(count, grain, [&](Index begin, Index end) {
       for (int k = 0; k < width; ++k) {
-        parts_[k * pieces + begin / kElementGrain] = reduce_range(term, k, begin, end);
+        parts_[k * pieces + begin / grain] = reduce_range(term, k, begin, end);
       }
     });
     for (int k = 0; k < width; ++k) {

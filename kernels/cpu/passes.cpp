@@ -70,7 +70,7 @@ void run_pass_in(Backend& backend, ThreadPool& pool, const PairPass& pass) {
   const Index padded = round_up(columns + 1, kColumnBlock);
   Buffer<Real> records(backend, padded * (dimension + 1));
   pool.for_each(
-      padded, kElementGrain,
+      padded, grain_of_points(dimension),
       PackColumns<Real>{
           pass, {pass.columns, dimension, pass.scaling().before, dimension + 1, records.data()}});
   Buffer<Real> values(backend, padded * pass.width);
@@ -118,7 +118,7 @@ void run_pass_in(Backend& backend, ThreadPool& pool, const PairPass& pass) {
   };
   const Index tasks = blocks * partials.slices;
   pool.for_each(tasks, rows * columns < kFewestThreadedPairs ? tasks : 1, run_task);
-  pool.for_each(rows, kElementGrain, MergeSlices{pass, partials});
+  pool.for_each(rows, grain_of_points(dimension), MergeSlices{pass, partials});
   if (skipping) *pass.pairs_kept += static_cast<unsigned long long>(evaluated.load());
 }
 

@@ -20,6 +20,11 @@ inline constexpr Index kFewestThreadedPairs = Index{1} << 18;
 inline constexpr Index kElementGrain = 4096;
 inline constexpr Index kLoopingGrain = 32;
 
+/// For an operation that reads every coordinate of a point.
+inline Index grain_of_points(int dimension) {
+  return greater(kLoopingGrain, kElementGrain / (1 + dimension / 4));
+}
+
 /// A tile this far below a row's largest exponent is not exponentiated. Even 2^31 such columns
 /// stay below the rounding of a sum.
 template <class Real>

@@ -53,6 +53,7 @@ nb::object to_python(const Summary& summary) {
   report["eta"] = summary.eta;
   report["tolerance"] = summary.tolerance;
   report["seed"] = summary.seed;
+  report["ranks"] = summary.ranks;
   report["warnings"] = summary.warnings;
   return report;
 }

@@ -60,6 +60,7 @@ class Result:
     eta: float
     tolerance: float
     seed: int
+    ranks: int = 1
     warnings: list[str]
 
     def __init__(self, call: Call, solution: Any) -> None:

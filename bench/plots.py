@@ -23,12 +23,12 @@ Cell = tuple[float, float, bool]
 
 
 def _draw(axes: Any, cells: list[Cell], label: str, colour: str) -> None:
-    """A capped cell is a hollow triangle at the cap."""
+    """A capped cell is a hollow triangle at the cap, of its own size so that none hides another."""
     timed = sorted((x, y) for x, y, capped in cells if not capped)
     axes.loglog([x for x, _ in timed], [y for _, y in timed], "o-", ms=4, color=colour, label=label)
     for x, y, capped in cells:
         if capped:
-            axes.loglog(x, y, "^", ms=5 + int(colour[1]), color=colour, fillstyle="none")
+            axes.loglog(x, y, "^", ms=4 + 4 * (int(colour[1]) % 5), color=colour, fillstyle="none")
 
 
 def _save(figure: Any, path: Path) -> None:

@@ -28,6 +28,8 @@ class Task:
         """Centred, since products of floats cancel."""
         import torch
 
+        # Subnormal entries of a kernel would slow its products several times.
+        torch.set_flush_denormal(True)
         convert = partial(torch.tensor, dtype=torch.float32, device=self.device)
         return convert(self.source - 0.5), convert(self.support - 0.5)
 

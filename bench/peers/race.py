@@ -41,7 +41,10 @@ class Attempt(NamedTuple):
 
 
 def _climb(name: str, problem: Product, folder: Path, device: str, parent: Connection) -> None:
-    """Raises the effort until each goal is met. It announces the time allowed for each step."""
+    """Raises the effort until each goal is met.
+
+    It sends the seconds allowed for its next step, a goal with its cell, or None with why it stops.
+    """
     warnings.simplefilter("ignore")
     source, support, answer = (
         np.load(folder / f"{n}.npy") for n in ("source", "support", "answer")
@@ -69,11 +72,21 @@ def _climb(name: str, problem: Product, folder: Path, device: str, parent: Conne
         effort = next((e for e in range(least, effort) if attempt(e).error <= goal), effort)
         call, first, error = attempt(effort)
         if error > goal:
-            parent.send((goal, {"missed": error if math.isfinite(error) else "not finite"}))
+            parent.send((None, {"missed": error if math.isfinite(error) else "not finite"}))
             return
         parent.send(MOST_SECONDS)
         (again,) = best_seconds(min(200, int(2 / first)), call)
         parent.send((goal, {"seconds": min(first, again), "error": error}))
+
+
+def _contend(name: str, problem: Product, folder: Path, device: str, parent: Connection) -> None:
+    try:
+        _climb(name, problem, folder, device, parent)
+    except (MemoryError, RuntimeError) as error:
+        # An allocation far past the cap is refused before the parent can see it.
+        if not isinstance(error, MemoryError) and "memory" not in str(error).lower():
+            raise
+        parent.send((None, {"over_megabytes": MOST_MEGABYTES}))
 
 
 def _peak_megabytes(process: int | None) -> float:
@@ -85,7 +98,7 @@ def _run(name: str, problem: Product, folder: Path, device: str) -> dict[float, 
     """A cell for each goal. One that was not reached says why."""
     context = multiprocessing.get_context("spawn")
     here, there = context.Pipe(duplex=False)
-    child = context.Process(target=_climb, args=(name, problem, folder, device, there))
+    child = context.Process(target=_contend, args=(name, problem, folder, device, there))
     child.start()
     there.close()
     cells: dict[float, dict[str, Any]] = {}
@@ -105,7 +118,7 @@ def _run(name: str, problem: Product, folder: Path, device: str) -> dict[float, 
                 continue
             if not isinstance(message, tuple):
                 deadline = time.monotonic() + message
-            elif "missed" in message[1]:
+            elif message[0] is None:
                 stopped = message[1]
             else:
                 cells[message[0]] = message[1] | {"megabytes": megabytes}

@@ -21,6 +21,8 @@ if(SOWER_WITH_CUDA)
     cuda/sampler.cu
     cuda/thrust_calls.cu)
   target_link_libraries(sower_gpu PUBLIC sower_internal CUDA::cudart_static)
+  # Thrust's kernels set no such bound, and without one ptxas spills to raise their occupancy.
+  set_source_files_properties(cuda/thrust_calls.cu PROPERTIES COMPILE_OPTIONS -Xptxas=-minnctapersm=1)
 else()
   add_library(sower_gpu OBJECT cuda/without_cuda.cpp)
   target_link_libraries(sower_gpu PUBLIC sower_internal)

@@ -122,6 +122,9 @@ def _run(name: str, problem: Product, folder: Path, device: str) -> dict[float, 
                 stopped = message[1]
             else:
                 cells[message[0]] = message[1] | {"megabytes": megabytes}
+    if not stopped:
+        # KeOps rewrites its cache at exit, and a kill would leave it empty.
+        child.join(SECONDS_TO_PREPARE)
     child.kill()
     child.join()
     return {goal: cells.get(goal, stopped) for goal in GOALS}

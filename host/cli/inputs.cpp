@@ -171,6 +171,11 @@ class Loader {
   void load_components(const std::vector<std::size_t>& rows) {
     if (inputs_.support.beside.file) {
       Labels labels = read_labels(inputs_.support.beside, rows);
+      if (const auto alike = find_lookalikes(labels.classes)) {
+        console_.warn(text(inputs_.support.beside.file->name(), ": the labels '", alike->first,
+                           "' and '", alike->second,
+                           "' count as two classes; spell them alike if they are one"));
+      }
       inputs_.classes = std::move(labels.classes);
       inputs_.components = std::move(labels.positions);
       return;

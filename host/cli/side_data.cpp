@@ -146,4 +146,16 @@ Labels read_labels(const SideData& labels, const std::vector<std::size_t>& rows)
   return result;
 }
 
+std::optional<std::pair<std::string, std::string>> find_lookalikes(
+    const std::vector<std::string>& classes) {
+  std::map<std::string, std::string> seen;
+  for (const std::string& label : classes) {
+    std::string plain = io::lower_case(label);
+    if (plain.ends_with('.')) plain.pop_back();
+    const auto [earlier, is_new] = seen.emplace(std::move(plain), label);
+    if (!is_new) return std::pair(earlier->second, label);
+  }
+  return std::nullopt;
+}
+
 }  // namespace sower::cli

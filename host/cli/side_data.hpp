@@ -39,4 +39,8 @@ struct Labels {
 
 Labels read_labels(const SideData& labels, const std::vector<std::size_t>& rows);
 
+/// Two classes that differ only in letter case or a final full stop, which is likely a slip.
+std::optional<std::pair<std::string, std::string>> find_lookalikes(
+    const std::vector<std::string>& classes);
+
 }  // namespace sower::cli

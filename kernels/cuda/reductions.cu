@@ -7,7 +7,7 @@ namespace {
 
 /// The grid's y is the total's number.
 template <class Term>
-__global__ void __launch_bounds__(kReduceThreads)
+__global__ void __launch_bounds__(kReduceThreads, kResidentReduceBlocks)
     reduce_terms(Index count, Term term, double* parts) {
   double total = Term::kIdentity;
   for (Index i = thread_in_grid(); i < count; i += threads_in_grid()) {

@@ -129,7 +129,7 @@ struct ListPairs {
 
 /// S in two launches: each block's share from the support, then their total as a logarithm.
 template <bool Final>
-__global__ void __launch_bounds__(kReduceThreads)
+__global__ void __launch_bounds__(kReduceThreads, kResidentReduceBlocks)
     reduce_sum(const __grid_constant__ SamplingProblem problem, Index count, LogSum* parts) {
   LogSum total;
   for (Index j = thread_in_grid(); j < count; j += threads_in_grid()) {

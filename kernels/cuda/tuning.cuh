@@ -45,6 +45,8 @@ inline constexpr int kAxisThreads = 128;
 inline constexpr int kReduceThreads = 128;
 inline constexpr int kReduceElementsPerThread = 8;
 inline constexpr int kMostReduceBlocks = 512;
+/// For each multiprocessor. Without this bound, ptxas spills registers to make room for more.
+inline constexpr int kResidentReduceBlocks = 4;
 
 inline constexpr int kSampleThreads = 128;
 /// A multiprocessor's resident threads, which is what hides the latency of random access.

@@ -85,6 +85,10 @@ TEST_F(Family, LabelsAsPeopleHaveThem) {
   files_.write("l.csv", "\"\",\"x\"\n\"1\",10\n\"2\",9\n\"3\",10.0\n");
   succeed(line);
   EXPECT_EQ(report().at("classes"), nlohmann::json({"9", "10"}));
+  files_.write("l.csv", "CD4+\nCD4-\nCD4+\n");
+  EXPECT_THAT(succeed(line).err, testing::Not(HasSubstr("two classes")));
+  files_.write("l.csv", "cat\ndog\nCat.\n");
+  EXPECT_THAT(succeed(line).err, HasSubstr("'Cat.' and 'cat' count as two classes"));
   files_.write("l.csv", "a\nb\na\nb\n");
   expect_refusal(line, {"4 labels", "3 points"});
   files_.write("b.csv", "v,kind\n0.0,1\n5.0,\n0.2,2\n");

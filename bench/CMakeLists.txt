@@ -21,6 +21,9 @@ target_link_libraries(sower_bench PRIVATE
 add_executable(sower_write_problem write_problem.cpp)
 target_link_libraries(sower_write_problem PRIVATE sower_problems sower_io sower)
 
+add_executable(sower_read_table read_table.cpp)
+target_link_libraries(sower_read_table PRIVATE sower_io sower)
+
 if(SOWER_BUILD_TESTS)
   # In the environment that `./run test` makes, which lacks most of the peers.
   foreach(package bench bench.figures)

@@ -1,8 +1,7 @@
 #include "kernels/host_backend.hpp"
 
 #include "kernels/functor_requests.hpp"
-
-#include <sys/mman.h>
+#include "kernels/huge_pages.hpp"
 
 #include <algorithm>
 #include <cstring>
@@ -16,16 +15,6 @@ namespace {
 
 constexpr std::align_val_t kCacheLine{64};
 constexpr std::size_t kSmallestSpare = std::size_t{1} << 20U;
-
-/// Large vectors come fresh from the system, and faulting them in costs more than using them.
-void ask_for_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] std::size_t bytes) {
-#ifdef MADV_HUGEPAGE
-  constexpr std::size_t kHugePage = std::size_t{1} << 21U;
-  if (bytes >= 2 * kHugePage && std::align(kHugePage, kHugePage, memory, bytes) != nullptr) {
-    madvise(memory, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
-  }
-#endif
-}
 
 struct Sample {
   Id i;

@@ -283,7 +283,7 @@ void join_parts(const CLI::App& given, const Parts& parts, Arguments& arguments)
   } else if (parts.dense_sweeps) {
     arguments.remarks.emplace_back("--dense-sweeps has no effect without --method sinkhorn");
   }
-  options.threads =
+  arguments.hints.threads = options.threads =
       static_cast<int>(std::clamp<std::int64_t>(parts.threads.value_or(0), INT_MIN, INT_MAX));
 
   if (!parts.checkpoint.path.empty()) {

@@ -16,6 +16,9 @@ add_library(sower_io STATIC
   numbers.cpp
   png.cpp
   records.cpp
-  table.cpp)
+  rows.cpp
+  table.cpp
+  # The library does not export its own copy.
+  ${PROJECT_SOURCE_DIR}/kernels/cpu/thread_pool.cpp)
 target_include_directories(sower_io SYSTEM PUBLIC ${FAST_FLOAT_INCLUDE_DIR})
 target_link_libraries(sower_io PUBLIC sower_internal ZLIB::ZLIB PNG::PNG JPEG::JPEG Iconv::Iconv)

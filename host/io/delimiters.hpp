@@ -13,6 +13,9 @@ struct TableHints {
   std::optional<char> delimiter{};
   std::optional<char> decimal_mark{};
   std::optional<bool> header{};
+  /// These two change only the speed. 0 threads means every core.
+  int threads = 0;
+  std::size_t piece_bytes = std::size_t{1} << 22U;
 };
 
 /// A table's first records that are not blank.

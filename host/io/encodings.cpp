@@ -46,12 +46,14 @@ const char* utf16_variant(std::string_view bytes) {
 }  // namespace
 
 std::string to_utf8(std::string bytes, const std::string& name) {
+  // One pass finds both a byte past ASCII and a zero, which wraps round.
   unsigned char bits = 0;
-  for (const char byte : bytes) bits |= static_cast<unsigned char>(byte);
+  for (const unsigned char byte : bytes) bits |= byte | static_cast<unsigned char>(byte - 1);
+  const bool ascii = bits < 0x80;
   std::optional<std::string> result;
   if (const char* variant = utf16_variant(bytes)) {
     result = convert(bytes, variant);
-  } else if (bits < 0x80) {
+  } else if (ascii) {
     result = std::move(bytes);
   } else {
     result = convert(bytes, "UTF-8");
@@ -59,7 +61,7 @@ std::string to_utf8(std::string bytes, const std::string& name) {
     if (!result && bytes.starts_with("\xEF\xBB\xBF")) bytes.erase(0, 3);
     if (!result) result = convert(bytes, "CP1252");
   }
-  if (!result || result->find('\0') != std::string::npos) {
+  if (!result || (!ascii && result->find('\0') != std::string::npos)) {
     refuse(name, " is not a table in UTF-8, UTF-16 or Windows-1252, nor an NPY, PNG or JPEG file");
   }
   while (result->starts_with("\xEF\xBB\xBF")) result->erase(0, 3);

@@ -53,8 +53,11 @@ Table::Table(std::string bytes, std::string name, const TableHints& hints)
   delimiter_ = opening.delimiter;
   header_ = find_header(content_, opening, name_, hints.header);
   std::ranges::copy(opening.remarks, std::back_inserter(header_.remarks));
-  columns_.resize(width());
-  const bool unusual_numbers = read_rows();
+  rows_ = read_rows(content_, delimiter_, header_, hints);
+  std::ranges::copy(rows_.remarks, std::back_inserter(header_.remarks));
+  ambiguous_rows_.resize(width());
+  if (rows_.misfit) refuse_misfit(*rows_.misfit);
+  const bool unusual_numbers = std::ranges::any_of(rows_.columns, &CellCounts::unusual_numbers);
   if (rows() == 0) refuse(name_, " has a header and no rows: it has no points");
   if (unusual_numbers || hints.decimal_mark == ',' || delimiter_ == ';') {
     settle_decimal_marks(hints.decimal_mark);
@@ -62,63 +65,11 @@ Table::Table(std::string bytes, std::string name, const TableHints& hints)
   refuse_totals();
 }
 
-bool Table::read_rows() {
-  const std::size_t lines = std::ranges::count(content_, '\n') + 1;
-  starts_.reserve(std::min(lines, content_.size() / width()));
-  values_.reserve(starts_.capacity() * width());
-  bool unusual_numbers = false;
-  bool after_blank = false;
-  for (Record record{.end = header_.data_start, .cells = {}}; record.end < content_.size();) {
-    read_record(content_, delimiter_, record.end, record);
-    const std::size_t first = values_.size();
-    bool all_numbers = record.cells.size() == width();
-    for (std::size_t k = 0; k < width(); ++k) {
-      values_.push_back(k < record.cells.size() ? plain_number(record.cells[k].raw) : NAN);
-      all_numbers &= !std::isnan(values_.back());
-    }
-    if (!all_numbers && (record.is_blank() || is_aside(record, after_blank))) {
-      values_.resize(first);
-      after_blank = true;
-      continue;
-    }
-    after_blank = false;
-    starts_.push_back(record.start);
-    if (!all_numbers && (record.cells.size() < width() || record.used() > width())) {
-      const std::size_t found = record.cells.size() < width() ? record.cells.size() : record.used();
-      refuse(place(rows() - 1), " has ", found, found == 1 ? " cell" : " cells",
-             ", but the table has ", width(), width() == 1 ? " column" : " columns",
-             "; look for a missing value, a stray delimiter, or text that needs quotes");
-    }
-    for (std::size_t k = 0; k < width(); ++k) {
-      const std::string_view cell = record.cells[k].raw;
-      if (!std::isnan(values_[first + k])) {
-        ++columns_[k].numbers;
-      } else if (is_missing(cell)) {
-        columns_[k].marks += cell.empty() ? 0 : 1;
-      } else {
-        ++columns_[k].texts;
-        const bool starts_with_letter = (cell[0] | 0x20) >= 'a' && (cell[0] | 0x20) <= 'z';
-        unusual_numbers = unusual_numbers || (!starts_with_letter && is_number(cell));
-      }
-    }
-  }
-  return unusual_numbers;
-}
-
-/// A comment that is not shaped like a row, or a footnote under a blank line.
-bool Table::is_aside(const Record& record, bool after_blank) {
-  const std::string_view first = record.cells[0].raw;
-  if (record.starts_like_a_comment()) {
-    return record.cells.size() != width() || (first.starts_with("# ") && width() == 1) ||
-           (first == "#" && delimiter_ == kBlanks);
-  }
-  const bool last = content_.find_first_not_of(" \t\r\n,;", record.end) == std::string::npos;
-  if (!last || !after_blank || width() == 1 || record.used() > 1 || is_number(first) ||
-      is_missing(first) || first.find(' ') == std::string_view::npos) {
-    return false;
-  }
-  header_.remarks.push_back(text("passed over the note on line ", line_at(content_, record.start)));
-  return true;
+void Table::refuse_misfit(const Record& record) const {
+  const std::size_t found = record.cells.size() < width() ? record.cells.size() : record.used();
+  refuse(place_at(record.start, rows()), " has ", found, found == 1 ? " cell" : " cells",
+         ", but the table has ", width(), width() == 1 ? " column" : " columns",
+         "; look for a missing value, a stray delimiter, or text that needs quotes");
 }
 
 void Table::refuse_totals() const {
@@ -136,7 +87,7 @@ template <class Visit>
 void Table::for_each_cell(const Visit& visit) const {
   Record record;
   for (std::size_t row = 0; row < rows(); ++row) {
-    read_record(content_, delimiter_, starts_[row], record);
+    read_record(content_, delimiter_, rows_.starts[row], record);
     for (std::size_t k = 0; k < width(); ++k) visit(row, k, record.cells[k].raw);
   }
 }
@@ -159,36 +110,36 @@ void Table::settle_decimal_marks(std::optional<char> given) {
     const std::optional<char> known = given ? given : own.mark() ? own.mark() : common;
     const bool european = delimiter_ == ';';
     marks.push_back(known.value_or(european && own.doubtful_comma ? ',' : '.'));
-    columns_[k].numbers = columns_[k].texts = 0;
+    rows_.columns[k].numbers = rows_.columns[k].texts = 0;
     if (known) continue;
     if (own.doubtful_comma && (mixed || !european || own.doubtful_point)) {
-      columns_[k].ambiguous_row = own.doubtful_comma;
+      ambiguous_rows_[k] = own.doubtful_comma;
     } else if (mixed || (european && own.small_integers)) {
-      columns_[k].ambiguous_row = own.doubtful_point;
+      ambiguous_rows_[k] = own.doubtful_point;
     }
   }
   for_each_cell([&](std::size_t row, std::size_t k, std::string_view cell) {
-    const double value = values_[row * width() + k] = number_with(marks[k], cell);
+    const double value = rows_.values[row * width() + k] = number_with(marks[k], cell);
     // A number with the other mark counts too, so that it is reported and not passed over.
     if (!std::isnan(value) || is_number(cell)) {
-      ++columns_[k].numbers;
+      ++rows_.columns[k].numbers;
     } else if (!is_missing(cell)) {
-      ++columns_[k].texts;
+      ++rows_.columns[k].texts;
     }
   });
 }
 
 bool Table::is_numeric(std::size_t column) const {
-  return !is_empty(column) && columns_[column].numbers >= columns_[column].texts;
+  return !is_empty(column) && rows_.columns[column].numbers >= rows_.columns[column].texts;
 }
 
 bool Table::is_empty(std::size_t column) const {
-  const Column& counts = columns_[column];
+  const CellCounts& counts = rows_.columns[column];
   return counts.numbers + counts.texts + counts.marks == 0;
 }
 
 void Table::check_cell(std::size_t row, std::size_t column) const {
-  if (const std::optional<std::size_t> doubtful = columns_[column].ambiguous_row) {
+  if (const std::optional<std::size_t> doubtful = ambiguous_rows_[column]) {
     refuse(place(*doubtful, column), " is ", excerpt(cells(*doubtful)[column]),
            ", whose mark could be decimal or separate thousands; pass --decimal point or --decimal "
            "comma");
@@ -204,7 +155,7 @@ void Table::check_cell(std::size_t row, std::size_t column) const {
 
 std::vector<std::string> Table::cells(std::size_t row) const {
   Record record;
-  read_record(content_, delimiter_, starts_[row], record);
+  read_record(content_, delimiter_, rows_.starts[row], record);
   std::vector<std::string> texts;
   texts.reserve(width());
   for (std::size_t k = 0; k < width(); ++k) texts.push_back(record.cells[k].text());
@@ -215,8 +166,10 @@ std::string Table::column_label(std::size_t column) const {
   return names().empty() || names()[column].empty() ? text(column + 1) : excerpt(names()[column]);
 }
 
-std::string Table::place(std::size_t row) const {
-  const std::size_t line = line_at(content_, starts_[row]);
+std::string Table::place(std::size_t row) const { return place_at(rows_.starts[row], row); }
+
+std::string Table::place_at(std::size_t position, std::size_t row) const {
+  const std::size_t line = line_at(content_, position);
   return line == row + 1 ? text(name_, " line ", line)
                          : text(name_, " line ", line, " (data row ", row + 1, ")");
 }

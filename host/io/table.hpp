@@ -1,6 +1,6 @@
 #pragma once
 
-#include "host/io/header.hpp"
+#include "host/io/rows.hpp"
 
 #include <cmath>
 
@@ -13,7 +13,7 @@ class Table {
   Table(std::string bytes, std::string name, const TableHints& hints = {});
 
   [[nodiscard]] const std::string& name() const { return name_; }
-  [[nodiscard]] std::size_t rows() const { return starts_.size(); }
+  [[nodiscard]] std::size_t rows() const { return rows_.count; }
   [[nodiscard]] std::size_t width() const { return header_.width; }
   /// Empty without a header.
   [[nodiscard]] const std::vector<std::string>& names() const { return header_.names; }
@@ -26,12 +26,12 @@ class Table {
   [[nodiscard]] bool is_empty(std::size_t column) const;
   /// NaN where the cell is missing or is text.
   [[nodiscard]] double peek(std::size_t row, std::size_t column) const {
-    return values_[row * width() + column];
+    return rows_.values[row * width() + column];
   }
   /// NaN where the cell is missing. Refuses text, and numbers that could be read in two ways.
   [[nodiscard]] double number(std::size_t row, std::size_t column) const {
     const double value = peek(row, column);
-    if (std::isnan(value) || columns_[column].ambiguous_row) check_cell(row, column);
+    if (std::isnan(value) || ambiguous_rows_[column]) check_cell(row, column);
     return value;
   }
   [[nodiscard]] std::vector<std::string> cells(std::size_t row) const;
@@ -43,18 +43,8 @@ class Table {
   [[nodiscard]] std::string place(std::size_t row, std::size_t column) const;
 
  private:
-  struct Column {
-    std::size_t numbers = 0;
-    std::size_t texts = 0;
-    /// Missing values that are spelled out.
-    std::size_t marks = 0;
-    /// A row whose number depends on a decimal mark that nothing settles.
-    std::optional<std::size_t> ambiguous_row{};
-  };
-
-  /// Returns whether some cell is a number in a spelling that only number_with() reads.
-  bool read_rows();
-  bool is_aside(const Record& record, bool after_blank);
+  [[noreturn]] void refuse_misfit(const Record& record) const;
+  [[nodiscard]] std::string place_at(std::size_t position, std::size_t row) const;
   void refuse_totals() const;
   void settle_decimal_marks(std::optional<char> given);
   void check_cell(std::size_t row, std::size_t column) const;
@@ -66,9 +56,9 @@ class Table {
   std::string content_;
   char delimiter_ = ',';
   Header header_;
-  std::vector<std::size_t> starts_;
-  std::vector<double> values_;
-  std::vector<Column> columns_;
+  Rows rows_;
+  /// For each column, a row whose number depends on a decimal mark that nothing settles.
+  std::vector<std::optional<std::size_t>> ambiguous_rows_;
 };
 
 }  // namespace sower::io

@@ -11,6 +11,19 @@
 namespace sower::tests {
 namespace {
 
+void expect_same(const io::Table& whole, const io::Table& pieced) {
+  bool same = whole.rows() == pieced.rows() && whole.remarks() == pieced.remarks();
+  for (std::size_t row = 0; same && row < whole.rows(); ++row) {
+    same = whole.cells(row) == pieced.cells(row);
+    for (std::size_t k = 0; k < whole.width(); ++k) {
+      const double value = whole.peek(row, k);
+      same &= whole.is_numeric(k) == pieced.is_numeric(k) &&
+              (std::isnan(value) ? std::isnan(pieced.peek(row, k)) : value == pieced.peek(row, k));
+    }
+  }
+  if (!same) throw std::logic_error("the pieces changed a table");
+}
+
 void use_table(std::string_view bytes) {
   // The length picks the hints, so that a seed is a plain file.
   io::TableHints hints;
@@ -18,6 +31,9 @@ void use_table(std::string_view bytes) {
   if (bytes.size() % 11 == 1) hints.decimal_mark = ',';
   if (bytes.size() % 13 == 1) hints.delimiter = io::kBlanks;
   const io::Table table(std::string(bytes), "input", hints);
+  hints.threads = 1;
+  hints.piece_bytes = bytes.size() % 17;
+  expect_same(table, io::Table(std::string(bytes), "input", hints));
   for (std::size_t row = 0; row < table.rows(); ++row) {
     if (table.cells(row).size() != table.width()) throw std::logic_error("a ragged table");
     for (std::size_t k = 0; k < table.width(); ++k) {

@@ -31,6 +31,33 @@ std::string utf16(std::string_view ascii, bool little_endian) {
   return bytes;
 }
 
+TEST(Tables, AnyCutIntoPiecesGivesTheSameRows) {
+  std::string content = "x,y,note\n";
+  Rows expected;
+  for (int row = 0; row < 60; ++row) {
+    expected.push_back({row + 0.5, -2.0 * row});
+    content += std::to_string(row) + ".5," + std::to_string(-2 * row);
+    // The lines within this quoted cell look like rows.
+    content += row % 7 == 3 ? ",\"see\n7.5,8,a\n9.5,10,b\n\"" : ",fine";
+    content += row % 5 == 0 ? "\r\n" : row % 11 == 0 ? "\r" : "\n";
+    if (row % 13 == 12) content += "\n# a comment\n";
+  }
+  for (std::size_t bytes = 0; bytes < 200; ++bytes) {
+    const io::TableHints hints{.threads = 3, .piece_bytes = bytes};
+    ASSERT_EQ(numbers_of(content + "\nFrom our own records\n", hints), expected) << bytes;
+    ASSERT_EQ(numbers_of("1,2\n3,4\r\n\n5, 6\n7,8\r9,1e1", hints),
+              (Rows{{1, 2}, {3, 4}, {5, 6}, {7, 8}, {9, 10}}));
+    ASSERT_THAT([&] { numbers_of(content + "1.5,2\n3.5,4,c\n5.5\n", hints); },
+                is_refused_with("data row 61", "2 cells"));
+  }
+}
+
+TEST(Tables, TwoSignsMakeNoNumber) {
+  for (const std::string cell : {"--3", "--0", "-+3"}) {
+    EXPECT_THAT(reading("x,y\n1,2\n" + cell + ",4\n5,6\n"), is_refused_with("line 3", cell));
+  }
+}
+
 TEST(Tables, EveryFormGivesTheSameNumbers) {
   for (const std::string& content : {
            "0.5,-2\n1250.25,4\n"s,

@@ -89,7 +89,7 @@ void fill_tile(const TileInput<Real>& input, Tile<Real>& tile) {
     for (Index c = 0; c < kColumnBlock; ++c) {
       totals[c][0] = totals[c][1] = Form::start(hn::Set(d, records[c * stride + dimension]));
     }
-#pragma GCC unroll 4
+#pragma GCC unroll 8
     for (Index k = 0; k < dimension; ++k) {
       const auto x0 = hn::Load(d, panel + k * kPanelRows<Real>);
       const auto x1 = hn::Load(d, panel + k * kPanelRows<Real> + kLanes<Real>);
@@ -153,6 +153,11 @@ TileFiller<Real> choose_filler(const PairPass& pass) {
       case 1: return fill_tile<Real, ProductForm<Real>, 1>;
       case 2: return fill_tile<Real, ProductForm<Real>, 2>;
       case 3: return fill_tile<Real, ProductForm<Real>, 3>;
+      case 4: return fill_tile<Real, ProductForm<Real>, 4>;
+      case 5: return fill_tile<Real, ProductForm<Real>, 5>;
+      case 6: return fill_tile<Real, ProductForm<Real>, 6>;
+      case 7: return fill_tile<Real, ProductForm<Real>, 7>;
+      case 8: return fill_tile<Real, ProductForm<Real>, 8>;
       default: return fill_tile<Real, ProductForm<Real>, 0>;
     }
   }

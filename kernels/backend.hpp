@@ -76,6 +76,8 @@ class Backend {
   virtual void split_nodes(std::uint64_t* keys, Id* ids, Index count, Index node_size) = 0;
 
   virtual void run_pass(const PairPass& pass) = 0;
+  /// Whether the pass can give its column_masses too, for less than a second pass would cost.
+  [[nodiscard]] virtual bool can_sum_columns(const PairPass& /*pass*/) const { return false; }
   virtual void run_axis_pass(const AxisPass& pass) = 0;
   virtual void evaluate_functor(const detail::CostFunctor& functor,
                                 const detail::CostRequest& request) = 0;

@@ -14,6 +14,7 @@ set_source_files_properties(support/dense.cpp PROPERTIES COMPILE_OPTIONS -O2)
 
 # Compiled once, and run by each test program on the back ends that it has.
 add_library(sower_backend_suites OBJECT
+  conformance/column_masses_test.cpp
   conformance/passes_test.cpp
   conformance/scene.cpp
   conformance/steps_test.cpp

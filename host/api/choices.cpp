@@ -84,7 +84,7 @@ double choose_tolerance(const Request& request, const Options& options, Index pa
   return pairs <= Index{1} << 26 ? 1e-10 : 1e-4;
 }
 
-/// sgd is never chosen: no benchmark case has it ahead. Multiscale ends as warm-started Sinkhorn
+/// sgd is never chosen: no benchmark case has it first. Multiscale ends as warm-started Sinkhorn
 /// when its levels cannot reach the tolerance, so choosing it wrongly costs only its first levels.
 Method choose_method(const Problem& problem, const Method& asked, double tolerance) {
   const auto* automatic = std::get_if<Auto>(&asked);

@@ -119,9 +119,9 @@ class RowReader {
       at = fast_float::from_chars(at + minus, end, size).ptr;
       values[k] = size * (1 - 2 * minus);
       if (last && at != end && *at == '\r') ++at;
-      if (std::isnan(size) || std::signbit(size) || at == end ||
-          *at++ != (last ? '\n' : delimiter_))
-        return false;
+      const bool ends_well = at != end && *at == (last ? '\n' : delimiter_);
+      if (!ends_well || std::isnan(size) || std::signbit(size)) return false;
+      ++at;
     }
     for (CellCounts& counts : piece.columns) ++counts.numbers;
     rows_.starts[piece.next_row++] = std::exchange(piece.position, at - content_.data());
@@ -129,7 +129,7 @@ class RowReader {
   }
 
   /// Returns whether every cell was a plain number.
-  bool take(const Record& record, Piece& piece) {
+  bool take(const Record& record, Piece& piece) const {
     bool only_numbers = record.cells.size() == width_;
     for (std::size_t k = 0; k < width_; ++k) {
       const std::string_view cell = record.cells[k].raw;
@@ -150,7 +150,7 @@ class RowReader {
     return only_numbers;
   }
 
-  void append(const Piece& piece, Piece& whole) {
+  void append(const Piece& piece, Piece& whole) const {
     const auto close_gap = [&](auto* values, std::size_t width) {
       if (whole.next_row == piece.first_row) return;
       std::copy(values + piece.first_row * width, values + piece.next_row * width,

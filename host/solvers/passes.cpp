@@ -172,17 +172,81 @@ RowMeans Passes::means(Onto side, const Cloud& rows, const Cloud& columns, const
 
 SourcePasses Passes::there_and_back(const Cloud& source, const Vec& potential) const {
   SourcePasses done;
-  done.a = onto_source(source, problem_.support, potential);
-  // An infinite softmin in floats may be an overflow, which doubles will settle.
-  if (source.dimension == 0 && settings_.arithmetic == Arithmetic::f64)
-    check_reached(problem_, done.a, true);
-  done.psi = onto_support(problem_.support, source,
-                          with_weights(source.log_weights, done.a, settings_.epsilon));
-  if (source.dimension == 0 && settings_.arithmetic == Arithmetic::f64 && problem_.is_transport()) {
-    check_reached(problem_, done.psi, false);
+  if (can_sum_columns(source, potential)) {
+    done = there_and_back_at_once(source, potential);
+  } else {
+    done.a = onto_source(source, problem_.support, potential);
+    // An infinite softmin in floats may be an overflow, which doubles will settle.
+    const bool may_strand = source.dimension == 0 && settings_.arithmetic == Arithmetic::f64;
+    if (may_strand) check_reached(problem_, done.a, true);
+    done.psi = onto_support(problem_.support, source,
+                            with_weights(source.log_weights, done.a, settings_.epsilon));
+    if (may_strand && problem_.is_transport()) check_reached(problem_, done.psi, false);
   }
   done.mean = problem_.ranks.mean(weighted_sum(source.weights, done.a));
   done.size = problem_.ranks.root_mean_square(weighted_norm(source.weights, done.a));
+  return done;
+}
+
+kernels::PairPass Passes::pass_between(const Cloud& rows, const Cloud& columns,
+                                       const Vec& potential) const {
+  return {.cost = problem_.cost,
+          .rows = rows.side(),
+          .columns = columns.side(),
+          .potential = potential.data(),
+          .epsilon = settings_.epsilon,
+          .arithmetic = settings_.arithmetic,
+          .as_product = uses_product(problem_, settings_)};
+}
+
+bool Passes::may_skip(const Cloud& rows, const Cloud& columns) const {
+  return rows.ordered && columns.ordered && is_sharp(problem_, settings_);
+}
+
+bool Passes::can_sum_columns(const Cloud& source, const Vec& potential) const {
+  const Cloud& support = problem_.support;
+  return source.count > 0 && !problem_.is_barycenter() && !is_separable(source, support) &&
+         !may_skip(source, support) &&
+         problem_.backend().can_sum_columns(pass_between(source, support, potential));
+}
+
+/// psi_j = potential_j - epsilon log(column j's mass), so the way back needs no exponentials.
+SourcePasses Passes::there_and_back_at_once(const Cloud& source, const Vec& potential) const {
+  Backend& backend = problem_.backend();
+  const Cloud& support = problem_.support;
+  const double epsilon = settings_.epsilon;
+  SourcePasses done;
+  done.a = Vec(backend, source.count);
+  Vec masses = filled(backend, support.count, 0);
+  kernels::PairPass pass = pass_between(source, support, potential);
+  pass.softmin = done.a.data();
+  pass.row_weights = source.weights.data();
+  pass.column_masses = masses.data();
+  run_in_pieces(pass, false);
+  done.psi = combine({{1, potential}, {-epsilon, logarithm(masses)}});
+
+  // A column with next to no mass, or with no weight, gets the log-domain pass after all.
+  const double least =
+      (settings_.arithmetic == Arithmetic::f64 ? kernels::kColumnMassFloor<double>
+                                               : kernels::kColumnMassFloor<float>) /
+      unit_roundoff(settings_.arithmetic);
+  const std::vector<double> found = masses.to_host();
+  std::vector<Id> faint;
+  for (Index j = 0; j < support.count; ++j) {
+    if (!(found[j] >= least)) faint.push_back(static_cast<Id>(j));
+  }
+  if (!faint.empty()) {
+    const Index count = std::ssize(faint);
+    const Cloud picked = select_points(support, Buffer<Id>::from_host(backend, faint),
+                                       filled(backend, count, 1 / static_cast<double>(count)));
+    const std::vector<double> exact =
+        run(picked, source, with_weights(source.log_weights, done.a, epsilon), true)
+            .softmin.to_host();
+    std::vector<double> psi = done.psi.to_host();
+    for (Index k = 0; k < count; ++k) psi[faint[k]] = exact[k];
+    done.psi = Vec::from_host(backend, psi);
+  }
+  done.psi = problem_.ranks.join_softmins(std::move(done.psi), epsilon);
   return done;
 }
 
@@ -200,18 +264,12 @@ RowMeans Passes::run(const Cloud& rows, const Cloud& columns, const Vec& potenti
 
   result = {Vec(backend, rows.count), Vec(backend, rows.count * width),
             Vec(backend, width > 0 ? rows.count : 0)};
-  kernels::PairPass pass{.cost = problem_.cost,
-                         .rows = rows.side(),
-                         .columns = columns.side(),
-                         .potential = potential.data(),
-                         .epsilon = settings_.epsilon,
-                         .arithmetic = settings_.arithmetic,
-                         .as_product = uses_product(problem_, settings_),
-                         .softmin = result.softmin.data(),
-                         .values = values.data(),
-                         .width = width,
-                         .means = result.means.data(),
-                         .entropy = result.entropy.data()};
+  kernels::PairPass pass = pass_between(rows, columns, potential);
+  pass.softmin = result.softmin.data();
+  pass.values = values.data();
+  pass.width = width;
+  pass.means = result.means.data();
+  pass.entropy = result.entropy.data();
   pass.cost.transposed = transposed;
   if (runs_in_one_launch(pass, rows, columns)) {
     monitor_.poll();
@@ -231,14 +289,14 @@ RowMeans Passes::run(const Cloud& rows, const Cloud& columns, const Vec& potenti
       monitor_.count_pairs(rows.group_size(k) * columns.group_size(k));
     return result;
   }
-  const bool may_skip = rows.ordered && columns.ordered && is_sharp(problem_, settings_);
+
   for (Index k = 0; k < rows.group_count(); ++k)
-    run_in_pieces(for_group(pass, rows, columns, k), may_skip);
+    run_in_pieces(for_group(pass, rows, columns, k), may_skip(rows, columns));
   check_functor(backend, problem_.cost);
   return result;
 }
 
-void Passes::run_in_pieces(kernels::PairPass pass, bool may_skip) const {
+void Passes::run_in_pieces(kernels::PairPass pass, bool skipping) const {
   Backend& backend = problem_.backend();
   const Index rows = pass.rows.count;
   const Index columns = pass.columns.count;
@@ -247,7 +305,7 @@ void Passes::run_in_pieces(kernels::PairPass pass, bool may_skip) const {
     return;
   }
   Buffer<unsigned long long> kept;
-  if (may_skip && std::min(rows, columns) >= kFewestPointsToSkip) {
+  if (skipping && std::min(rows, columns) >= kFewestPointsToSkip) {
     constexpr unsigned long long kNone = 0;
     kept = Buffer<unsigned long long>::from_host(backend, {&kNone, 1});
     pass.skip_below = skip_threshold(columns, settings_);

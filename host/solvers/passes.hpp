@@ -75,7 +75,14 @@ class Passes {
   [[nodiscard]] RowMeans run(const Cloud& rows, const Cloud& columns, const Vec& potential,
                              bool transposed, const Vec& values = {}, int width = 0) const;
 
-  void run_in_pieces(kernels::PairPass pass, bool may_skip) const;
+  void run_in_pieces(kernels::PairPass pass, bool skipping) const;
+
+  [[nodiscard]] kernels::PairPass pass_between(const Cloud& rows, const Cloud& columns,
+                                               const Vec& potential) const;
+  [[nodiscard]] bool may_skip(const Cloud& rows, const Cloud& columns) const;
+  [[nodiscard]] bool can_sum_columns(const Cloud& source, const Vec& potential) const;
+  [[nodiscard]] SourcePasses there_and_back_at_once(const Cloud& source,
+                                                    const Vec& potential) const;
 
   const Problem& problem_;
   PassSettings settings_;

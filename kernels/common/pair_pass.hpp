@@ -8,6 +8,10 @@ namespace sower::kernels {
 
 enum class Arithmetic : std::uint8_t { f32, f64, tf32 };
 
+/// Masses far below the least normal number are not kept apart from 0.
+template <class Real>
+inline constexpr double kColumnMassFloor = sizeof(Real) == 4 ? 0x1p-118 : 0x1p-898;
+
 /// With p_ij proportional to exp((potential_j - C_ij) / epsilon) and summing to 1 over j.
 struct PairPass {
   CostView cost{};
@@ -36,10 +40,16 @@ struct PairPass {
   double* means = nullptr;
   double* entropy = nullptr;
 
+  /// Optional, where Backend::can_sum_columns: weights that sum to 1 or less. Then
+  /// column_masses_j gains sum_i row_weights_i p_ij, which may be off by kColumnMassFloor.
+  const double* row_weights = nullptr;
+  double* column_masses = nullptr;
+
   [[nodiscard]] PairPass for_rows(Index first, Index count) const {
     PairPass part = *this;
     part.rows = rows.slice(first, count, cost.dimension);
     part.softmin += first;
+    if (row_weights != nullptr) part.row_weights += first;
     if (width > 0) {
       part.means += first * width;
       part.entropy += first;

@@ -68,6 +68,10 @@ class CpuBackend final : public HostBackend {
 
   void run_pass(const PairPass& pass) override { cpu::run_pass(*this, pool_, pass); }
 
+  [[nodiscard]] bool can_sum_columns(const PairPass& pass) const override {
+    return fits_strips(pass);
+  }
+
   void run_axis_pass(const AxisPass& pass) override {
     const Index tasks = divide_up(pass.lines(), kAxisLines);
     const bool small = pass.lines() * pass.from_count * pass.to_count < kFewestThreadedPairs;

@@ -1,8 +1,7 @@
+#include "kernels/cpu/aligned.hpp"
 #include "kernels/cpu/simd_kernels.hpp"
 #include "kernels/devices.hpp"
 #include "kernels/functor_requests.hpp"
-
-#include <hwy/aligned_allocator.h>
 
 #include <vector>
 
@@ -15,13 +14,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace sower::kernels::cpu::HWY_NAMESPACE {
 namespace {
-
-template <class Real>
-hwy::AlignedFreeUniquePtr<Real[]> allocate_aligned(Index count) {
-  auto memory = hwy::AllocateAligned<Real>(static_cast<std::size_t>(greater(count, Index{1})));
-  if (!memory) throw std::bad_alloc();
-  return memory;
-}
 
 template <class Real>
 class BlockSums {

@@ -122,10 +122,52 @@ void run_pass_in(Backend& backend, ThreadPool& pool, const PairPass& pass) {
   if (skipping) *pass.pairs_kept += static_cast<unsigned long long>(evaluated.load());
 }
 
+template <class Real>
+void run_strips_in(Backend& backend, ThreadPool& pool, const PairPass& pass) {
+  const Index rows = pass.rows.count;
+  const Index columns = pass.columns.count;
+  const int dimension = pass.cost.dimension;
+  const Index padded = round_up(columns, kStripBlock);
+  const double scale = pass.scaling().before;
+  Buffer<Real> blocks(backend, padded * (dimension + 1));
+  pool.for_each(padded, grain_of_points(dimension), [&](Index j) {
+    Real* lane = blocks.data() + j / kStripBlock * kStripBlock * (dimension + 1) + j % kStripBlock;
+    for (Index k = 0; k < dimension; ++k) {
+      lane[k * kStripBlock] =
+          j < columns ? static_cast<Real>(scale * pass.columns.points[j * dimension + k]) : 0;
+    }
+    lane[dimension * kStripBlock] =
+        static_cast<Real>(j < columns ? pass.column_bias(j) : -kInfinity);
+  });
+
+  const Index span = round_up(divide_up(rows, kMostStripTasks), kBlockRows);
+  const Index tasks = divide_up(rows, span);
+  Buffer<double> parts(backend, tasks * padded);
+  pool.for_each(tasks, rows * columns < kFewestThreadedPairs ? tasks : 1, [&](Index task) {
+    sum_strips({&pass, blocks.data(), task * span, lesser(span, rows - task * span),
+                parts.data() + task * padded});
+  });
+  pool.run_ranges(columns, kElementGrain / 4, [&](Index begin, Index end) {
+    for (Index task = 0; task < tasks; ++task) {
+      const double* part = parts.data() + task * padded;
+      for (Index j = begin; j < end; ++j) pass.column_masses[j] += part[j];
+    }
+  });
+}
+
 }  // namespace
 
+bool fits_strips(const PairPass& pass) {
+  const Index bytes = pass.arithmetic == Arithmetic::f64 ? 8 : 4;
+  return pass.uses_product() && pass.width == 0 && pass.columns.count >= kFewestStripColumns &&
+         pass.columns.count * (pass.cost.dimension + kStripRows + 2) * bytes <= kMostStripBytes;
+}
+
 void run_pass(Backend& backend, ThreadPool& pool, const PairPass& pass) {
-  if (pass.arithmetic == Arithmetic::f64) {
+  const bool doubles = pass.arithmetic == Arithmetic::f64;
+  if (pass.column_masses != nullptr) {
+    (doubles ? run_strips_in<double> : run_strips_in<float>)(backend, pool, pass);
+  } else if (doubles) {
     run_pass_in<double>(backend, pool, pass);
   } else {
     run_pass_in<float>(backend, pool, pass);

@@ -27,6 +27,20 @@ struct BlockTask {
 
 void sum_block(const BlockTask& task);
 
+/// Some rows of a pass in the product form, against all of its columns.
+struct StripTask {
+  const PairPass* pass = nullptr;
+  /// In the pass's arithmetic. For each kStripBlock columns: each coordinate, then the biases.
+  const void* column_blocks = nullptr;
+  Index first_row = 0;
+  Index row_count = 0;
+  /// Set to these rows' part. Padded to kStripBlock.
+  double* column_masses = nullptr;
+};
+
+/// Writes the rows' softmins too.
+void sum_strips(const StripTask& task);
+
 /// Lines first_line onwards, at most kAxisLines of them.
 inline constexpr Index kAxisLines = 32;
 void sum_lines(const AxisPass& pass, Index first_line);

@@ -20,6 +20,16 @@ inline constexpr Index kFewestThreadedPairs = Index{1} << 18;
 inline constexpr Index kElementGrain = 4096;
 inline constexpr Index kLoopingGrain = 32;
 
+/// A strip is this many whole rows of the plan, kept so that they can be summed both ways.
+inline constexpr Index kStripRows = 4;
+/// Columns are packed in blocks of two of the widest vectors, and share a reference in runs.
+inline constexpr Index kStripBlock = 32;
+inline constexpr Index kStripRun = 16 * kStripBlock;
+inline constexpr Index kFewestStripColumns = 64;
+/// About a second-level cache. Beyond it, evaluating each pair twice is quicker.
+inline constexpr Index kMostStripBytes = Index{1} << 20;
+inline constexpr Index kMostStripTasks = 64;
+
 /// For an operation that reads every coordinate of a point.
 inline Index grain_of_points(int dimension) {
   return greater(kLoopingGrain, kElementGrain / (1 + dimension / 4));

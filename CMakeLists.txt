@@ -7,6 +7,7 @@ option(SOWER_BUILD_PYTHON "Build the Python module; pip sets this" OFF)
 option(SOWER_BUILD_TESTS "Build the tests" OFF)
 option(SOWER_BUILD_BENCH "Build the benchmarks" OFF)
 option(SOWER_WARNINGS_AS_ERRORS "Stop at a compiler warning" OFF)
+option(SOWER_JOIN_SOURCES "Compile each folder's sources as one file" ON)
 
 # A solver built without optimisation is fifty times slower, which nobody asks for by saying nothing.
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -74,6 +75,22 @@ if(SOWER_WARNINGS_AS_ERRORS)
     $<$<COMPILE_LANGUAGE:CUDA>:-Werror=all-warnings -Xptxas=-warn-spills>)
 endif()
 target_link_libraries(sower_internal INTERFACE Threads::Threads)
+
+# Most of a small file's compile time goes to the headers that it shares with its neighbours.
+function(join_sources_by_folder)
+  foreach(target ${ARGN})
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ${SOWER_JOIN_SOURCES} UNITY_BUILD_MODE GROUP)
+    get_target_property(sources ${target} SOURCES)
+    # Highway includes a SIMD source again for each instruction set.
+    list(FILTER sources EXCLUDE REGEX "(_simd\\.cpp|\\.cu)$")
+    foreach(source ${sources})
+      cmake_path(ABSOLUTE_PATH source NORMALIZE)
+      cmake_path(GET source PARENT_PATH folder)
+      cmake_path(GET folder FILENAME folder)
+      set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
+    endforeach()
+  endforeach()
+endfunction()
 
 add_subdirectory(kernels)
 add_subdirectory(host)

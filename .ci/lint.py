@@ -45,7 +45,7 @@ def binding_flags() -> list[str]:
 
 def tidy_commands(build: str, chosen: list[str]) -> list[list[str]]:
     nvcc = shutil.which("nvcc")
-    database = (Path(build) / "compile_commands.json").read_text()
+    database = (Path(build) / "lint/compile_commands.json").read_text()
     commands = []
     for path in chosen or files_ending(".cpp", ".cu"):
         command = ["clang-tidy-22", "--quiet", path]
@@ -60,17 +60,16 @@ def tidy_commands(build: str, chosen: list[str]) -> list[list[str]]:
     return commands
 
 
-def write_database_without_repeats(build: Path) -> None:
+def drop_repeats(database: Path) -> None:
     """The sanitized programs compile most files again, and each entry would be linted."""
-    entries = json.loads((build / "compile_commands.json").read_text())
+    entries = json.loads(database.read_text())
     first = {entry["file"]: entry for entry in reversed(entries)}
-    (build / "lint").mkdir(exist_ok=True)
-    (build / "lint/compile_commands.json").write_text(json.dumps(list(first.values())))
+    database.write_text(json.dumps(list(first.values())))
 
 
 def main() -> int:
     build, *chosen = sys.argv[1:]
-    write_database_without_repeats(Path(build))
+    drop_repeats(Path(build) / "lint/compile_commands.json")
     python = [sys.executable, "-m"]
     commands = [
         ["clang-format-22", "--dry-run", "--Werror", *files_ending(".cpp", ".hpp", ".cu", ".cuh")],

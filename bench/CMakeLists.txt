@@ -4,7 +4,7 @@ if(NOT SOWER_BUILD_CLI)
 endif()
 
 add_executable(sower_bench
-  bare_loop.cpp
+  bare_loop_simd.cpp
   ceiling.cpp
   deconvolution.cpp
   harness.cpp
@@ -17,6 +17,7 @@ target_compile_definitions(sower_bench PRIVATE
   SOWER_PHOTOGRAPHS="${PROJECT_SOURCE_DIR}/docs/examples/data" $<$<BOOL:${SOWER_WITH_CUDA}>:SOWER_WITH_CUDA>)
 target_link_libraries(sower_bench PRIVATE
   sower_problems sower_io sower_whole benchmark::benchmark ${CMAKE_DL_LIBS})
+join_sources_by_folder(sower_bench)
 
 add_executable(sower_write_problem write_problem.cpp)
 target_link_libraries(sower_write_problem PRIVATE sower_problems sower_io sower)

@@ -58,6 +58,7 @@ add_library(sower_host OBJECT
   solvers/sweep.cpp
   solvers/tail_average.cpp)
 target_link_libraries(sower_host PUBLIC sower_internal)
+join_sources_by_folder(sower_host)
 
 # Shared, with the CUDA runtime inside it, so that its users need no toolkit.
 add_library(sower SHARED)

@@ -9,6 +9,9 @@ add_library(sower_cpu OBJECT
   cpu/strips_simd.cpp
   cpu/thread_pool.cpp)
 target_link_libraries(sower_cpu PUBLIC sower_internal hwy::hwy)
+join_sources_by_folder(sower_cpu)
+# The file readers have a copy, and a program with both links only one.
+set_source_files_properties(cpu/thread_pool.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 add_library(sower_reference OBJECT EXCLUDE_FROM_ALL reference/reference_backend.cpp)
 target_link_libraries(sower_reference PUBLIC sower_internal)

@@ -37,6 +37,7 @@ add_executable(sower_tests
   family/honesty_test.cpp solves/advice_test.cpp solves/honesty_test.cpp support/backends.cpp support/functors.cu)
 target_link_libraries(sower_tests PRIVATE
   sower_backend_suites sower_test_support sower_problems sower_whole)
+join_sources_by_folder(sower_test_support sower_backend_suites sower_tests)
 gtest_discover_tests(sower_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
 
 function(add_sharded_test name shards)
@@ -75,6 +76,7 @@ if(SOWER_BUILD_CLI)
     io/table_test.cpp)
   target_compile_definitions(sower_cli_tests PRIVATE SOWER_BIN="$<TARGET_FILE_DIR:sower_cli>")
   target_link_libraries(sower_cli_tests PRIVATE sower_test_support sower_io sower_problems sower_whole)
+  join_sources_by_folder(sower_cli_tests)
   add_dependencies(sower_cli_tests sower_cli)
   gtest_discover_tests(sower_cli_tests DISCOVERY_MODE PRE_TEST)
 

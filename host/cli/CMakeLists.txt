@@ -26,6 +26,7 @@ target_include_directories(sower_command SYSTEM PRIVATE ${STB_INCLUDE_DIR})
 target_link_libraries(sower_command PUBLIC sower sower_io PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
 # Neither is hot, and their libraries' templates take long to optimise.
 set_source_files_properties(arguments.cpp reports.cpp PROPERTIES COMPILE_OPTIONS -O1)
+join_sources_by_folder(sower_command)
 
 function(add_program target name source)
   add_executable(${target} ${source})

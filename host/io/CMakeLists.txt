@@ -22,3 +22,4 @@ add_library(sower_io STATIC
   ${PROJECT_SOURCE_DIR}/kernels/cpu/thread_pool.cpp)
 target_include_directories(sower_io SYSTEM PUBLIC ${FAST_FLOAT_INCLUDE_DIR})
 target_link_libraries(sower_io PUBLIC sower_internal ZLIB::ZLIB PNG::PNG JPEG::JPEG Iconv::Iconv)
+join_sources_by_folder(sower_io)

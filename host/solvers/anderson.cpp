@@ -8,7 +8,7 @@ namespace {
 constexpr std::size_t kDepth = 10;
 static_assert(kDepth + 1 <= kernels::kMostTerms);
 /// Relative to each change: keeps nearly dependent changes solvable.
-constexpr double kRidge = 1e-10;
+constexpr double kHistoryRidge = 1e-10;
 /// Relative to the residual: caps the leap when the residual hardly changes.
 constexpr double kLeash = 1e-6;
 
@@ -21,7 +21,7 @@ double& at(std::vector<double>& triangle, std::size_t row, std::size_t column) {
 std::vector<double> fit_coefficients(std::vector<double> gram, std::size_t count) {
   const double leash = kLeash * at(gram, count, count);
   for (std::size_t row = 0; row <= count; ++row) {
-    at(gram, row, row) = at(gram, row, row) * (1 + kRidge) + leash;
+    at(gram, row, row) = at(gram, row, row) * (1 + kHistoryRidge) + leash;
     for (std::size_t column = 0; column <= row && column < count; ++column) {
       double value = at(gram, row, column);
       for (std::size_t k = 0; k < column; ++k) value -= at(gram, row, k) * at(gram, column, k);

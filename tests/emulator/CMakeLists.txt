@@ -36,6 +36,7 @@ target_link_libraries(sower_emulated_suite PUBLIC sower_test_support sower_emula
 
 function(add_sanitized_tests name sanitizers left_out)
   add_executable(${name} ${emulated_sources} ${host_sources})
+  join_sources_by_folder(${name})
   set(flags -fsanitize=${sanitizers} -fno-sanitize-recover=all)
   # One SIMD target beside the baseline, and -O1, keep these builds short.
   target_compile_options(${name} PRIVATE ${flags} -O1 -g1 -Wno-maybe-uninitialized)

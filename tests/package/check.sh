@@ -20,12 +20,13 @@ case $way in
     tar -xf sower-*.tar.gz -C prefix --strip-components=1
     ;;
   fetch)
-    # A repository of the working tree as it is. This is also the build without CUDA.
+    # A repository of the working tree as it is. This is also the build without CUDA, and
+    # without optimisation.
     git init -q -b main repository
     cp -r "$source"/{CMakeLists.txt,include,kernels,host} repository
     git -C repository add .
     git -C repository -c user.name=test -c user.email=test@localhost commit -qm "Import sower"
-    settings=("-DREPOSITORY=file://$work/repository" -DSOWER_CUDA=OFF)
+    settings=("-DREPOSITORY=file://$work/repository" -DSOWER_CUDA=OFF -DCMAKE_BUILD_TYPE=None)
     ;;
 esac
 

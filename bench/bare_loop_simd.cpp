@@ -1,7 +1,7 @@
 #include "bench/bare_loop.hpp"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "bench/bare_loop.cpp"
+#define HWY_TARGET_INCLUDE "bench/bare_loop_simd.cpp"
 #include <hwy/foreach_target.h>  // must precede the per-target headers
 
 #include "kernels/cpu/exp2-inl.hpp"

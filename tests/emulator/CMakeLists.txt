@@ -58,4 +58,4 @@ endfunction()
 # Each leaves to the other the long tests that cannot show its kind of fault.
 add_sanitized_tests(sower_tests_asan address,undefined "Cpu.TheSameSeed*")
 add_sanitized_tests(sower_tests_tsan thread
-  "Cases.*:Properties.*:Stopping.*:Emulated.Every*:Passes.Exponents*:Solves.EveryEta*:Solves.Float*")
+  "Cases.*:Properties.*:Stopping.*:Emulated.Every*:Passes.Exponents*:Solves.Every*:Solves.Float*")

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -43,40 +44,55 @@ def binding_flags() -> list[str]:
     return ["-std=c++20", "-I.", "-Iinclude", *(f"-isystem{folder}" for folder in headers)]
 
 
-def tidy_commands(build: str, chosen: list[str]) -> list[list[str]]:
+def compiled_as(build: Path) -> dict[Path, Path]:
+    """For each source, the file that the build first compiles it in: its own, or a joined one.
+
+    The sanitized programs compile most files again, so a database without repeats is written too.
+    """
+    entries = json.loads((build / "compile_commands.json").read_text())
+    first = {entry["file"]: entry for entry in reversed(entries)}
+    (build / "lint").mkdir(exist_ok=True)
+    (build / "lint/compile_commands.json").write_text(json.dumps(list(first.values())))
+    units: dict[Path, Path] = {}
+    for unit in (Path(entry["file"]) for entry in entries):
+        joined = unit.parent.name == "Unity"
+        for source in re.findall(r'#include "(.*)"', unit.read_text()) if joined else [unit]:
+            units.setdefault(Path(source).resolve(), unit)
+    return units
+
+
+def tidy_commands(build: Path, chosen: list[str]) -> list[list[str]]:
     nvcc = shutil.which("nvcc")
-    database = (Path(build) / "lint/compile_commands.json").read_text()
+    units = compiled_as(build)
+    tidy = ["clang-tidy-22", "--quiet", "--config-file=.clang-tidy"]
     commands = []
     for path in chosen or files_ending(".cpp", ".cu"):
-        command = ["clang-tidy-22", "--quiet", path]
+        source = ROOT / path
         if path.endswith(".cu") and nvcc:
-            commands.append([*command, "--", *cuda_flags(nvcc)])
+            commands.append([*tidy, path, "--", *cuda_flags(nvcc)])
         elif path.startswith("host/python/"):
-            commands.append([*command, "--", *binding_flags()])
-        elif path.endswith(".cpp") and (nvcc or f'{path}"' in database):
-            commands.append([*command, "-p", f"{build}/lint"])
+            commands.append([*tidy, path, "--", *binding_flags()])
+        elif path.endswith(".cpp") and (nvcc or source in units):
+            unit = units.get(source, source)
+            # A joined file is made of includes of sources.
+            allowed = ["--checks=-bugprone-suspicious-include"] if unit != source else []
+            command = [*tidy, *allowed, str(unit), "-p", str(build / "lint")]
+            if command not in commands:
+                commands.append(command)
         else:
             print(f"{path} is not linted without the CUDA toolkit")
     return commands
 
 
-def drop_repeats(database: Path) -> None:
-    """The sanitized programs compile most files again, and each entry would be linted."""
-    entries = json.loads(database.read_text())
-    first = {entry["file"]: entry for entry in reversed(entries)}
-    database.write_text(json.dumps(list(first.values())))
-
-
 def main() -> int:
     build, *chosen = sys.argv[1:]
-    drop_repeats(Path(build) / "lint/compile_commands.json")
     python = [sys.executable, "-m"]
     commands = [
         ["clang-format-22", "--dry-run", "--Werror", *files_ending(".cpp", ".hpp", ".cu", ".cuh")],
         [*python, "ruff", "check", *files_ending(".py", ".pyi")],
         [*python, "ruff", "format", "--check", *files_ending(".py", ".pyi")],
         [*python, "mypy"],
-        *tidy_commands(build, chosen),
+        *tidy_commands(Path(build), chosen),
     ]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         failures = list(pool.map(passes, commands)).count(False)

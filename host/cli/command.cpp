@@ -20,7 +20,7 @@ namespace {
 
 enum ExitStatus : std::uint8_t { kConverged = 0, kFailed = 1, kBadInput = 2, kStoppedShort = 3 };
 
-std::atomic<bool> interrupted{false};
+std::atomic<bool> signalled{false};
 
 void on_interrupt(void (*handler)(int)) {
   for (const int signal : {SIGINT, SIGTERM}) static_cast<void>(std::signal(signal, handler));
@@ -63,7 +63,7 @@ void write_from_plan(const Arguments& arguments, const Inputs& inputs, const Res
   constexpr double kPairsInAMoment = 2e8;
   const Team team = arguments.team();
   const bool hurried =
-      team.sum(interrupted && count_pairs(inputs, result.solution) > kPairsInAMoment ? 1 : 0) > 0;
+      team.sum(signalled && count_pairs(inputs, result.solution) > kPairsInAMoment ? 1 : 0) > 0;
   on_interrupt(SIG_DFL);
   for (const PlanOutput& output : plan_outputs(arguments, inputs)) {
     if (hurried) {
@@ -88,9 +88,9 @@ ExitStatus run(const Arguments& arguments) {
     console.warn(
         text("left out ", std::llround(dropped), " rows of the source with a missing value"));
   team.together([&] { check_outputs(arguments, inputs, console); });
-  on_interrupt([](int /*signal*/) { interrupted = true; });
+  on_interrupt([](int /*signal*/) { signalled = true; });
   Results results;
-  step(arguments, inputs, [&] { results = solve_path(arguments, inputs, console, interrupted); });
+  step(arguments, inputs, [&] { results = solve_path(arguments, inputs, console, signalled); });
   step(arguments, inputs, [&] { write_results(arguments, inputs, results); });
   write_from_plan(arguments, inputs, results.back(), console);
 

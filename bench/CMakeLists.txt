@@ -3,24 +3,31 @@ if(NOT SOWER_BUILD_CLI)
   message(FATAL_ERROR "The benchmarks read and write files, so they need SOWER_BUILD_CLI")
 endif()
 
-add_executable(sower_bench
+# Also linked with the emulator, to rehearse gpu-check.
+add_library(sower_bench_cases OBJECT
   bare_loop_simd.cpp
   ceiling.cpp
   deconvolution.cpp
   harness.cpp
   kernel_rates.cpp
+  loaded_problem.cpp
   multiscale_targets.cpp
   sgd_against_sinkhorn.cpp
   time_to_error.cpp
-  timed_solves.cpp)
-target_compile_definitions(sower_bench PRIVATE
+  timed_solves.cpp
+  tuning.cpp)
+target_compile_definitions(sower_bench_cases PRIVATE
   SOWER_PHOTOGRAPHS="${PROJECT_SOURCE_DIR}/docs/examples/data" $<$<BOOL:${SOWER_WITH_CUDA}>:SOWER_WITH_CUDA>)
-target_link_libraries(sower_bench PRIVATE
-  sower_problems sower_io sower_whole benchmark::benchmark ${CMAKE_DL_LIBS})
-join_sources_by_folder(sower_bench)
+target_include_directories(sower_bench_cases SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+target_link_libraries(sower_bench_cases PUBLIC
+  sower_problems sower_io hwy::hwy benchmark::benchmark ${CMAKE_DL_LIBS})
+join_sources_by_folder(sower_bench_cases)
+
+add_executable(sower_bench)
+target_link_libraries(sower_bench PRIVATE sower_bench_cases sower_whole)
 
 add_executable(sower_write_problem write_problem.cpp)
-target_link_libraries(sower_write_problem PRIVATE sower_problems sower_io sower)
+target_link_libraries(sower_write_problem PRIVATE sower_io sower_whole)
 
 add_executable(sower_read_table read_table.cpp)
 target_link_libraries(sower_read_table PRIVATE sower_io sower)

@@ -1,7 +1,5 @@
 #include "bench/harness.hpp"
 
-#include "kernels/devices.hpp"
-
 #include <algorithm>
 #include <chrono>
 #include <iostream>
@@ -10,6 +8,7 @@ namespace sower::bench {
 namespace {
 
 bool quick_mode = false;
+int quick_log_size = 10;
 bool any_failed = false;
 
 void add_on(const std::string& name, Device device, const std::function<void(const Run&)>& body) {
@@ -28,8 +27,10 @@ void add_on(const std::string& name, Device device, const std::function<void(con
 
 }  // namespace
 
-std::unique_ptr<kernels::Backend> Run::backend(int threads) const {
-  return on_gpu() ? kernels::make_cuda_backend(0, nullptr) : kernels::make_cpu_backend(threads);
+std::unique_ptr<kernels::Backend> Run::backend(int threads,
+                                               const kernels::LaunchTuning& tuning) const {
+  return on_gpu() ? kernels::make_cuda_backend(0, nullptr, tuning)
+                  : kernels::make_cpu_backend(threads);
 }
 
 void add(const std::string& name, Where where, const std::function<void(const Run&)>& body) {
@@ -39,7 +40,7 @@ void add(const std::string& name, Where where, const std::function<void(const Ru
 
 bool quick() { return quick_mode; }
 
-int log_size(int full) { return quick_mode ? std::min(full, 10) : full; }
+int log_size(int full) { return quick_mode ? std::min(full, quick_log_size) : full; }
 
 std::vector<double> best_seconds(int rounds, const std::vector<std::function<void()>>& works) {
   std::vector<double> best(works.size(), HUGE_VAL);
@@ -59,7 +60,9 @@ std::vector<double> best_seconds(int rounds, const std::vector<std::function<voi
 int main(int count, char** words) {  // NOLINT(bugprone-exception-escape)
   using namespace sower::bench;
   benchmark::Initialize(&count, words);
-  quick_mode = count == 2 && std::string_view(words[1]) == "--quick";
+  const std::string_view flag = count == 2 ? words[1] : "";
+  quick_mode = flag == "--quick" || flag == "--tiny";
+  if (flag == "--tiny") quick_log_size = 7;
   if (!quick_mode && benchmark::ReportUnrecognizedArguments(count, words)) return 2;
   benchmark::AddCustomContext("sower", std::string(sower::version()));
   benchmark::AddCustomContext("simd", sower::kernels::cpu_simd_target());
@@ -71,6 +74,7 @@ int main(int count, char** words) {  // NOLINT(bugprone-exception-escape)
   add_deconvolution();
   add_sgd_against_sinkhorn();
   add_time_to_error();
+  add_tuning();
   benchmark::RunSpecifiedBenchmarks();
   return any_failed ? 1 : 0;
 }

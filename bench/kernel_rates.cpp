@@ -1,62 +1,15 @@
 // Single back-end calls, each against the ceiling or the baseline that bounds it.
 
 #include "bench/bare_loop.hpp"
-#include "bench/harness.hpp"
+#include "bench/loaded_problem.hpp"
+#include "host/compare/product_problems.hpp"
 #include "host/problem/grids.hpp"
-#include "host/problem/intake.hpp"
-#include "host/solvers/passes.hpp"
-#include "host/solvers/stepper.hpp"
-#include "kernels/devices.hpp"
+#include "host/text.hpp"
 
 #include <dlfcn.h>
 
 namespace sower::bench {
 namespace {
-
-/// A problem on a back end of its own.
-class Loaded {
- public:
-  Loaded(std::unique_ptr<Backend> backend, const Matrix& source, const Matrix& support,
-         double epsilon)
-      : backend_(std::move(backend)),
-        intake_(take_in(*backend_, {Task::estimate, {Measure{source}}, {support}})),
-        zeros_(filled(*backend_, support.rows(), 0)) {
-    problem().epsilon = epsilon;
-    problem().eta = 2 * epsilon;
-  }
-
-  Problem& problem() { return intake_.problem; }
-
-  std::function<void()> pass(Arithmetic arithmetic = Arithmetic::f32) {
-    return [this, arithmetic] {
-      Monitor monitor;
-      const Passes passes(problem(), {problem().epsilon, arithmetic, 1e-4, false}, monitor);
-      benchmark::DoNotOptimize(
-          passes.onto_source(problem().source, problem().support, zeros_).read(0));
-    };
-  }
-
-  std::function<void()> steps(Index samples, Index batch) {
-    stepper_.emplace(problem(), Sgd{}, DualPoint{zeros_.clone(), zeros_.clone()}, true);
-    return [=, this] {
-      stepper_->run(64 * batch, samples, batch);
-      backend_->rest();
-    };
-  }
-
- private:
-  std::unique_ptr<Backend> backend_;
-  Intake intake_;
-  Vec zeros_;
-  std::optional<Stepper> stepper_;
-};
-
-Loaded load_clouds(std::unique_ptr<Backend> backend, Index points, int dimension, double epsilon) {
-  problems::Random random(1);
-  const Matrix source(problems::blobs(points, dimension, random), dimension);
-  return {std::move(backend), source,
-          Matrix(problems::uniform_cube(points, dimension, random), dimension), epsilon};
-}
 
 void softmin_on_cpu(const Run& run) {
   const Index points = Index{1} << log_size(14);
@@ -114,14 +67,40 @@ void softmin_against_sgemm(const Run& run) {
 
 void sgd_steps(const Run& run) {
   const Index points = Index{1} << log_size(run.on_gpu() ? 20 : 16);
-  const Index samples = points * (run.on_gpu() ? 1024 : 64);
+  const Index samples = points * (run.on_gpu() && !quick() ? 1024 : 64);
   Loaded tuned = load_clouds(run.backend(1), points, 3, 0.01);
-  std::vector works{tuned.steps(samples, 16 * points)};
+  std::vector works{tuned.steps(samples, 16 * points, 1)};
   Loaded reference = load_clouds(kernels::make_reference_backend(), points, 3, 0.01);
-  if (!run.on_gpu()) works.push_back(reference.steps(samples, 16 * points));
+  if (!run.on_gpu()) works.push_back(reference.steps(samples, 16 * points, 1));
   const auto seconds = best_seconds(5, works);
   run.counters["samples_per_second"] = static_cast<double>(samples) / seconds[0];
   if (!run.on_gpu()) run.counters["times_the_reference"] = seconds[1] / seconds[0];
+}
+
+/// The largest block, against a dense pass of as many pairs.
+void crossed_draws(const Run& run, int dimension) {
+  const Index points = Index{1} << log_size(20);
+  const double epsilon = problems::usual_epsilon(dimension);
+  Loaded sampled = load_clouds(run.backend(), points, dimension, epsilon);
+  const Index block = std::min(points, sampled.problem().backend().capabilities().largest_block);
+  const Index side = Index{1} << log_size(run.on_gpu() ? 17 : 15);
+  Loaded dense = load_clouds(run.backend(), side, dimension, epsilon);
+  const Index samples = side * side / block;
+  const auto seconds = best_seconds(5, {sampled.steps(samples, points, block), dense.pass()});
+  run.counters["pairs_per_second"] = static_cast<double>(side * side) / seconds[0];
+  run.counters["share_of_dense_rate"] = seconds[1] / seconds[0];
+}
+
+/// Half of each side's mass on one point, against weights that are only uneven.
+void heavy_point(const Run& run) {
+  const Index points = Index{1} << log_size(20);
+  for (const Index block : {1, 128}) {
+    Loaded uneven = load_clouds(run.backend(), points, 3, 0.01, 2);
+    Loaded heavy = load_clouds(run.backend(), points, 3, 0.01, static_cast<double>(points));
+    const auto seconds = best_seconds(
+        5, {uneven.steps(4 * points, points, block), heavy.steps(4 * points, points, block)});
+    run.counters[text("slowdown_at_block_", block)] = seconds[1] / seconds[0];
+  }
 }
 
 void grid_against_cloud(const Run& run) {
@@ -133,8 +112,8 @@ void grid_against_cloud(const Run& run) {
     }
   }
   const Matrix pixels(std::move(points), 2);
-  Loaded cloud(run.backend(), pixels, pixels, 0.01);
-  Loaded grid(run.backend(), pixels, pixels, 0.01);
+  Loaded cloud(run.backend(), {pixels}, {pixels}, 0.01);
+  Loaded grid(run.backend(), {pixels}, {pixels}, 0.01);
   if (!recognise_grids(grid.problem())) throw Error("the grid was not recognised");
   const double seconds = best_seconds(10, {grid.pass()})[0];
   run.counters["seconds_a_pass"] = seconds;
@@ -149,6 +128,11 @@ void add_kernel_rates() {
   add("softmin/d3", Where::gpu, [](const Run& run) { softmin_on_gpu(run, 3, 0.01); });
   add("softmin/d64", Where::gpu, [](const Run& run) { softmin_on_gpu(run, 64, 0.5); });
   add("sgd_steps", Where::both, sgd_steps);
+  for (const int dimension : {3, 8, 64}) {
+    add(text("crossed_draws/d", dimension), Where::both,
+        [dimension](const Run& run) { crossed_draws(run, dimension); });
+  }
+  add("heavy_point", Where::both, heavy_point);
   add("grid", Where::both, grid_against_cloud);
 }
 

@@ -1,8 +1,8 @@
 // Multiscale, tile skipping and `auto`, against dense Sinkhorn on the product problems.
 
 #include "bench/problems/honesty.hpp"
-#include "bench/problems/product_problems.hpp"
 #include "bench/timed_solves.hpp"
+#include "host/compare/product_problems.hpp"
 #include "host/text.hpp"
 
 #include <algorithm>
@@ -12,34 +12,25 @@ namespace {
 
 constexpr double kGoal = 1e-4;
 
-problems::KnownProblem product_of(int log_points, int dimension) {
-  const double epsilon = usual_epsilon(dimension);
-  return problems::product_problem(log_size(log_points), dimension, epsilon, 2 * epsilon);
-}
-
-/// Sinkhorn's time is projected: its sweeps at 2^14 points, times a sweep's measured rate here.
 void million_points(const Run& run, int dimension) {
-  const auto known = product_of(20, dimension);
+  const auto known = usual_problem(20, dimension);
   const Timed fastest = AccuracySearch(run, known, Multiscale{}, 600).reach(kGoal).value();
   const Timed usual = timed_solve(run, known, {Multiscale{}, {.tolerance = kGoal}});
-  const auto sweeps =
-      static_cast<double>(sweeps_to_true_error(run, product_of(14, dimension), kGoal));
-  const double dense = sweeps * projected_sweep_seconds(run, known, false, 5);
+  const Projection dense = project_sinkhorn(run, known, kGoal, false);
   run.counters["seconds"] = fastest.seconds;
   run.counters["true_error"] = fastest.true_error;
   run.counters["seconds_at_tolerance"] = usual.seconds;
   run.counters["true_error_at_tolerance"] = usual.true_error;
-  run.counters["sinkhorn_sweeps"] = sweeps;
-  run.counters["projected_dense_seconds"] = dense;
-  run.counters["projected_skipping_seconds"] =
-      sweeps * projected_sweep_seconds(run, known, true, 5);
-  run.counters["projected_speedup"] = dense / fastest.seconds;
+  run.counters["sinkhorn_sweeps"] = dense.sweeps;
+  run.counters["projected_dense_seconds"] = dense.seconds();
+  run.counters["projected_skipping_seconds"] = project_sinkhorn(run, known, kGoal, true).seconds();
+  run.counters["projected_speedup"] = dense.seconds() / fastest.seconds;
 }
 
 void growth(const Run& run) {
   const Options options{Multiscale{}, {.tolerance = kGoal}};
-  const Timed small = timed_solve(run, product_of(20, 3), options);
-  const Timed large = timed_solve(run, product_of(23, 3), options);
+  const Timed small = timed_solve(run, usual_problem(20, 3), options);
+  const Timed large = timed_solve(run, usual_problem(23, 3), options);
   run.counters["seconds"] = large.seconds;
   run.counters["true_error"] = large.true_error;
   run.counters["time_ratio"] = large.seconds / small.seconds;
@@ -58,30 +49,35 @@ void skipping(const Run& run) {
   run.counters["speedup"] = dense.seconds / sparse.seconds;
 }
 
-/// sgd is left out: time_to_error has it.
+/// A method is stopped once it cannot be the best.
 void automatic(const Run& run, int dimension) {
-  for (const int log_points : {10, 12, 13, 14, 15, 16}) {
-    if (log_size(log_points) < log_points) break;
-    const auto known = product_of(log_points, dimension);
+  for (const int log_points : {10, 12, 13, 14, 15, 16, 18, 20}) {
+    if (quick() && log_points > 10) break;
+    const auto known = usual_problem(log_points, dimension);
     double worst = 0;
     for (const double tolerance : {1e-2, 1e-4, 1e-6}) {
-      if (log_points == 16 && tolerance < 1e-4 && !run.on_gpu()) continue;
-      const auto by = [&](const Method& method) {
-        return [&, method] { timed_solve(run, known, {method, {.tolerance = tolerance}}); };
+      if (log_points >= 16 && tolerance < 1e-4 && !run.on_gpu()) continue;
+      const auto seconds_by = [&](const Method& method, double cap) {
+        double best = HUGE_VAL;
+        for (int round = 0; round < (log_points < 15 && !quick() ? 3 : 1); ++round) {
+          const Summary summary = timed_solve(run, known, {method, {tolerance, cap}}).summary;
+          if (summary.converged()) best = std::min(best, summary.seconds);
+        }
+        return best;
       };
-      const auto seconds =
-          best_seconds(log_points < 15 ? 3 : 1, {by(Auto{}), by(Sinkhorn{}), by(Multiscale{})});
-      worst = std::max(worst, seconds[0] / std::min(seconds[1], seconds[2]));
+      const double own = seconds_by(Auto{}, 600);
+      for (const Method& method : CompareOptions().methods)
+        worst = std::max(worst, own / seconds_by(method, 1.5 * own));
     }
     run.counters[text("over_best_2^", log_points)] = worst;
   }
 }
 
-void honesty(const Run& run) {
+void honesty(const Run& run, const Method& method) {
   const std::uint64_t count = quick() ? 2 : 210;
   const std::size_t points = quick() ? 1000 : 12000;
   for (const problems::Tally& tally :
-       problems::run_audit({Multiscale{}, false, 1000, count, points, {1e-2, 1e-3}})) {
+       problems::run_audit({method, false, 1000, count, points, {1e-2, 1e-3}})) {
     run.counters[text("worst_at_", tally.tolerance)] = tally.worst;
     run.counters[text("early_at_", tally.tolerance)] = tally.estimated / static_cast<double>(count);
   }
@@ -98,7 +94,8 @@ void add_multiscale_targets() {
   }
   add("growth", Where::both, growth);
   add("skipping", Where::both, skipping);
-  add("honesty", Where::cpu, honesty);
+  add("honesty", Where::cpu, [](const Run& run) { honesty(run, Multiscale{}); });
+  add("sgd_honesty", Where::cpu, [](const Run& run) { honesty(run, Sgd{}); });
 }
 
 }  // namespace sower::bench

@@ -43,14 +43,16 @@ def per_pair(body: str) -> float:
 def main() -> None:
     usage = re.findall(r"Function (.*):\n\s*REG:(\d+) STACK:(\d+)", dump(sys.argv[1], "-res-usage"))
     for name, registers, stack in usage:
-        if re.search(r"sum_pairs|take_steps<|sum_along", name) and stack != "0":
+        if re.search(r"sum_pairs|cross_draws|take_steps<|sum_along", name) and stack != "0":
             print(f"{stack} bytes of stack and {registers} registers: {name}")
     for name, body in re.findall(
         r"Function : (.*?)\n(.*?)\.{10}", dump(sys.argv[1], "-sass"), re.DOTALL
     ):
-        if form := re.search(r"sum_pairs<float, \S*NarrowTiles<float, \S*Form\)([013])>, 0>", name):
+        if form := re.search(r"sum_pairs<float, \S*NarrowTiles<float, \S*Form\)([013]), 128>, 0>", name):
             label = {"0": "product", "1": "squared", "3": "manhattan"}[form[1]]
             print(f"d <= 3, {label} form: {per_pair(body):.2f} instructions a pair")
+        if re.search(r"cross_draws<float, \S*NarrowTiles<float, \S*Form\)0,", name):
+            print(f"d <= 3, crossed draws: {per_pair(body):.2f} instructions a pair")
 
 
 if __name__ == "__main__":

@@ -1,8 +1,9 @@
 // Each method's time to a true error, along three cuts through sizes, dimensions and eta / epsilon.
 
 #include "bench/ceiling.hpp"
-#include "bench/problems/product_problems.hpp"
 #include "bench/timed_solves.hpp"
+#include "host/compare/product_problems.hpp"
+#include "host/compare/race.hpp"
 #include "host/io/files.hpp"
 #include "host/io/image.hpp"
 #include "host/text.hpp"
@@ -36,10 +37,10 @@ void race(const Run& run, const KnownProblem& known) {
   const Matrix& points = known.problem.source.points;
   const double cap = most_seconds(run, points.rows());
   const double ceiling = ceiling_of(run, static_cast<int>(points.columns()));
-  for (const auto& [name, method] : every_method()) {
+  for (const Method& method : CompareOptions().methods) {
     AccuracySearch search(run, known, method, cap);
     for (const int digits : {2, 4, 6}) {
-      const std::string cell = text(name, "/1e-", digits, "/");
+      const std::string cell = text(name_of(method), "/1e-", digits, "/");
       const std::optional<Timed> timed = search.reach(std::pow(10, -digits));
       if (!timed) {
         run.counters[cell + "over_seconds"] = cap;
@@ -72,7 +73,7 @@ void photographs(const Run& run) {
                                 .prior = colours_of("coffee.png"),
                                 .epsilon = 0.01,
                                 .eta = 0.02};
-  race(run, problems::with_answer("the photographs", problem, 1e-10));
+  race(run, problems::with_answer("the photographs", problem, {1e-10}));
 }
 
 std::set<Case> cases() {
@@ -91,7 +92,7 @@ void add_time_to_error() {
     add(text("time_to_error/2^", one.log_points, "/d", one.dimension, "/ratio",
              one.eta_over_epsilon),
         Where::both, [one](const Run& run) {
-          const double epsilon = usual_epsilon(one.dimension);
+          const double epsilon = problems::usual_epsilon(one.dimension);
           race(run, problems::product_problem(one.log_points, one.dimension, epsilon,
                                               one.eta_over_epsilon * epsilon));
         });

@@ -1,11 +1,8 @@
 #include "bench/timed_solves.hpp"
 
 #include "host/api/solve.hpp"
-#include "host/problem/intake.hpp"
-#include "host/problem/placement.hpp"
-#include "host/solvers/passes.hpp"
-
-#include <map>
+#include "host/compare/product_problems.hpp"
+#include "host/compare/projection.hpp"
 
 namespace sower::bench {
 
@@ -18,13 +15,9 @@ Timed timed_solve(const Run& run, const KnownProblem& known, Options options) {
   return {fit.summary().seconds, known.error_of(fit), fit.summary(), backend->peak_bytes()};
 }
 
-std::vector<std::pair<std::string, Method>> every_method() {
-  return {{"sgd", Sgd{}}, {"sinkhorn", Sinkhorn{}}, {"multiscale", Multiscale{}}};
-}
-
-double usual_epsilon(int dimension) {
-  const std::map<int, double> usual{{2, 0.001}, {3, 0.01}, {8, 0.1}, {64, 0.5}, {512, 1.5}};
-  return usual.at(dimension);
+KnownProblem usual_problem(int log_points, int dimension) {
+  const double epsilon = problems::usual_epsilon(dimension);
+  return problems::product_problem(log_size(log_points), dimension, epsilon, 2 * epsilon);
 }
 
 std::optional<Timed> AccuracySearch::reach(double goal) {
@@ -46,42 +39,18 @@ std::optional<Timed> AccuracySearch::reach(double goal) {
   return last_;
 }
 
-std::int64_t sweeps_to_true_error(const Run& run, const KnownProblem& known, double goal) {
-  for (std::int64_t sweeps = 1; sweeps < 1000; ++sweeps) {
-    const Stop stop{.tolerance = goal / 100, .max_iterations = sweeps};
-    if (timed_solve(run, known, {Sinkhorn{}, stop}).true_error <= goal) return sweeps;
-  }
-  throw Error(known.name + " did not reach its goal");
-}
-
-double projected_sweep_seconds(const Run& run, const KnownProblem& known, bool skip_tiles,
-                               double seconds) {
-  const std::unique_ptr<Backend> backend = run.backend();
-  Intake intake = take_in(*backend, request_of(known.problem).given);
-  Problem& problem = intake.problem;
-  problem.epsilon = *known.problem.epsilon;
-  problem.eta = *known.problem.eta;
-  if (skip_tiles) {
-    Placement().order_in_space(problem.source);
-    Placement().order_in_space(problem.support);
-  }
-  Monitor monitor;
-  const Passes passes(
-      problem, {problem.epsilon, Arithmetic::f32, slack_for(problem, 1e-4), skip_tiles}, monitor);
-  const Vec zeros = filled(*backend, problem.support.count, 0);
-  // Whole blocks of adjacent rows, from all over the cloud, since skipping depends on both.
-  const Index block = std::min<Index>(problem.source.count, run.on_gpu() ? 1 << 16 : 4096);
-  const Index blocks = problem.source.count / block;
-  double spent = 0;
-  Index done = 0;
-  for (; done < blocks && (done == 0 || spent < seconds); ++done) {
-    const Cloud rows = slice_of(problem.source, done * 37 % blocks * block, block);
-    spent += best_seconds(
-        1, {[&] {
-          benchmark::DoNotOptimize(passes.onto_source(rows, problem.support, zeros).read(0));
-        }})[0];
-  }
-  return 2 * spent * static_cast<double>(blocks) / static_cast<double>(done);
+Projection project_sinkhorn(const Run& run, const KnownProblem& known, double goal,
+                            bool skip_tiles) {
+  const EstimateProblem& problem = known.problem;
+  const Summary settings{.precision = Precision::f32,
+                         .epsilon = *problem.epsilon,
+                         .eta = *problem.eta,
+                         .tolerance = goal};
+  const std::int64_t sweeps = sweeps_for_made_problem(
+      known.answer.size(), static_cast<int>(problem.source.points.columns()), settings.epsilon,
+      settings.eta, {1e-10}, goal);
+  return {static_cast<double>(sweeps),
+          projected_sweep_seconds(*run.backend(), problem, settings, skip_tiles, 5)};
 }
 
 }  // namespace sower::bench

@@ -14,10 +14,8 @@ struct Timed {
 
 Timed timed_solve(const Run& run, const problems::KnownProblem& known, Options options);
 
-std::vector<std::pair<std::string, Method>> every_method();
-
-/// For the product problems. It grows with the dimension, as the spread of the costs does.
-double usual_epsilon(int dimension);
+/// With the usual epsilon, and twice that as eta.
+problems::KnownProblem usual_problem(int log_points, int dimension);
 
 /// Finds the loosest tolerance that gives a true error, so that a method pays for its accuracy and
 /// not for its caution.
@@ -37,11 +35,15 @@ class AccuracySearch {
   std::optional<Timed> last_;
 };
 
-/// How many sweeps accelerated Sinkhorn takes to a true error of `goal`.
-std::int64_t sweeps_to_true_error(const Run& run, const problems::KnownProblem& known, double goal);
+/// Of Sinkhorn in floats to a true error, on a product problem that is too large to wait for.
+struct Projection {
+  double sweeps = 0;
+  double sweep_seconds = 0;
 
-/// The time of one sweep in floats, from the rate of a run that is stopped after `seconds`.
-double projected_sweep_seconds(const Run& run, const problems::KnownProblem& known, bool skip_tiles,
-                               double seconds);
+  [[nodiscard]] double seconds() const { return sweeps * sweep_seconds; }
+};
+
+Projection project_sinkhorn(const Run& run, const problems::KnownProblem& known, double goal,
+                            bool skip_tiles);
 
 }  // namespace sower::bench

@@ -1,6 +1,6 @@
 // Hands a product problem to the benchmarks that are written in Python.
 
-#include "bench/problems/product_problems.hpp"
+#include "host/compare/product_problems.hpp"
 #include "host/io/npy.hpp"
 
 #include <filesystem>

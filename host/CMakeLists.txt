@@ -23,6 +23,12 @@ add_library(sower_host OBJECT
   checkpoints/archive.cpp
   checkpoints/checkpointer.cpp
   checkpoints/file_format.cpp
+  compare/compare.cpp
+  compare/known_problem.cpp
+  compare/product_problems.cpp
+  compare/projection.cpp
+  compare/race.cpp
+  compare/table.cpp
   plans/coupling.cpp
   plans/entries.cpp
   plans/objective_parts.cpp
@@ -44,14 +50,20 @@ add_library(sower_host OBJECT
   solvers/certifier.cpp
   solvers/coarsening.cpp
   solvers/dual.cpp
+  solvers/far_points.cpp
   solvers/mixed_error.cpp
   solvers/monitor.cpp
   solvers/multiscale.cpp
   solvers/newton.cpp
   solvers/outliers.cpp
+  solvers/partners.cpp
   solvers/passes.cpp
   solvers/probes.cpp
+  solvers/sampling_law.cpp
   solvers/sgd.cpp
+  solvers/sgd_judge.cpp
+  solvers/sgd_probes.cpp
+  solvers/sgd_schedule.cpp
   solvers/sinkhorn.cpp
   solvers/stepper.cpp
   solvers/streams.cpp

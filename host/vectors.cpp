@@ -64,11 +64,9 @@ Vec multiply(const Vec& x, const Vec& y, int width) {
 Vec normalised(const Vec& values) { return combine({{1 / sum(values), values}}); }
 
 Vec log_add(const Vec& x, const Vec& y) {
-  Vec lead = combine({{1, x}, {-1, y}});
-  const Vec gap = lead.clone();
-  raise_to(lead, 0);
-  const Vec smaller = exponential(combine({{1, gap}, {-2, lead}}));
-  return combine({{1, y}, {1, lead}, {1, logarithm(combine({{1, smaller}}, 1))}});
+  Vec out(x.backend(), x.size());
+  x.backend().for_each(out.size(), kernels::LogAdd{x.data(), y.data(), out.data()});
+  return out;
 }
 
 Vec concatenate(std::vector<Vec> parts) {
@@ -112,6 +110,10 @@ Vec gather(const Vec& values, const Buffer<Id>& picks, int width) {
 
 Buffer<Id> gather(const Buffer<Id>& values, const Buffer<Id>& picks) {
   return gather_rows(values, picks, 1);
+}
+
+void scatter(const Vec& values, const Buffer<Id>& picks, Vec& into) {
+  into.backend().for_each(picks.size(), kernels::Scatter{values.data(), picks.data(), into.data()});
 }
 
 double weighted_sum(const Vec& weights, const Vec& values) {
@@ -171,10 +173,10 @@ Buffer<Id> draw_stratified(const Vec& law, Index count, RandomSource& random) {
   return picks;
 }
 
-Vec mix_with_uniform(const Vec& weights, const Vec& eligible) {
+Vec mix_with_uniform(const Vec& weights, const Vec& eligible, double uniform_share) {
   Vec marks(weights.backend(), weights.size());
   weights.backend().for_each(marks.size(), kernels::MarkPositive{eligible.data(), marks.data()});
-  return combine({{0.5, weights}, {0.5 / sum(marks), marks}});
+  return combine({{1 - uniform_share, weights}, {uniform_share / sum(marks), marks}});
 }
 
 }  // namespace sower

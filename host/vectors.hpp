@@ -38,7 +38,7 @@ void raise_to(Vec& values, double lowest);
 /// `y` has one value for each `width` of x's.
 Vec multiply(const Vec& x, const Vec& y, int width = 1);
 Vec normalised(const Vec& values);
-/// log(exp(x) + exp(y)), of finite values.
+/// log(exp(x) + exp(y))
 Vec log_add(const Vec& x, const Vec& y);
 
 template <class T>
@@ -58,6 +58,9 @@ Vec column_of(const Vec& rows, int width, int k);
 /// Rows of `width` values.
 Vec gather(const Vec& values, const Buffer<Id>& picks, int width = 1);
 Buffer<Id> gather(const Buffer<Id>& values, const Buffer<Id>& picks);
+
+/// The picks must differ.
+void scatter(const Vec& values, const Buffer<Id>& picks, Vec& into);
 
 /// These three pass over the values of points whose weight is 0.
 double weighted_sum(const Vec& weights, const Vec& values);
@@ -83,8 +86,8 @@ struct RandomSource {
 /// One draw from each of `count` equal parts of a law that sums to 1, in ascending order.
 Buffer<Id> draw_stratified(const Vec& law, Index count, RandomSource& random);
 
-/// Half `weights`, half uniform over the points that have any. A point of tiny weight can matter
+/// Part `weights`, part uniform over the points that have any. A point of tiny weight can matter
 /// most, and would never be drawn by weight alone.
-Vec mix_with_uniform(const Vec& weights, const Vec& eligible);
+Vec mix_with_uniform(const Vec& weights, const Vec& eligible, double uniform_share = 0.5);
 
 }  // namespace sower

@@ -1,6 +1,7 @@
 add_library(sower_cpu OBJECT
   host_backend.cpp
   cpu/cpu_backend.cpp
+  cpu/crossed_simd.cpp
   cpu/pass_simd.cpp
   cpu/passes.cpp
   cpu/sampler.cpp
@@ -19,12 +20,14 @@ target_link_libraries(sower_reference PUBLIC sower_internal)
 if(SOWER_WITH_CUDA)
   add_library(sower_gpu OBJECT
     cuda/axis_passes.cu
+    cuda/crossing.cu
     cuda/cuda_backend.cu
+    cuda/driver.cu
     cuda/passes.cu
     cuda/reductions.cu
     cuda/sampler.cu
     cuda/thrust_calls.cu)
-  target_link_libraries(sower_gpu PUBLIC sower_internal CUDA::cudart_static)
+  target_link_libraries(sower_gpu PUBLIC sower_internal CUDA::cudart_static ${CMAKE_DL_LIBS})
   # Thrust's kernels set no such bound, and without one ptxas spills to raise their occupancy.
   set_source_files_properties(cuda/thrust_calls.cu PROPERTIES COMPILE_OPTIONS -Xptxas=-minnctapersm=1)
 else()

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "kernels/common/pair_pass.hpp"
-#include "kernels/common/steps.hpp"
+#include "kernels/common/periodic_sums.hpp"
 #include "kernels/operations.hpp"
 
 #include <sower/detail/cost_functor.hpp>
@@ -21,12 +21,12 @@ class Sampler {
   Sampler& operator=(const Sampler&) = delete;
   virtual ~Sampler() = default;
 
-  /// Samples first .. first + count - 1 as one batch, which shares one S.
-  virtual void run_batch(Index first, Index count) = 0;
-  /// The same samples one after another, with the running S. Additive steps only.
+  virtual void run_batch(const Batch& batch) = 0;
+  /// The same samples one after another, with the running S. Additive steps of one pair only.
   virtual void run_sequence(Index first, Index count) = 0;
-  /// Recomputes log S.
-  virtual void refresh_sum() = 0;
+  /// The periodic reduction, which recomputes log S. It waits for the device only if there is a
+  /// gradient to return.
+  virtual GradientSums reduce(const MeasuredGradient& measured = {}) = 0;
 };
 
 /// Rough rates, from which solvers budget their work. They never affect what counts as converged.
@@ -38,6 +38,9 @@ struct Capabilities {
   double samples_per_second = 1e7;
   /// How many times longer a pass takes in doubles.
   double double_penalty = 1;
+  /// Of crossed draws. A smaller block leaves part of a tile idle, and a larger one is no faster.
+  Index smallest_block = 32;
+  Index largest_block = 1024;
 };
 
 enum class Direction : std::uint8_t { to_device, to_host, within_device };
@@ -64,6 +67,8 @@ class Backend {
   [[nodiscard]] virtual bool owns_device_pointer(const void* pointer) const = 0;
   /// Waits for all work, and gives back the threads until the next call.
   virtual void rest() = 0;
+  /// rest(), and gives back the memory that is kept for reuse. For the end of a caller's call.
+  virtual void retire() { rest(); }
 
   virtual void for_each(Index count, const ElementOp& op) = 0;
   /// The result depends on the count alone, never on the number of threads.

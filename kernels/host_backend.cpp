@@ -23,7 +23,7 @@ struct Sample {
 };
 
 Sample draw_sample(const SamplingProblem& problem, Index sample) {
-  const auto [i, j] = problem.draw(philox(problem.seed, 0, static_cast<std::uint64_t>(sample)));
+  const auto [i, j] = draw_on_host(problem, sample, problem.group_of_block(sample));
   return {i, j,
           cost_on_host(problem.cost, problem.source.side, i, problem.support.side, j) /
               problem.epsilon};
@@ -90,8 +90,8 @@ void run_additive_batch_on_host(const SamplingProblem& problem, Index first, Ind
   const auto climb = [&](const double* a_before, const double* b_before, auto apply) {
     for (Index t = first; t < first + count; ++t) {
       const Sample s = draw_sample(problem, t);
-      apply(s, additive_step<double>(problem, t, a_before[s.i], b_before[s.j], s.scaled_cost,
-                                     *problem.log_sum));
+      apply(s, additive_step_of_pair<double>(problem, t, a_before[s.i], b_before[s.j],
+                                             s.scaled_cost, *problem.log_sum));
     }
   };
   const auto add = [&](const Sample& sample, AdditiveStep step) {

@@ -35,10 +35,15 @@ class HostBackend : public Backend {
   std::array<Block, 4> spares_{};
 };
 
+inline DrawnPair draw_on_host(const SamplingProblem& problem, Index sample, Id group) {
+  return problem.draw(philox(problem.seed, 0, static_cast<std::uint64_t>(sample)), group);
+}
+
 /// Sampler::run_sequence, which leaves nothing to vectorise.
 void run_sequence_on_host(const SamplingProblem& problem, Index first, Index count);
 
-/// Sampler::run_batch under an additive step: every sample reads the values from before the batch.
+/// Sampler::run_batch under an additive step of one pair: every sample reads the values from
+/// before the batch.
 void run_additive_batch_on_host(const SamplingProblem& problem, Index first, Index count);
 
 }  // namespace sower::kernels

@@ -16,15 +16,15 @@
 namespace sower::kernels {
 
 using ElementOp =
-    std::variant<Combine, Exponential, Logarithm, ReplaceNonFinite, Gather<double>, Gather<Id>,
-                 Enumerate, Widen, Divide, ScaleForCosine, PlaceOnSphere, Centre, SquaredNorms,
-                 MarkStrandedRows, HashPoints, MarkDistinct, MergeEqualPoints, InvertPermutation,
-                 TabulateCosts, AliasImbalance, FillAliasTable, MarkPositive, FillDrawOdds,
-                 QuantiseLaw, DrawStratified, ChooseSplitAxes, KeyByAxis, ScoreSplits, MarkAbove,
-                 NumberCells, SumCells, DrawFromCells, CellCentroids, CopyStrided, Multiply,
-                 RaiseTo, ScaleCoordinates, SparseProduct, SparseLogProduct, SoftminWithinGroups,
-                 GaussianCosts, ExponentiateCosts, TopColumns, ColumnsAbove, DrawColumns,
-                 MeanCostGradients>;
+    std::variant<Combine, Exponential, Logarithm, LogAdd, ExpectedGradient, ReplaceNonFinite,
+                 Gather<double>, Gather<Id>, Scatter, Enumerate, Widen, Divide, ScaleForCosine,
+                 PlaceOnSphere, Centre, SquaredNorms, MarkStrandedRows, HashPoints, MarkDistinct,
+                 MergeEqualPoints, InvertPermutation, TabulateCosts, AliasImbalance, FillAliasTable,
+                 MarkPositive, FillDrawOdds, QuantiseLaw, DrawStratified, ChooseSplitAxes,
+                 KeyByAxis, ScoreSplits, MarkAbove, NumberCells, SumCells, DrawFromCells,
+                 CellCentroids, CopyStrided, Multiply, RaiseTo, ScaleCoordinates, SparseProduct,
+                 SparseLogProduct, SoftminWithinGroups, GaussianCosts, ExponentiateCosts,
+                 TopColumns, ColumnsAbove, DrawColumns, MeanCostGradients>;
 
 using ReduceOp =
     std::variant<WeightedSum, InnerProducts, Largest, ShiftedExponentials, Divergence,

@@ -30,11 +30,13 @@ add_library(sower_backend_suites OBJECT
   solves/features_test.cpp
   solves/properties_test.cpp
   solves/refusals_test.cpp
+  solves/sgd_test.cpp
   solves/stopping_test.cpp)
 target_link_libraries(sower_backend_suites PUBLIC sower_test_support)
 
 add_executable(sower_tests
-  family/honesty_test.cpp solves/advice_test.cpp solves/honesty_test.cpp support/backends.cpp support/functors.cu)
+  family/honesty_test.cpp solves/advice_test.cpp solves/compare_test.cpp solves/honesty_test.cpp
+  support/backends.cpp support/functors.cu)
 target_link_libraries(sower_tests PRIVATE
   sower_backend_suites sower_test_support sower_problems sower_whole)
 join_sources_by_folder(sower_test_support sower_backend_suites sower_tests)
@@ -66,6 +68,7 @@ endif()
 if(SOWER_BUILD_CLI)
   add_executable(sower_cli_tests
     cli/command.cpp
+    cli/compare_test.cpp
     cli/family_test.cpp
     cli/reading_test.cpp
     cli/solving_test.cpp

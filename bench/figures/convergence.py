@@ -11,8 +11,9 @@ from bench.timing import Figures
 
 #: A tolerance that no run here meets, so that each takes all its steps.
 NEVER = 1e-14
-#: Floats, which such a tolerance would rule out, are what a usual solve takes.
-UNENDING: dict[str, Any] = {"method": "sgd", "precision": "f32", "tolerance": NEVER}
+#: Floats, which such a tolerance would rule out, are what a usual solve takes. The slides' step is
+#: of one pair.
+UNENDING: dict[str, Any] = {"block": 1, "precision": "f32", "tolerance": NEVER}
 
 
 def _slope(steps: Any, values: Any) -> float:
@@ -74,13 +75,21 @@ def _errors_by_rule(axes: Any, points: int, epsilon: float, steps: Any, seeds: i
     rules: list[tuple[str, float, sower.Options]] = [
         ("1 / (lambda t)", 1, {"step": "inverse", "step_scale": 1 / curvature, "batch_size": 1}),
         ("c / sqrt(t)", 0.5, {"step": "sqrt", "step_scale": epsilon, "batch_size": 1}),
-        ("log step", 0, {"step": "log"}),
+        ("log step", 0, {"step": "log", "block": 1}),
     ]
 
     def error(rule: sower.Options, count: int, seed: int) -> float:
         options: sower.Options = {**rule, "tolerance": NEVER, "max_samples": count, "seed": seed}
-        fit = sower.estimate(source, support, epsilon=epsilon, **options)
-        return math.inf if fit.status == "diverged" else kl(exact.weights, fit.weights)
+        # The bounds are on the iterate, and a result is the start wherever that is better.
+        last: dict[str, Any] = {}
+
+        def keep(progress: sower.Progress) -> None:
+            if progress.samples == count and not progress.heartbeat:
+                last["weights"] = progress.weights
+
+        options["progress"] = keep
+        sower.estimate(source, support, epsilon=epsilon, **options)
+        return kl(exact.weights, last["weights"]) if last else math.inf
 
     numbers = {"lambda": curvature}
     for k, (label, power, rule) in enumerate(rules):

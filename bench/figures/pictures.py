@@ -39,7 +39,7 @@ def measures(figure: Any, _quick: bool) -> Figures:
     numbers = {}
     for axes, eta in zip(figure.subplots(1, 2, sharey=True), (0.02, 0.2), strict=True):
         fit = sower.estimate(LINE, LINE, SOURCE, PRIOR, 0.01, eta)
-        sampled = sower.estimate(LINE, LINE, SOURCE, PRIOR, 0.01, eta, method="sgd", tolerance=1e-4)
+        sampled = sower.estimate(LINE, LINE, SOURCE, PRIOR, 0.01, eta, block=1, tolerance=1e-4)
         assert fit.converged and sampled.converged
         axes.plot(LINE, SOURCE, "C1", label="mu")
         axes.plot(LINE, PRIOR, "C2", label="beta")

@@ -1,2 +1,2 @@
-add_library(sower_problems STATIC known_problem.cpp product_problems.cpp awkward_problems.cpp honesty.cpp)
+add_library(sower_problems STATIC awkward_problems.cpp honesty.cpp)
 target_link_libraries(sower_problems PUBLIC sower_internal)

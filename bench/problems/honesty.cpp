@@ -26,14 +26,17 @@ std::vector<Tally> run_audit(const Audit& audit) {
   for (const double tolerance : audit.tolerances) tallies.push_back({tolerance});
   for (std::uint64_t seed = audit.first_seed; seed < audit.first_seed + audit.problems; ++seed) {
     KnownProblem known = awkward_problem(seed, audit.points);
-    if (!audit.transport) known = with_answer(known.name, known.problem, 1e-8);
+    if (!audit.transport) known = with_answer(known.name, known.problem, {1e-8});
     const EstimateProblem& problem = known.problem;
     const TransportProblem balanced{problem.source, problem.prior, problem.cost, problem.epsilon};
     for (Tally& tally : tallies) {
-      const bool samples = std::holds_alternative<Sgd>(audit.method);
+      const auto* sgd = std::get_if<Sgd>(&audit.method);
       Stop stop{.tolerance = tally.tolerance};
-      if (samples) stop.max_samples = static_cast<std::int64_t>(audit.points) << 15;
-      if (!samples) stop.max_iterations = 300;
+      if (sgd == nullptr) {
+        stop.max_iterations = 300;
+      } else {
+        stop.max_samples = static_cast<std::int64_t>(audit.points) << (sgd->block == 1 ? 15 : 11);
+      }
       Request request = audit.transport ? request_of(balanced) : request_of(problem);
       request.exact_checks = false;
       const Solution fit = solve(request, {audit.method, stop}, kernels::make_cpu_backend(0));

@@ -42,10 +42,15 @@ Method arrange_points(detail::SolutionState& state, const Options& options,
         placement->merge_equal_points(*cloud);
     }
     agree_on_extent(problem);
+    const Method method = choose_method(problem, options.method, settings.tolerance);
+    if (std::holds_alternative<Auto>(options.method) &&
+        std::holds_alternative<Multiscale>(method) &&
+        sampling_is_fastest(problem, options, settings, monitor)) {
+      return Sgd{.seed = settings.seed};
+    }
     if (problem.is_likelihood()) {
       state.support_placement.order_in_space(problem.support, poll);
-    } else if (wants_spatial_order(
-                   problem, choose_method(problem, options.method, settings.tolerance), settings)) {
+    } else if (wants_spatial_order(problem, method, settings)) {
       for (const auto& [placement, cloud] : sides) placement->order_in_space(*cloud, poll);
       if (problem.mixing) {
         problem.mixing = problem.mixing->moved(state.support_placement.places(problem.support),

@@ -1,6 +1,6 @@
 #include "host/api/choices.hpp"
 
-#include "host/solvers/passes.hpp"
+#include "host/solvers/partners.hpp"
 #include "host/text.hpp"
 #include "kernels/devices.hpp"
 
@@ -27,23 +27,54 @@ bool needs_gpu(const Given& given) {
          (custom != nullptr && custom->functor && !custom->functor->runs_on_host());
 }
 
-bool gains_from_gpu(const Given& given) {
-  // An estimate: below this the CPU is done in about the time of a sweep's launches and waits.
-  constexpr double kFewestPairsForGpu = 1 << 20;
-  constexpr double kUsualChosenSupport = 1024;
+bool can_use_gpu(const Given& given) {
   const auto* custom = std::get_if<CustomCost>(&given.cost);
-  if (custom != nullptr && !(custom->functor && custom->functor->runs_on_device())) return false;
-  if (const auto* matrix = std::get_if<CostMatrix>(&given.cost)) {
-    return static_cast<double>(matrix->values.rows() * matrix->values.columns()) >=
-           kFewestPairsForGpu;
-  }
+  return custom == nullptr || (custom->functor && custom->functor->runs_on_device());
+}
+
+/// Estimates, until a GPU has been timed.
+bool gains_from_gpu(const Given& given, int ordinal) {
+  // Below this the CPU is done in about the time of a sweep's launches and waits.
+  constexpr double kFewestPairsForGpu = 1 << 20;
+  // Starting the driver and creating a context, which a process pays for once.
+  constexpr double kContextSeconds = 0.4;
+  constexpr double kUsualSweeps = 10;
+  constexpr double kUsualChosenSupport = 1024;
   const auto size = [](const Measure& measure) {
     return static_cast<double>(std::max(measure.points.rows(), measure.weights.values().rows()));
   };
   double rows = 0;
   for (const Measure& source : given.sources) rows += size(source);
-  return rows * (size(given.support) > 0 ? size(given.support) : kUsualChosenSupport) >=
-         kFewestPairsForGpu;
+  double pairs = rows * (size(given.support) > 0 ? size(given.support) : kUsualChosenSupport);
+  if (const auto* matrix = std::get_if<CostMatrix>(&given.cost)) {
+    pairs = static_cast<double>(matrix->values.rows() * matrix->values.columns());
+  }
+  if (!can_use_gpu(given) || pairs < kFewestPairsForGpu) return false;
+  const auto dimension =
+      static_cast<double>(given.sources.empty() ? 0 : given.sources[0].points.columns());
+  const double cpu_seconds =
+      kUsualSweeps * pairs * (1 + dimension / 16) / kernels::kCpuCapabilities.pairs_per_second;
+  return cpu_seconds >= kContextSeconds || kernels::has_cuda_context(ordinal);
+}
+
+std::unique_ptr<Backend> open_gpu(const Device& device) {
+  const kernels::CudaDevices found = kernels::find_cuda_devices();
+  if (device.ordinal < 0 || device.ordinal >= found.count) {
+    throw DeviceError(
+        text("device cuda:", device.ordinal, " is not available: ",
+             found.count > 0 ? text("the last is cuda:", found.count - 1) : found.obstacle));
+  }
+  return kernels::make_cuda_backend(device.ordinal, device.stream);
+}
+
+/// Null, with a warning, where there is a GPU that this build cannot run on.
+std::unique_ptr<Backend> try_gpu(const Device& device, const Warn& warn) {
+  try {
+    return open_gpu(device);
+  } catch (const kernels::UnsupportedDevice& error) {
+    if (warn) warn(text("the CPU is used, since ", error.what()));
+    return nullptr;
+  }
 }
 
 }  // namespace
@@ -51,29 +82,35 @@ bool gains_from_gpu(const Given& given) {
 int cuda_device_count() { return kernels::find_cuda_devices().count; }
 
 std::unique_ptr<Backend> open_device(const Request& request, const Options& options,
-                                     const Ranks& ranks) {
+                                     const Ranks& ranks, const Warn& warn) {
   Device device = options.device;
   const bool placed = needs_gpu(request.given) || device.stream != nullptr;
   bool on_gpu = device.kind == Device::Kind::cuda;
+  bool needed = true;
   // The ranks take one kind of device, since they must round alike.
   if (const bool automatic = device.kind == Device::Kind::automatic; ranks.any(automatic)) {
-    const bool needed = ranks.any(automatic ? placed : on_gpu);
-    on_gpu = needed ||
-             (ranks.any(gains_from_gpu(request.given)) && !ranks.any(cuda_device_count() == 0));
+    needed = ranks.any(automatic ? placed : on_gpu);
+    on_gpu = needed || (ranks.any(gains_from_gpu(request.given, device.ordinal)) &&
+                        !ranks.any(cuda_device_count() == 0));
     if (!automatic) on_gpu = device.kind == Device::Kind::cuda;
   }
   if (ranks.any(on_gpu) && !on_gpu) refuse("the ranks must all solve on GPUs, or all on the CPU");
   if (!on_gpu) return kernels::make_cpu_backend(options.threads);
-  const kernels::CudaDevices found = kernels::find_cuda_devices();
-  if (ranks.several() && !placed && device.ordinal == 0 && found.count > 0) {
-    device.ordinal = options.communicator->local_rank() % found.count;
+  if (ranks.several() && !placed && device.ordinal == 0 && cuda_device_count() > 0) {
+    device.ordinal = options.communicator->local_rank() % cuda_device_count();
   }
-  if (device.ordinal < 0 || device.ordinal >= found.count) {
-    throw DeviceError(
-        text("device cuda:", device.ordinal, " is not available: ",
-             found.count > 0 ? text("the last is cuda:", found.count - 1) : found.obstacle));
-  }
-  return kernels::make_cuda_backend(device.ordinal, device.stream);
+  if (needed) return open_gpu(device);
+  std::unique_ptr<Backend> gpu = try_gpu(device, warn);
+  return ranks.any(gpu == nullptr) ? kernels::make_cpu_backend(options.threads) : std::move(gpu);
+}
+
+Device gpu_if_any(const Request& request, const Options& options) {
+  const Device& asked = options.device;
+  if (asked.kind != Device::Kind::automatic) return asked;
+  const bool gpu = needs_gpu(request.given) || asked.stream != nullptr ||
+                   (can_use_gpu(request.given) && cuda_device_count() > 0 &&
+                    try_gpu(asked, options.on_warning) != nullptr);
+  return gpu ? Device::cuda(asked.ordinal, asked.stream) : Device::cpu();
 }
 
 double choose_tolerance(const Request& request, const Options& options, Index pairs) {
@@ -84,8 +121,8 @@ double choose_tolerance(const Request& request, const Options& options, Index pa
   return pairs <= Index{1} << 26 ? 1e-10 : 1e-4;
 }
 
-/// sgd is never chosen: no benchmark case has it first. Multiscale ends as warm-started Sinkhorn
-/// when its levels cannot reach the tolerance, so choosing it wrongly costs only its first levels.
+/// Multiscale ends as warm-started Sinkhorn when its levels cannot reach the tolerance, so choosing
+/// it wrongly costs only its first levels.
 Method choose_method(const Problem& problem, const Method& asked, double tolerance) {
   const auto* automatic = std::get_if<Auto>(&asked);
   if (automatic == nullptr) return asked;
@@ -96,6 +133,37 @@ Method choose_method(const Problem& problem, const Method& asked, double toleran
   const bool gpu = problem.backend().capabilities().gpu;
   if (pairs_per_point < (gpu ? 16 : 1) * needed) return Sinkhorn{};
   return Multiscale{automatic->seed};
+}
+
+/// Measured on a CPU: in many dimensions, sgd is first where it needs about one pass's worth of
+/// pairs. With fewer, multiscale's levels stay small; with more, a few sweeps are quicker.
+bool sampling_is_fastest(const Problem& problem, const Options& options,
+                         const SolverSettings& settings, Monitor& monitor) {
+  constexpr int kFewestDimensions = 32;
+  constexpr double kLargestEtaOverEpsilon = 3;
+  constexpr double kFewestPasses = 0.55;
+  constexpr double kMostPasses = 2.2;
+  // The pairs that a point needs, over its variance in nu from one pair and the tolerance.
+  constexpr double kPairsPerVariance = 2.5;
+  // Each of these means something else to sgd, or is better served by sweeps.
+  const bool for_sweeps = options.certify || options.warm_start || options.stop.max_iterations ||
+                          options.stop.max_samples || options.precision == Precision::f64;
+  if (for_sweeps || problem.mixing || problem.ranks.several() ||
+      problem.backend().capabilities().gpu || problem.cost.kind != CostKind::squared ||
+      problem.cost.dimension < kFewestDimensions || problem.eta < problem.epsilon ||
+      problem.eta > kLargestEtaOverEpsilon * problem.epsilon || !fits_floats(problem)) {
+    return false;
+  }
+  const auto columns = static_cast<double>(problem.columns());
+  const double gain = problem.epsilon / problem.eta;
+  const double passes_for_unit_variance = kPairsPerVariance * gain * gain / settings.tolerance /
+                                          std::min(static_cast<double>(problem.rows()), columns);
+  if (passes_for_unit_variance > kMostPasses) return false;
+  const double partners = count_partners(
+      problem, filled(problem.backend(), problem.support.count, 0),
+      {problem.epsilon, Arithmetic::f32, slack_for(problem, settings.tolerance), false}, monitor);
+  const double passes = passes_for_unit_variance * columns / partners;
+  return passes >= kFewestPasses && passes <= kMostPasses && !are_few_partners(problem, partners);
 }
 
 }  // namespace sower

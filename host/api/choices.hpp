@@ -3,17 +3,24 @@
 // What `auto` means for the device, the tolerance and the method.
 
 #include "host/api/request.hpp"
-#include "host/problem/problem.hpp"
+#include "host/solvers/monitor.hpp"
 
 namespace sower {
 
 std::unique_ptr<Backend> open_device(const Request& request, const Options& options,
-                                     const Ranks& ranks);
+                                     const Ranks& ranks, const Warn& warn = {});
+
+/// The options' device, with an automatic one as the GPU whatever the problem's size.
+Device gpu_if_any(const Request& request, const Options& options);
 
 /// `pairs` counts the caller's points, before any are merged.
 double choose_tolerance(const Request& request, const Options& options, Index pairs);
 
-/// Never Auto.
+/// Never Auto, and Sgd only if that was asked for.
 Method choose_method(const Problem& problem, const Method& asked, double tolerance);
+
+/// Whether `auto` should take sgd in the place of multiscale. It may look at a few rows.
+bool sampling_is_fastest(const Problem& problem, const Options& options,
+                         const SolverSettings& settings, Monitor& monitor);
 
 }  // namespace sower

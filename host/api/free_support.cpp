@@ -57,7 +57,11 @@ class Mover {
     metric_ = *metric;
     request_.free_support = false;
     inner_.stop = {.tolerance = kInnerShare * tolerance_};
-    inner_.on_progress = [this](const Progress& /*progress*/) {
+    inner_.on_progress = [this](const Progress& progress) {
+      // Until the first position is solved, its solve's weights are all that there is.
+      if (!inner_.warm_start) {
+        monitor_.weigh_by([&progress](const Vec& /*psi*/) { return progress.weights(); });
+      }
       try {
         monitor_.poll();
       } catch (const Interrupted& interruption) {
@@ -67,17 +71,19 @@ class Mover {
     };
   }
 
-  SolvedState run() {
+  SolvedState run(std::vector<std::string> warnings) {
     Position here = evaluate();
-    const std::vector<std::string> warnings = here.state->summary.warnings;
+    monitor_.weigh_by([&here](const Vec& /*psi*/) { return Solution(here.state).weights(); });
+    std::ranges::copy(here.state->summary.warnings, std::back_inserter(warnings));
     // What the first solve chose must not follow the points.
     request_.epsilon = here.state->summary.epsilon;
     inner_.on_warning = nullptr;
     std::optional<Status> status;
     while (!status) {
       const Summary& inner = here.state->summary;
-      monitor_.report(here.objective, here.stationarity, false,
-                      std::sqrt(dot(here.gradient, here.gradient)));
+      monitor_.report({.objective = here.objective,
+                       .error = here.stationarity,
+                       .gradient_norm = std::sqrt(dot(here.gradient, here.gradient))});
       if (!inner.converged()) {
         status = interruption_.value_or(inner.status);
       } else if (here.stationarity <= tolerance_) {
@@ -219,8 +225,9 @@ class Mover {
 }  // namespace
 
 SolvedState move_support(const Request& request, const Options& options,
-                         const std::shared_ptr<Backend>& backend) {
-  return Mover(request, options, backend).run();
+                         const std::shared_ptr<Backend>& backend,
+                         std::vector<std::string> warnings) {
+  return Mover(request, options, backend).run(std::move(warnings));
 }
 
 }  // namespace sower

@@ -2,6 +2,7 @@
 
 #include "host/solvers/streams.hpp"
 #include "host/text.hpp"
+#include "kernels/common/crossing.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -41,6 +42,16 @@ void check_eta(const Request& request) {
   if (may_be_zero && !(eta >= 0))
     refuse("eta is ", eta, "; it must be positive, or 0 for maximum likelihood");
   if (!may_be_zero || eta != 0) check_scale(eta, "eta");
+}
+
+void check_block(const Sgd& sgd) {
+  if (!sgd.block) return;
+  if (*sgd.block < 1 || *sgd.block > kernels::kMostBlockDraws)
+    refuse("sgd.block is ", *sgd.block, "; it must be from 1 to ", kernels::kMostBlockDraws);
+  if (sgd.batch_size && *sgd.block > *sgd.batch_size) {
+    refuse("sgd.block is ", *sgd.block, " and sgd.batch_size is ", *sgd.batch_size,
+           "; a block's draws are all of one batch");
+  }
 }
 
 void check_finite(const std::vector<double>& values, std::string_view field) {
@@ -136,6 +147,7 @@ void check_ranges(const Request& request, const Options& options) {
     check_positive(sgd->step_scale, "sgd.step_scale");
     check_positive(sgd->batch_size, "sgd.batch_size");
     check_positive(sgd->report_every, "sgd.report_every");
+    check_block(*sgd);
   }
   if (options.checkpoint) {
     if (options.checkpoint->path.empty()) refuse("checkpoint.path is empty");

@@ -15,6 +15,8 @@ struct Request {
   const std::variant<Draws, Chunks>* stream = nullptr;
   /// Turned off to test the estimates on which large problems must rely.
   bool exact_checks = true;
+  /// Turned off where the callback scores the solve.
+  bool times_callback = true;
 };
 
 Request request_of(const EstimateProblem& problem);

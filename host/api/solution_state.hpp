@@ -49,16 +49,17 @@ struct SolutionState {
     return intake.problem.ranks.together([&] { return with_backend(work); });
   }
 
-  /// Has the back end to itself, and leaves it with no work queued and no threads.
+  /// Has the back end to itself, and leaves it with no work queued, no threads and no spare
+  /// memory.
   template <class Work>
   auto with_backend(const Work& work) {
     const std::scoped_lock lock(mutex);
     try {
       auto result = work(intake.problem);
-      backend->rest();
+      backend->retire();
       return result;
     } catch (const InvalidInput&) {
-      backend->rest();
+      backend->retire();
       throw;
     }
   }

@@ -69,6 +69,21 @@ DualPoint take_warm_start(const SolutionState& state, const std::optional<Potent
   return point;
 }
 
+Vec callers_weights(const SolutionState& state, const Vec& log_nu) {
+  const Problem& problem = state.intake.problem;
+  return problem.mixing ? exponential(log_nu)
+                        : state.support_placement.share_out(problem.support, log_nu);
+}
+
+std::vector<double> weights_in_progress(const SolutionState& state, const Vec& psi) {
+  const Problem& problem = state.intake.problem;
+  // It would be a reduction across the ranks, whose heartbeats do not come together.
+  if (problem.layer_ranks().several())
+    refuse("a barycenter that several ranks share has its weights only at the end");
+  const Vec zeros = psi.empty() ? filled(problem.backend(), problem.support.count, 0) : Vec();
+  return callers_weights(state, log_answer(problem, psi.empty() ? zeros : psi)).to_host();
+}
+
 void summarise(SolutionState& state, const SolverSettings& settings, const Monitor& monitor) {
   const Problem& problem = state.intake.problem;
   const Fit& fit = state.fit;
@@ -77,8 +92,7 @@ void summarise(SolutionState& state, const SolverSettings& settings, const Monit
     refuse("epsilon is ", problem.epsilon, " and eta is ", problem.eta,
            "; the costs are too large beside them for double precision");
   }
-  state.weights = problem.mixing ? exponential(log_nu)
-                                 : state.support_placement.share_out(problem.support, log_nu);
+  state.weights = callers_weights(state, log_nu);
   state.backend->rest();
   Summary& summary = state.summary;
   summary.status = fit.status;
@@ -121,7 +135,8 @@ Fit solve_stream(SolutionState& state, const std::variant<Draws, Chunks>& stream
 
 /// Returns the name of the solver that ran.
 std::string run_solver(SolutionState& state, const Request& request, const Method& method,
-                       const SolverSettings& settings, DualPoint start, Monitor& monitor) {
+                       const SolverSettings& settings, DualPoint start, Monitor& monitor,
+                       const Warn& warn) {
   const Problem& problem = state.intake.problem;
   if (request.stream != nullptr) {
     state.fit = solve_stream(state, *request.stream, settings, std::move(start.psi), monitor);
@@ -132,8 +147,9 @@ std::string run_solver(SolutionState& state, const Request& request, const Metho
     return "newton";
   }
   if (const auto* sgd = std::get_if<Sgd>(&method)) {
-    state.fit = solve_by_sgd(problem, settings, *sgd, std::move(start), monitor);
-    return "sgd";
+    state.fit = solve_by_sgd(problem, settings, *sgd, std::move(start), monitor, warn);
+    if (!settings.yields_to_sweeps || state.fit.status != Status::stalled) return "sgd";
+    start = std::move(state.fit.point);
   }
   if (std::holds_alternative<Multiscale>(method)) {
     state.fit = solve_by_multiscale(problem, settings, std::move(start.psi), monitor);
@@ -148,16 +164,16 @@ SolvedState solve_on(const Ranks& ranks, Request& request, const Options& option
   const auto start_time = Monitor::Clock::now();
   check_ranges(request, options);
   if (ranks.several()) prepare_shard(request, options, ranks);
-  if (!backend) backend = open_device(request, options, ranks);
-  if (request.free_support) return move_support(request, options, backend);
   const auto state = std::make_shared<SolutionState>();
-  state->backend = std::move(backend);
   const auto warn = [&](const std::string& warning) {
     std::vector<std::string>& warnings = state->summary.warnings;
     if (std::ranges::count(warnings, warning) > 0) return;
     warnings.push_back(warning);
     if (options.on_warning) options.on_warning(warning);
   };
+  if (!backend) backend = open_device(request, options, ranks, warn);
+  if (request.free_support) return move_support(request, options, backend, state->summary.warnings);
+  state->backend = std::move(backend);
   Given& given = request.given;
   if ((given.task == Task::barycenter || given.task == Task::deconvolve) &&
       !is_given(given.support.points)) {
@@ -180,7 +196,8 @@ SolvedState solve_on(const Ranks& ranks, Request& request, const Options& option
                                 .may_skip = sinkhorn == nullptr || sinkhorn->skip_tiles,
                                 .certify = options.certify,
                                 .seed = seed_of(options.method),
-                                .exact_checks = request.exact_checks};
+                                .exact_checks = request.exact_checks,
+                                .yields_to_sweeps = std::holds_alternative<Auto>(options.method)};
   const CallersView view{problem,
                          state->source_placement,
                          state->support_placement,
@@ -188,6 +205,8 @@ SolvedState solve_on(const Ranks& ranks, Request& request, const Options& option
                          problem.support.count,
                          given.is_placeholder};
   Monitor monitor(options.stop, options.on_progress, settings.tolerance, start_time, ranks);
+  monitor.weigh_by([&state](const Vec& psi) { return weights_in_progress(*state, psi); });
+  if (!request.times_callback) monitor.leave_callback_untimed();
   if (options.checkpoint) {
     monitor.use_checkpoints(
         {*options.checkpoint, fingerprint_of(request, *state->backend, ranks), view, warn});
@@ -207,7 +226,8 @@ SolvedState solve_on(const Ranks& ranks, Request& request, const Options& option
     start = {};
     archive.on_support("psi", start.psi);
   });
-  state->summary.method = run_solver(*state, request, method, settings, std::move(start), monitor);
+  state->summary.method =
+      run_solver(*state, request, method, settings, std::move(start), monitor, warn);
   summarise(*state, settings, monitor);
   return state;
 }
@@ -217,7 +237,11 @@ SolvedState solve_on(const Ranks& ranks, Request& request, const Options& option
 SolvedState solve_to_state(Request request, const Options& options,
                            std::shared_ptr<Backend> backend) {
   const Ranks ranks(options.communicator);
-  return ranks.together([&] { return solve_on(ranks, request, options, std::move(backend)); });
+  return ranks.together([&] {
+    const SolvedState state = solve_on(ranks, request, options, std::move(backend));
+    state->backend->retire();
+    return state;
+  });
 }
 
 }  // namespace sower

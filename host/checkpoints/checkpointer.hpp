@@ -8,11 +8,13 @@
 
 namespace sower {
 
+/// Adds to Summary::warnings, and tells the caller at once.
+using Warn = std::function<void(const std::string&)>;
+
 /// Decides when a solve is saved, and holds what it resumes from.
 class Checkpointer {
  public:
   using Fields = std::function<void(Archive&)>;
-  using Warn = std::function<void(const std::string&)>;
 
   /// Saves nothing, and has nothing to resume from.
   Checkpointer() = default;

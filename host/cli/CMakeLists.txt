@@ -1,6 +1,18 @@
 find_package(CLI11 2.1 REQUIRED)
 find_package(nlohmann_json 3.10 REQUIRED)
-find_path(STB_INCLUDE_DIR stb/stb_easy_font.h REQUIRED)
+find_path(STB_INCLUDE_DIR stb/stb_truetype.h REQUIRED)
+find_file(SOWER_FONT DejaVuSans.ttf REQUIRED DOC "The TrueType font of the plots"
+  PATHS /usr/share/fonts /usr/local/share/fonts /Library/Fonts ENV CONDA_PREFIX
+  PATH_SUFFIXES truetype/dejavu dejavu dejavu-sans-fonts TTF truetype fonts)
+
+# Within the program, so that a plot looks the same on a machine without fonts.
+file(READ ${SOWER_FONT} font HEX)
+string(REGEX REPLACE "(..)" "\\\\x\\1" font "${font}")
+file(CONFIGURE OUTPUT font/font.cpp @ONLY CONTENT [[
+namespace sower::cli {
+extern const unsigned char* const kFontFile = reinterpret_cast<const unsigned char*>("@font@");
+}
+]])
 
 add_library(sower_command OBJECT
   ../staged_file.cpp
@@ -9,7 +21,9 @@ add_library(sower_command OBJECT
   chunks.cpp
   columns.cpp
   command.cpp
+  comparing.cpp
   console.cpp
+  curves_plot.cpp
   formats.cpp
   input_file.cpp
   inputs.cpp
@@ -21,7 +35,9 @@ add_library(sower_command OBJECT
   reports.cpp
   side_data.cpp
   solving.cpp
-  team.cpp)
+  svg.cpp
+  team.cpp
+  ${CMAKE_CURRENT_BINARY_DIR}/font/font.cpp)
 target_include_directories(sower_command SYSTEM PRIVATE ${STB_INCLUDE_DIR})
 target_link_libraries(sower_command PUBLIC sower sower_io PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
 # Neither is hot, and their libraries' templates take long to optimise.

@@ -28,6 +28,10 @@ Device device_of(const std::string& word) {
   return Device::cuda(*ordinal);
 }
 
+Choices<Method> method_names() {
+  return {{"auto", Auto{}}, {"sgd", Sgd{}}, {"sinkhorn", Sinkhorn{}}, {"multiscale", Multiscale{}}};
+}
+
 /// Options that make one field between them.
 struct Parts {
   MeasureArguments source;
@@ -39,6 +43,8 @@ struct Parts {
   bool dense_sweeps = false;
   std::optional<std::int64_t> threads;
   Checkpoint checkpoint;
+  std::vector<std::int64_t> points;
+  std::vector<std::int64_t> dimensions;
 };
 
 void declare_measures(Section section, Arguments& arguments, Parts& parts, Command command) {
@@ -136,7 +142,6 @@ void declare_reading(Section section, Arguments& arguments, Parts& parts) {
 }
 
 void declare_solver(Section section, Arguments& arguments, Parts& parts, Command command) {
-  Options& options = arguments.options;
   if (command == Command::deconvolve) {
     section.numbers("--eta", parts.etas,
                     "The prior's pull, in units of the squared distance for one sigma (default: 0, "
@@ -149,10 +154,35 @@ void declare_solver(Section section, Arguments& arguments, Parts& parts, Command
     section.numbers("--eta", parts.etas,
                     "The prior's pull (default: 2 epsilon); a list is a warm-started path");
   }
-  section.choice<Method>(
-      "--method", options.method,
-      {{"auto", Auto{}}, {"sgd", Sgd{}}, {"sinkhorn", Sinkhorn{}}, {"multiscale", Multiscale{}}},
-      "The solver");
+  section.choice<Method>("--method", arguments.options.method, method_names(), "The solver");
+  section.number("--tolerance", arguments.options.stop.tolerance,
+                 "On the error (default: 1e-10 up to 2^26 pairs, then 1e-4; 1e-3 for sgd)");
+  section.number("--max-seconds", arguments.options.stop.max_seconds, "Stop short after this long");
+}
+
+void declare_race(Section section, Arguments& arguments, Parts& parts) {
+  section.counts("--points", parts.points, "In place of files: made problems of these sizes");
+  section.counts("--dimension", parts.dimensions, "In these dimensions (default: 3)");
+  section.number("--epsilon", arguments.epsilon,
+                 "The plan's blur (default: from the cost's spread, or from a made dimension)");
+  section.numbers("--eta", parts.etas, "The prior's pull (default: 2 epsilon)");
+  section.choices<Method>("--methods", arguments.methods, method_names(),
+                          "Of sgd, sinkhorn, multiscale and auto (default: the first three)");
+  section.number("--tolerance", arguments.options.stop.tolerance,
+                 "The true error that they race to (default: 1e-4)");
+  section.number("--max-seconds", arguments.options.stop.max_seconds,
+                 "For each run (default: 60, if there is no other limit)");
+}
+
+void declare_race_outputs(Section section, Arguments& arguments) {
+  section.word("--out", "FILE", arguments.out, "The curves: .csv");
+  section.word("--report", "FILE", arguments.report, "The runs with their curves, as JSON");
+  section.word("--plot", "FILE", arguments.plot, "The curves: .png or .svg");
+  section.flag("--quiet", arguments.quiet, "Print only warnings and errors");
+}
+
+void declare_running(Section section, Arguments& arguments, Parts& parts) {
+  Options& options = arguments.options;
   section.value("--device", "auto|cpu|cuda|cuda:N", "An explicit device never falls back",
                 [&options](const std::string& word) { options.device = device_of(word); });
   section.choice<Precision>("--precision", options.precision,
@@ -161,12 +191,9 @@ void declare_solver(Section section, Arguments& arguments, Parts& parts, Command
                              {"f64", Precision::f64},
                              {"tf32", Precision::tf32}},
                             "The arithmetic of each pair");
-  section.number("--tolerance", options.stop.tolerance,
-                 "On the error (default: 1e-10 up to 2^26 pairs, then 1e-4; 1e-3 for sgd)");
   section.flag("--certify", options.certify, "End with an exact check over all pairs");
-  section.number("--max-seconds", options.stop.max_seconds, "Stop short after this long");
   section.count("--max-iterations", options.stop.max_iterations,
-                "Or after this many sweeps or batches");
+                "Stop short after this many sweeps or batches");
   section.value("--seed", "N", "For sgd and multiscale (default: 0)",
                 [&parts](const std::string& word) {
                   const auto seed = digits_of<std::uint64_t>(word);
@@ -183,7 +210,9 @@ void declare_sgd(Section section, Arguments& arguments, Sgd& sgd) {
                        {{"log", Step::log}, {"inverse", Step::inverse}, {"sqrt", Step::sqrt}},
                        "The log step (default), or the paper's additive C/t or C/sqrt(t)");
   section.number("--step-scale", sgd.step_scale, "C");
-  section.count("--batch-size", sgd.batch_size, "Samples a launch");
+  section.count("--block", sgd.block,
+                "Draws that are crossed; 1 is the paper's (default: growing; 1 if additive)");
+  section.count("--batch-size", sgd.batch_size, "Samples a launch", ",--batch");
   section.count("--report-every", sgd.report_every, "Batches between reductions");
   section.count("--max-samples", arguments.options.stop.max_samples,
                 "Stop short after this many samples");
@@ -261,40 +290,81 @@ void join_sources(const Parts& parts, Arguments& arguments) {
   if (arguments.free_support && parts.etas.size() > 1) refuse("--free-support takes one --eta");
 }
 
-void join_parts(const CLI::App& given, const Parts& parts, Arguments& arguments) {
-  Options& options = arguments.options;
-  const auto first_given = [&given](std::initializer_list<const char*> names) {
-    const auto* found =
-        std::ranges::find_if(names, [&](const char* name) { return given.count(name) > 0; });
-    return found != names.end() ? *found : nullptr;
-  };
-  const char* of_sgd = first_given({"--step", "--step-scale", "--batch-size", "--report-every"});
-  if (std::holds_alternative<Sgd>(options.method) ||
-      (of_sgd != nullptr && given.count("--method") == 0)) {
-    options.method = parts.sgd;
-  } else if (const char* idle = of_sgd != nullptr ? of_sgd : first_given({"--max-samples"})) {
-    arguments.remarks.push_back(text(idle, " has no effect without --method sgd"));
-  }
-  if (auto* automatic = std::get_if<Auto>(&options.method)) automatic->seed = parts.sgd.seed;
-  if (auto* multiscale = std::get_if<Multiscale>(&options.method))
-    multiscale->seed = parts.sgd.seed;
-  if (auto* sinkhorn = std::get_if<Sinkhorn>(&options.method)) {
-    sinkhorn->skip_tiles = !parts.dense_sweeps;
-  } else if (parts.dense_sweeps) {
-    arguments.remarks.emplace_back("--dense-sweeps has no effect without --method sinkhorn");
-  }
-  arguments.hints.threads = options.threads =
-      static_cast<int>(std::clamp<std::int64_t>(parts.threads.value_or(0), INT_MIN, INT_MAX));
+const char* first_given(const CLI::App& given, std::initializer_list<const char*> names) {
+  const auto* found =
+      std::ranges::find_if(names, [&](const char* name) { return given.count(name) > 0; });
+  return found != names.end() ? *found : nullptr;
+}
 
-  if (!parts.checkpoint.path.empty()) {
-    options.checkpoint = parts.checkpoint;
-  } else if (const char* needy = first_given({"--resume", "--checkpoint-every"})) {
-    refuse(needy, " needs --checkpoint FILE");
+const char* first_of_sgd(const CLI::App& given) {
+  return first_given(given,
+                     {"--step", "--step-scale", "--block", "--batch-size", "--report-every"});
+}
+
+/// Gives each method its own options, and remarks on those that none of them takes.
+void join_methods(const CLI::App& given, const Parts& parts, std::span<Method> methods,
+                  const char* option, Arguments& arguments) {
+  const char* for_sgd = first_of_sgd(given);
+  if (for_sgd == nullptr) for_sgd = first_given(given, {"--max-samples"});
+  const char* for_sinkhorn = first_given(given, {"--dense-sweeps"});
+  for (Method& method : methods) {
+    if (auto* automatic = std::get_if<Auto>(&method)) automatic->seed = parts.sgd.seed;
+    if (auto* multiscale = std::get_if<Multiscale>(&method)) multiscale->seed = parts.sgd.seed;
+    if (std::holds_alternative<Sgd>(method)) {
+      method = parts.sgd;
+      for_sgd = nullptr;
+    }
+    if (auto* sinkhorn = std::get_if<Sinkhorn>(&method)) {
+      sinkhorn->skip_tiles = !parts.dense_sweeps;
+      for_sinkhorn = nullptr;
+    }
   }
+  for (const auto& [idle, method] : {std::pair{for_sgd, "sgd"}, {for_sinkhorn, "sinkhorn"}}) {
+    if (idle != nullptr)
+      arguments.remarks.push_back(text(idle, " has no effect without ", option, " ", method));
+  }
+}
+
+void join_numbers(const Parts& parts, Arguments& arguments) {
+  arguments.hints.threads = arguments.options.threads =
+      static_cast<int>(std::clamp<std::int64_t>(parts.threads.value_or(0), INT_MIN, INT_MAX));
   arguments.seed = parts.sgd.seed;
   arguments.etas.assign(parts.etas.begin(), parts.etas.end());
   if (arguments.etas.empty()) arguments.etas.emplace_back();
+}
+
+void join_parts(const CLI::App& given, const Parts& parts, Arguments& arguments) {
+  Options& options = arguments.options;
+  if (first_of_sgd(given) != nullptr && given.count("--method") == 0) options.method = Sgd{};
+  join_methods(given, parts, {&options.method, 1}, "--method", arguments);
+  if (!parts.checkpoint.path.empty()) {
+    options.checkpoint = parts.checkpoint;
+  } else if (const char* needy = first_given(given, {"--resume", "--checkpoint-every"})) {
+    refuse(needy, " needs --checkpoint FILE");
+  }
+  join_numbers(parts, arguments);
   join_sources(parts, arguments);
+}
+
+void join_race(const CLI::App& given, const Parts& parts, Arguments& arguments) {
+  if (arguments.methods.empty()) arguments.methods = CompareOptions().methods;
+  join_methods(given, parts, arguments.methods, "--methods", arguments);
+  if (parts.etas.size() > 1) refuse("compare takes one --eta");
+  join_numbers(parts, arguments);
+  const char* of_files =
+      first_given(given, {"--source", "--support", "--cost-matrix", "--source-weights", "--prior",
+                          "--cost", "--columns", "--support-columns", "--image-as"});
+  if (parts.points.empty()) {
+    if (!parts.dimensions.empty()) refuse("--dimension needs --points");
+    if (of_files == nullptr)
+      refuse("there is no problem; give --points, or --source and --support");
+    join_sources(parts, arguments);
+    return;
+  }
+  if (of_files != nullptr)
+    refuse(of_files, " cannot be given with --points, which makes its own problems");
+  arguments.made = {.points = parts.points, .epsilon = arguments.epsilon, .eta = arguments.etas[0]};
+  if (!parts.dimensions.empty()) arguments.made->dimensions = parts.dimensions;
 }
 
 }  // namespace
@@ -311,6 +381,7 @@ std::vector<std::string> split_at_commas(std::string_view list) {
 
 void check_for_ranks(const Arguments& arguments) {
   if (!arguments.team().several()) return;
+  if (!arguments.methods.empty()) refuse("compare runs on one device; run without mpirun");
   const PlanArguments& plan = arguments.plan;
   const bool by_row = !(plan.map + plan.posterior + plan.assignments).empty();
   const bool barycenter = arguments.command == Command::barycenter;
@@ -352,6 +423,7 @@ std::optional<Arguments> parse_arguments(int count, const char* const* words) {
     declare_particulars({sub, "Problem"}, arguments, command);
     declare_reading({sub, "Reading"}, arguments, parts);
     declare_solver({sub, "Solver"}, arguments, parts, command);
+    declare_running({sub, "Solver"}, arguments, parts);
     declare_sgd({sub, "For sgd"}, arguments, parts.sgd);
     declare_outputs({sub, "Output"}, arguments, parts.checkpoint);
     declare_plan({sub, "From the plan"}, arguments.plan, command);
@@ -363,6 +435,18 @@ std::optional<Arguments> parse_arguments(int count, const char* const* words) {
           "The weighted mean of several measures under OT_epsilon");
   declare(Command::deconvolve, "deconvolve", "The law of points observed with Gaussian noise");
   declare(Command::mixture, "mixture", "The proportions of the support's classes in the source");
+  CLI::App& race =
+      *app.add_subcommand("compare", "Race the methods on an estimate, against its true answer");
+  race.footer(
+      "Exit status: 0, even if runs reach their limit; 1 failed; 2 bad input; 3 interrupted.");
+  race.callback([&] { join_race(race, parts, arguments); });
+  declare_measures({race, "Problem"}, arguments, parts, Command::estimate);
+  declare_cost({race, "Problem"}, arguments, Command::estimate);
+  declare_race({race, "Race"}, arguments, parts);
+  declare_reading({race, "Reading"}, arguments, parts);
+  declare_running({race, "Solver"}, arguments, parts);
+  declare_sgd({race, "For sgd"}, arguments, parts.sgd);
+  declare_race_outputs({race, "Output"}, arguments);
   try {
     app.parse(count, words);
   } catch (const CLI::Success& done) {

@@ -63,6 +63,9 @@ struct Arguments {
   std::optional<std::int64_t> stream;
   Options options;
   std::uint64_t seed = 0;
+  /// For `compare`, whose command is estimate: what it races, and on what if not on files.
+  std::vector<Method> methods;
+  std::optional<MadeProblems> made;
 
   std::string out;
   std::string out_support;

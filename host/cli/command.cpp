@@ -1,5 +1,6 @@
 #include "host/cli/command.hpp"
 
+#include "host/cli/comparing.hpp"
 #include "host/cli/messages.hpp"
 #include "host/cli/outputs.hpp"
 #include "host/cli/plan_outputs.hpp"
@@ -24,6 +25,10 @@ std::atomic<bool> signalled{false};
 
 void on_interrupt(void (*handler)(int)) {
   for (const int signal : {SIGINT, SIGTERM}) static_cast<void>(std::signal(signal, handler));
+}
+
+void note_interrupts() {
+  on_interrupt([](int /*signal*/) { signalled = true; });
 }
 
 void step(const Arguments& arguments, const Inputs& inputs, const std::function<void()>& work) {
@@ -77,18 +82,29 @@ void write_from_plan(const Arguments& arguments, const Inputs& inputs, const Res
   }
 }
 
+/// A run that reaches its limit is a result, so only an interruption stops it short.
+ExitStatus compare_methods(const Arguments& arguments, const Inputs& inputs, Console& console) {
+  check_comparison_outputs(arguments, inputs);
+  note_interrupts();
+  bool complete = false;
+  step(arguments, inputs,
+       [&] { complete = run_comparison(arguments, inputs, console, signalled); });
+  return complete ? kConverged : kStoppedShort;
+}
+
 ExitStatus run(const Arguments& arguments) {
   const Team team = arguments.team();
   Console console(!team.leads() ? Voice::silent : arguments.quiet ? Voice::warnings : Voice::full);
   for (const std::string& remark : arguments.remarks) console.warn(remark);
   Inputs inputs;
-  team.together([&] { inputs = load_inputs(arguments, console); });
+  if (!arguments.made) team.together([&] { inputs = load_inputs(arguments, console); });
+  if (!arguments.methods.empty()) return compare_methods(arguments, inputs, console);
   const double dropped = team.sum(static_cast<double>(inputs.dropped_from_shard));
   if (dropped > 0)
     console.warn(
         text("left out ", std::llround(dropped), " rows of the source with a missing value"));
   team.together([&] { check_outputs(arguments, inputs, console); });
-  on_interrupt([](int /*signal*/) { signalled = true; });
+  note_interrupts();
   Results results;
   step(arguments, inputs, [&] { results = solve_path(arguments, inputs, console, signalled); });
   step(arguments, inputs, [&] { write_results(arguments, inputs, results); });

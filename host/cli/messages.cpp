@@ -44,7 +44,8 @@ std::optional<std::string> take_measure(std::string_view& rest, const std::strin
                              : "the pixels of " + loaded.file->name();
 }
 
-std::optional<std::string> take_field(std::string_view& rest, const Inputs& inputs) {
+std::optional<std::string> take_input(std::string_view& rest, const Inputs& inputs) {
+  if (inputs.sources.empty()) return std::nullopt;
   const LoadedMeasure& first = inputs.sources[0];
   if (auto place = take_measure(rest, "source", first, "--source-weights")) return place;
   for (std::size_t k = 0; rest.starts_with("sources[") && k < inputs.own_sources().size(); ++k) {
@@ -80,6 +81,11 @@ std::optional<std::string> take_field(std::string_view& rest, const Inputs& inpu
   if (take(rest, "class '#'", at)) return "class '" + inputs.classes.at(at[0]) + "'";
   if (take(rest, "components(#, #)", at))
     return inputs.components_file->place(at[0], inputs.components_columns[at[1]]);
+  return std::nullopt;
+}
+
+std::optional<std::string> take_field(std::string_view& rest, const Inputs& inputs) {
+  if (auto place = take_input(rest, inputs)) return place;
   for (const std::string_view group : {"stop.", "sgd."}) {
     if (!rest.starts_with(group) || rest.starts_with("sgd. ")) continue;
     const std::size_t end = std::min(rest.find(' '), rest.size());
@@ -88,7 +94,7 @@ std::optional<std::string> take_field(std::string_view& rest, const Inputs& inpu
     rest.remove_prefix(end);
     return option;
   }
-  if (take(rest, "checkpoint.every_seconds", at)) return "--checkpoint-every";
+  if (take(rest, "checkpoint.every_seconds")) return "--checkpoint-every";
   return std::nullopt;
 }
 
@@ -96,8 +102,9 @@ std::optional<std::string> take_field(std::string_view& rest, const Inputs& inpu
 
 std::string in_users_terms(std::string_view message, const Inputs& inputs) {
   std::string result;
-  for (const std::string_view option : {"epsilon is", "eta is", "threads is", "sigma is",
-                                        "theta has", "theta sums", "components is"}) {
+  for (const std::string_view option :
+       {"epsilon is", "eta is", "threads is", "sigma is", "theta has", "theta sums",
+        "components is", "points has", "dimension has"}) {
     if (message.starts_with(option)) result.append(2, '-');
   }
   // A path may hold anything, and is already in the user's terms.

@@ -99,9 +99,6 @@ void check_outputs(const Arguments& arguments, const Inputs& inputs, Console& co
   if (!arguments.plot.empty() && arguments.stream)
     refuse("--plot needs the source, and --stream does not hold it");
 
-  std::vector<std::pair<std::string, std::string>> taken;
-  taken.reserve(inputs.paths.size());
-  for (const std::string& path : inputs.paths) taken.emplace_back("an input", path);
   const std::optional<Checkpoint>& checkpoint = arguments.options.checkpoint;
   std::vector<std::pair<std::string, std::string>> outputs{
       {"--out", arguments.out},       {"--out-support", arguments.out_support},
@@ -109,8 +106,16 @@ void check_outputs(const Arguments& arguments, const Inputs& inputs, Console& co
       {"--plot", arguments.plot},     {"--checkpoint", checkpoint ? checkpoint->path : ""}};
   for (const PlanOutput& output : plan_outputs(arguments, inputs))
     outputs.emplace_back(output.option, output.path);
+  if (arguments.team().leads()) check_places(inputs, outputs);
+}
+
+void check_places(const Inputs& inputs,
+                  const std::vector<std::pair<std::string, std::string>>& outputs) {
+  std::vector<std::pair<std::string, std::string>> taken;
+  taken.reserve(inputs.paths.size());
+  for (const std::string& path : inputs.paths) taken.emplace_back("an input", path);
   for (const auto& [option, path] : outputs) {
-    if (path.empty() || !arguments.team().leads()) continue;
+    if (path.empty()) continue;
     for (const auto& [owner, other] : taken) {
       if (same_file(path, other))
         refuse(option, " is ", path, ", which is also ", owner, "; it would be overwritten");

@@ -16,6 +16,13 @@ constexpr Colour kGrey{0.6, 0.6, 0.6};
 constexpr std::array<Colour, 4> kHues{
     {{0.05, 0.3, 0.6}, {0.1, 0.42, 0.25}, {0.7, 0.18, 0.05}, {0.42, 0.2, 0.55}}};
 
+/// At most `bytes` of UTF-8, in whole characters.
+std::string shortened(const std::string& words, std::size_t bytes) {
+  while (bytes < words.size() && (static_cast<unsigned char>(words[bytes]) & 0xC0U) == 0x80U)
+    --bytes;
+  return words.substr(0, bytes);
+}
+
 struct Range {
   double low = HUGE_VAL;
   double high = -HUGE_VAL;
@@ -66,20 +73,21 @@ class Panel {
       canvas_.line(corner_, other, kGrey);
       canvas_.line(other, far, kGrey);
     }
-    canvas_.write({corner_.x + kSide / 2, corner_.y - 28}, title, kInk, Align::centre);
+    canvas_.write({corner_.x + kSide / 2, corner_.y - 28}, title, kInk, {Align::centre});
     const auto label = [](const Axis& axis, double value) {
       return text(std::setprecision(axis.logarithmic ? 1 : 3),
                   axis.logarithmic ? std::pow(10, value) : value);
     };
     canvas_.write({corner_.x, far.y + 6}, label(x_, x_.range.low), kInk);
-    canvas_.write({far.x, far.y + 6}, label(x_, x_.range.high), kInk, Align::right);
-    canvas_.write({corner_.x + kSide / 2, far.y + 6}, x_.name.substr(0, 16), kGrey, Align::centre);
+    canvas_.write({far.x, far.y + 6}, label(x_, x_.range.high), kInk, {Align::right});
+    canvas_.write({corner_.x + kSide / 2, far.y + 6}, shortened(x_.name, 16), kGrey,
+                  {Align::centre});
     for (const double end : {y_.range.low, y_.range.high}) {
       const double top = std::min(at(0, end).y, far.y - Canvas::kTextHeight);
-      canvas_.write({corner_.x - 6, top}, label(y_, end), kInk, Align::right);
+      canvas_.write({corner_.x - 6, top}, label(y_, end), kInk, {Align::right});
     }
-    canvas_.write({corner_.x - 6, corner_.y + kSide / 2}, y_.name.substr(0, 9), kGrey,
-                  Align::right);
+    canvas_.write({corner_.x - 6, corner_.y + kSide / 2}, shortened(y_.name, 11), kGrey,
+                  {Align::right});
   }
 
  private:
@@ -254,7 +262,7 @@ std::string plot_png(const Arguments& arguments, const Inputs& inputs, const Res
     }
   }
   draw_convergence(canvas, results);
-  return io::write_png(canvas.image());
+  return canvas.encode();
 }
 
 }  // namespace sower::cli

@@ -62,6 +62,40 @@ std::string particulars(const Result& result, const Inputs& inputs) {
   return lines;
 }
 
+nlohmann::ordered_json json_of(const ComparedRun& run) {
+  const Summary& summary = run.summary;
+  nlohmann::ordered_json curve;
+  for (const CurvePoint& point : run.curve) {
+    curve.push_back({{"seconds", point.seconds},
+                     {"pair_evaluations", point.pair_evaluations},
+                     {"true_error", point.true_error},
+                     {"gradient_norm", point.gradient_norm},
+                     {"error", point.error}});
+  }
+  // An infinite time is written as null.
+  return {{"method", run.method},
+          {"points", run.points},
+          {"support_points", run.support_points},
+          {"dimension", run.dimension},
+          {"epsilon", summary.epsilon},
+          {"eta", summary.eta},
+          {"device", summary.device},
+          {"solver", summary.method},
+          {"status", name(summary.status)},
+          {"seconds", summary.seconds},
+          {"pair_evaluations", summary.pair_evaluations},
+          {"true_error", run.curve.back().true_error},
+          {"truth_bound", run.truth_bound},
+          {"seconds_to_tolerance", run.seconds_to_tolerance.value_or(HUGE_VAL)},
+          {"projected", run.projected},
+          {"warnings", summary.warnings},
+          {"curve", curve}};
+}
+
+std::string dumped(const nlohmann::ordered_json& report) {
+  return report.dump(2, ' ', false, nlohmann::ordered_json::error_handler_t::replace) + "\n";
+}
+
 }  // namespace
 
 std::string summary_text(const Result& result, const Inputs& inputs) {
@@ -84,7 +118,38 @@ std::string report_json(const Results& results, const Inputs& inputs) {
   for (const Result& result : results) path.push_back(json_of(result, inputs));
   nlohmann::ordered_json report = path.back();
   if (results.size() > 1) report["path"] = path;
-  return report.dump(2, ' ', false, nlohmann::ordered_json::error_handler_t::replace) + "\n";
+  return dumped(report);
+}
+
+std::string comparison_json(const Comparison& comparison) {
+  nlohmann::ordered_json runs;
+  for (const ComparedRun& run : comparison.runs) runs.push_back(json_of(run));
+  return dumped({{"tolerance", comparison.tolerance},
+                 {"cancelled", comparison.cancelled},
+                 {"version", version()},
+                 {"runs", runs}});
+}
+
+std::string curves_csv(const Comparison& comparison) {
+  io::CsvWriter csv;
+  for (const char* heading : {"method", "points", "dimension", "seconds", "pair_evaluations",
+                              "true_error", "gradient_norm", "error"}) {
+    csv.add_text(heading);
+  }
+  csv.end_row();
+  for (const ComparedRun& run : comparison.runs) {
+    for (const CurvePoint& point : run.curve) {
+      csv.add_text(run.method);
+      for (const std::int64_t count : {run.points, run.dimension})
+        csv.add_text(std::to_string(count));
+      csv.add_number(point.seconds);
+      csv.add_text(std::to_string(point.pair_evaluations));
+      for (const double value : {point.true_error, point.gradient_norm, point.error})
+        csv.add_number(value);
+      csv.end_row();
+    }
+  }
+  return std::move(csv).finish();
 }
 
 std::string trace_csv(const Results& results) {

@@ -12,4 +12,8 @@ std::string summary_text(const Result& result, const Inputs& inputs);
 std::string report_json(const Results& results, const Inputs& inputs);
 std::string trace_csv(const Results& results);
 
+std::string comparison_json(const Comparison& comparison);
+/// A row for each point of each curve.
+std::string curves_csv(const Comparison& comparison);
+
 }  // namespace sower::cli

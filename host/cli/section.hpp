@@ -23,6 +23,24 @@ inline std::int64_t count_of(const std::string& option, const std::string& word)
   return static_cast<std::int64_t>(value);
 }
 
+template <class Value>
+using Choices = std::vector<std::pair<std::string, Value>>;
+
+template <class Value>
+std::string listed(const Choices<Value>& choices) {
+  std::string names;
+  for (const auto& known : choices) names += (names.empty() ? "" : "|") + known.first;
+  return names;
+}
+
+template <class Value>
+Value chosen(const std::string& option, const std::string& word, const Choices<Value>& choices) {
+  const auto found = std::ranges::find(choices, word, &std::pair<std::string, Value>::first);
+  if (found == choices.end())
+    refuse(option, " is '", word, "'; it must be one of ", listed(choices));
+  return found->second;
+}
+
 /// Declares options under one heading of the help.
 class Section {
  public:
@@ -51,15 +69,22 @@ class Section {
           [name, &target](const std::string& given) { target = number_of(name, given); });
   }
 
-  void count(const std::string& name, std::optional<std::int64_t>& target,
-             const std::string& help) {
-    value(name, "N", help,
+  /// `aliases` is a list that starts with a comma.
+  void count(const std::string& name, std::optional<std::int64_t>& target, const std::string& help,
+             const std::string& aliases = "") {
+    value(name + aliases, "N", help,
           [name, &target](const std::string& given) { target = count_of(name, given); });
   }
 
   void numbers(const std::string& name, std::vector<double>& target, const std::string& help) {
     value(name, "LIST", help, [name, &target](const std::string& list) {
       for (const std::string& word : split_at_commas(list)) target.push_back(number_of(name, word));
+    });
+  }
+
+  void counts(const std::string& name, std::vector<std::int64_t>& target, const std::string& help) {
+    value(name, "LIST", help, [name, &target](const std::string& list) {
+      for (const std::string& word : split_at_commas(list)) target.push_back(count_of(name, word));
     });
   }
 
@@ -70,15 +95,18 @@ class Section {
   }
 
   template <class Value, class Target>
-  CLI::Option* choice(const std::string& name, Target& target,
-                      const std::vector<std::pair<std::string, Value>>& choices,
+  CLI::Option* choice(const std::string& name, Target& target, const Choices<Value>& choices,
                       const std::string& help) {
-    std::string listed;
-    for (const auto& known : choices) listed += (listed.empty() ? "" : "|") + known.first;
-    return value(name, listed, help, [=, &target](const std::string& given) {
-      const auto found = std::ranges::find(choices, given, &std::pair<std::string, Value>::first);
-      if (found == choices.end()) refuse(name, " is '", given, "'; it must be one of ", listed);
-      target = found->second;
+    return value(name, listed(choices), help,
+                 [=, &target](const std::string& given) { target = chosen(name, given, choices); });
+  }
+
+  template <class Value>
+  void choices(const std::string& name, std::vector<Value>& target, const Choices<Value>& known,
+               const std::string& help) {
+    value(name, "LIST", help, [=, &target](const std::string& list) {
+      for (const std::string& word : split_at_commas(list))
+        target.push_back(chosen(name, word, known));
     });
   }
 

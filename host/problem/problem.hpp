@@ -65,6 +65,8 @@ struct Problem {
 struct DualPoint {
   Vec a;
   Vec psi;
+
+  [[nodiscard]] DualPoint clone() const { return {a.clone(), psi.clone()}; }
 };
 
 }  // namespace sower

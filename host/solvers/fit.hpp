@@ -17,6 +17,8 @@ struct SolverSettings {
   std::uint64_t seed = 0;
   /// Whether an estimate of the error may be checked by more sweeps, where they are cheap.
   bool exact_checks = true;
+  /// Whether sgd was chosen by `auto`, and should end as stalled once sweeps would be quicker.
+  bool yields_to_sweeps = false;
 };
 
 /// One point for each cell of a side, which stand for all its points in the plan.
@@ -36,7 +38,7 @@ struct CoarsePlan {
 
 /// What every solver returns.
 struct Fit {
-  DualPoint point;
+  DualPoint point{};
   Status status = Status::stalled;
   double objective = 0;
   double error = kInfinity;
@@ -45,7 +47,7 @@ struct Fit {
   /// Whether it comes from a sweep over all pairs.
   bool swept = false;
   Precision precision = Precision::f64;
-  std::optional<CoarsePlan> coarse;
+  std::optional<CoarsePlan> coarse{};
 
   [[nodiscard]] bool exists() const { return !point.psi.empty(); }
 };

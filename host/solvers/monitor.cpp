@@ -1,5 +1,7 @@
 #include "host/solvers/monitor.hpp"
 
+#include "host/text.hpp"
+
 #include <limits>
 
 namespace sower {
@@ -13,11 +15,6 @@ Monitor::Monitor(const Stop& stop, ProgressCallback callback, double tolerance,
   progress_.tolerance = tolerance;
 }
 
-void Monitor::count_samples(Index samples) {
-  progress_.samples += samples;
-  count_pairs(samples);
-}
-
 void Monitor::poll() {
   if (winding_down_) return;
   const double now = seconds();
@@ -26,12 +23,14 @@ void Monitor::poll() {
   if (stop_.max_seconds && now >= *stop_.max_seconds) ranks_.interrupt(Status::max_seconds);
 }
 
-void Monitor::report(double objective, double error, bool certified, double gradient_norm) {
-  progress_.objective = objective;
-  progress_.error = error;
-  progress_.certified = certified;
-  progress_.gradient_norm = gradient_norm;
-  if (!cancelled_) call_back(false);
+void Monitor::report(const Fit& fit) {
+  progress_.objective = fit.objective;
+  progress_.error = fit.error;
+  progress_.certified = fit.certified;
+  progress_.gradient_norm = fit.gradient_norm;
+  if (cancelled_) return;
+  if (callback_) reported_psi_ = fit.point.psi.clone();
+  call_back(false);
 }
 
 void Monitor::persist_counts(Archive& archive) {
@@ -51,7 +50,19 @@ double Monitor::seconds() const {
 void Monitor::call_back(bool heartbeat) {
   progress_.seconds = seconds();
   progress_.heartbeat = heartbeat;
-  if (callback_) cancelled_ = callback_(progress_) == Verdict::cancel;
+  if (!callback_) return;
+  const auto weights = std::make_shared<const std::function<std::vector<double>()>>(
+      [this] { return weigh_(reported_psi_); });
+  progress_.weights_source = weights;
+  const Clock::time_point called = Clock::now();
+  cancelled_ = callback_(progress_) == Verdict::cancel;
+  if (!times_callback_) start_ += Clock::now() - called;
+}
+
+std::vector<double> Progress::weights() const {
+  const auto source = weights_source.lock();
+  if (!source) refuse("a Progress has its weights only until the callback that it came to returns");
+  return (*source)();
 }
 
 }  // namespace sower

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "host/checkpoints/checkpointer.hpp"
+#include "host/solvers/fit.hpp"
 
 #include <sower/options.hpp>
 
@@ -19,15 +20,22 @@ class Monitor {
           Ranks ranks = {});
 
   void count_pairs(Index pairs) { progress_.pair_evaluations += pairs; }
-  void count_samples(Index samples);
+  void count_samples(Index samples) { progress_.samples += samples; }
   void count_iterations(Index iterations) { progress_.iterations += iterations; }
 
   /// Called between pieces of work. Throws Interrupted when time is up or the caller cancels.
   void poll();
   /// Tells the caller how far the solve has come. A cancellation takes effect at the next poll().
-  void report(double objective, double error, bool certified, double gradient_norm);
+  void report(const Fit& fit);
   /// From here on poll() does nothing, so that the work of returning a result can finish.
   void wind_down() { winding_down_ = true; }
+
+  /// How Progress::weights() gets from a reported psi, which is empty before the first report, to
+  /// the caller's weights.
+  using Weigh = std::function<std::vector<double>(const Vec& psi)>;
+  void weigh_by(Weigh weigh) { weigh_ = std::move(weigh); }
+  /// Stops the clock while the callback runs.
+  void leave_callback_untimed() { times_callback_ = false; }
 
   void use_checkpoints(Checkpointer checkpoints) { checkpoints_.emplace(std::move(checkpoints)); }
   Checkpointer& checkpoints() { return checkpoints_ ? *checkpoints_ : checkpoints_.emplace(); }
@@ -48,6 +56,9 @@ class Monitor {
   Clock::time_point start_ = Clock::now();
   Progress progress_{.error = kInfinity};
   std::optional<Checkpointer> checkpoints_;
+  Weigh weigh_;
+  Vec reported_psi_;
+  bool times_callback_ = true;
   bool cancelled_ = false;
   bool winding_down_ = false;
 };

@@ -52,7 +52,7 @@ class MultiscaleSolver {
         const bool solved = solve_level();
         if (solved) {
           const Fit& fit = last_->fit;
-          monitor_.report(fit.objective, fit.error, false, fit.gradient_norm);
+          monitor_.report(fit);
           if (fit.error <= settings_.tolerance && settings_.certify) break;
           if (fit.error <= settings_.tolerance) return stop(Status::converged);
         }

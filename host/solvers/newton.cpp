@@ -54,7 +54,7 @@ class NewtonSolver {
         const double objective_before = best_.objective;
         const std::vector<double> log_k = assess();
         monitor_.count_iterations(1);
-        monitor_.report(best_.objective, best_.error, true, best_.gradient_norm);
+        monitor_.report(best_);
         monitor_.checkpoints().save_if_due(state);
         const bool gained =
             best_.error < 0.9 * before || best_.objective < objective_before - noise();

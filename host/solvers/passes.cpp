@@ -16,6 +16,9 @@ constexpr double kPieceSeconds = 0.25;
 constexpr Index kPieceRowUnit = 512;
 /// Bounds the memory for a piece's partial sums.
 constexpr Index kMostPieceRows = Index{1} << 20;
+/// A back end packs a copy of a pass's points. This bounds it where the other side has few.
+constexpr Index kMostPackedNumbers = Index{1} << 23;
+constexpr Index kMostThinSide = Index{1} << 14;
 constexpr Index kFewestPointsToSkip = 1024;
 
 double unit_roundoff(Arithmetic arithmetic) {
@@ -34,16 +37,6 @@ double cost_across(const Problem& problem, double squared_distance) {
     case CostKind::arc: return kernels::kEarthRadiusKm * std::sqrt(squared_distance);
     default: return std::sqrt(squared_distance);
   }
-}
-
-/// The product form rounds at the size of the cloud, not of the pair's own cost. Floats accept
-/// more of that, because doubles take over where they fall short.
-bool uses_product(const Problem& problem, const PassSettings& settings) {
-  const double size = squared_radius_of(problem) / settings.epsilon;
-  const double rounding = (problem.cost.dimension + 3) * unit_roundoff(settings.arithmetic) * size;
-  return problem.cost.kind == CostKind::squared &&
-         rounding <=
-             (settings.arithmetic == Arithmetic::f64 ? std::min(settings.slack, 1e-9) : 2e-3);
 }
 
 /// All the pairs below exp(-this) hold less than the slack between them.
@@ -78,11 +71,25 @@ kernels::PairPass for_group(const kernels::PairPass& pass, const Cloud& rows, co
   return part;
 }
 
+Index most_packed_points(const kernels::PairPass& pass) {
+  return std::max(kPieceRowUnit, kMostPackedNumbers / (pass.cost.dimension + 1));
+}
+
 bool is_separable(const Cloud& rows, const Cloud& columns) {
   return !rows.grid.empty() && !columns.grid.empty();
 }
 
 }  // namespace
+
+/// The product form rounds at the size of the cloud, not of the pair's own cost. Floats accept
+/// more of that, because doubles take over where they fall short.
+bool uses_product(const Problem& problem, const PassSettings& settings) {
+  const double size = squared_radius_of(problem) / settings.epsilon;
+  const double rounding = (problem.cost.dimension + 3) * unit_roundoff(settings.arithmetic) * size;
+  return problem.cost.kind == CostKind::squared &&
+         rounding <=
+             (settings.arithmetic == Arithmetic::f64 ? std::min(settings.slack, 1e-9) : 2e-3);
+}
 
 double slack_for(const Problem& problem, double tolerance) {
   // The gap of maximum likelihood is of first order in a softmin's error, as is a mixing's proof.
@@ -291,9 +298,33 @@ RowMeans Passes::run(const Cloud& rows, const Cloud& columns, const Vec& potenti
   }
 
   for (Index k = 0; k < rows.group_count(); ++k)
-    run_in_pieces(for_group(pass, rows, columns, k), may_skip(rows, columns));
+    run_in_slices(for_group(pass, rows, columns, k), may_skip(rows, columns));
   check_functor(backend, problem_.cost);
   return result;
+}
+
+/// Probes are a few rows against a whole side, and should not cost a copy of that side.
+void Passes::run_in_slices(const kernels::PairPass& pass, bool skipping) const {
+  const Index rows = pass.rows.count;
+  const Index slice = most_packed_points(pass);
+  if (pass.columns.count <= slice || rows > kMostThinSide || rows == 0 || pass.width > 0) {
+    run_in_pieces(pass, skipping);
+    return;
+  }
+  Backend& backend = problem_.backend();
+  Vec softmin(backend, rows);
+  Vec log_sums;
+  for (Index first = 0; first < pass.columns.count; first += slice) {
+    kernels::PairPass part = pass;
+    part.columns =
+        pass.columns.slice(first, std::min(slice, pass.columns.count - first), pass.cost.dimension);
+    part.potential += first;
+    part.softmin = softmin.data();
+    run_in_pieces(part, skipping);
+    Vec terms = combine({{-1 / pass.epsilon, softmin}});
+    log_sums = first == 0 ? std::move(terms) : log_add(log_sums, terms);
+  }
+  backend.for_each(rows, kernels::Combine{pass.softmin, 0, 1, {-pass.epsilon}, {log_sums.data()}});
 }
 
 void Passes::run_in_pieces(kernels::PairPass pass, bool skipping) const {
@@ -318,11 +349,13 @@ void Passes::run_in_pieces(kernels::PairPass pass, bool skipping) const {
   if (settings_.arithmetic == Arithmetic::f64) row_seconds *= device.double_penalty;
   // Skipping is cheaper in large pieces, so each is sized by the share that those before it kept.
   double share_kept = kept.empty() ? 1 : 0.25;
+  const Index most_rows =
+      columns > kMostThinSide ? kMostPieceRows : std::min(kMostPieceRows, most_packed_points(pass));
   Index counted = 0;
   for (Index first = 0; first < rows;) {
     const auto piece =
         kernels::round_up(static_cast<Index>(std::clamp<double>(
-                              kPieceSeconds / (share_kept * row_seconds), 1, kMostPieceRows)),
+                              kPieceSeconds / (share_kept * row_seconds), 1, most_rows)),
                           kept.empty() ? kPieceRowUnit : 4 * kPieceRowUnit);
     // A GPU must not run far behind the host's clock, or a poll could not stop it.
     if (first > 0 && device.gpu) backend.rest();

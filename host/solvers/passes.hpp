@@ -21,6 +21,9 @@ struct PassSettings {
 /// The slack at which shortcuts take up a small part of `tolerance`.
 double slack_for(const Problem& problem, double tolerance);
 
+/// Whether the squared cost may be expanded into a matrix product.
+bool uses_product(const Problem& problem, const PassSettings& settings);
+
 /// Whether skipping would pay, were the clouds in spatial order.
 bool is_sharp(const Problem& problem, const PassSettings& settings);
 
@@ -75,6 +78,7 @@ class Passes {
   [[nodiscard]] RowMeans run(const Cloud& rows, const Cloud& columns, const Vec& potential,
                              bool transposed, const Vec& values = {}, int width = 0) const;
 
+  void run_in_slices(const kernels::PairPass& pass, bool skipping) const;
   void run_in_pieces(kernels::PairPass pass, bool skipping) const;
 
   [[nodiscard]] kernels::PairPass pass_between(const Cloud& rows, const Cloud& columns,

@@ -25,18 +25,13 @@ struct Observation {
 
 using Observations = std::vector<Observation>;
 
-/// `exact(points)` evaluates the potential in full.
-template <class Exact>
-Observations observe(const Cloud& cloud, const Vec& masses, const Vec& log_masses,
-                     const Vec& potential, const Vec& emphasis, Index count, double epsilon,
-                     RandomSource& random, const Exact& exact) {
-  const Vec law = emphasis.empty() ? mix_with_uniform(masses, cloud.weights)
-                                   : combine({{0.5, masses}, {0.5, emphasis}});
-  const Sample sample = sample_points(cloud, law, count, random);
-  const std::vector<double> truth = exact(sample.cloud).to_host();
+Observations observe(const ProbedSide& probed, const Vec& log_masses, const Vec& potential,
+                     double epsilon) {
+  const Sample& sample = probed.sample;
+  const std::vector<double> truth = probed.update.to_host();
   const std::vector<double> held = gather(potential, sample.picks).to_host();
   const std::vector<double> log_mass = gather(log_masses, sample.picks).to_host();
-  const std::vector<double> odds = gather(law, sample.picks).to_host();
+  const std::vector<double> odds = probed.odds.to_host();
   const std::vector<double> share = sample.cloud.weights.to_host();
   Observations seen;
   for (std::size_t k = 0; k < truth.size(); ++k) {
@@ -101,6 +96,12 @@ double error_in_tails(const Observations& seen, double mean, double gain) {
   return error;
 }
 
+double unsettled(const Observations& seen, double mean) {
+  return mean_of(seen, [mean](const Observation& one) {
+    return std::max(0.0, std::abs(one.residual - mean) - 1);
+  });
+}
+
 /// The rows and the columns sum to the same total, so any more than noise between their two
 /// estimates of it lies on points that no probe met.
 double unseen_mass(const Residuals& rows, const Residuals& columns, Index count) {
@@ -108,6 +109,10 @@ double unseen_mass(const Residuals& rows, const Residuals& columns, Index count)
   const double noise =
       kStandardErrors * std::sqrt(2 * variance / static_cast<double>(count)) + variance / 2;
   return std::max(0.0, std::abs(rows.mean - columns.mean) - noise - kRoundingInMean);
+}
+
+Vec potential_of(const Problem& problem, const Sample& sample, const Vec& potential) {
+  return with_weights(sample.cloud.log_weights, gather(potential, sample.picks), problem.epsilon);
 }
 
 /// A sample can miss all of a point's allowed pairs. Such a point starts where the others do.
@@ -131,22 +136,35 @@ double Probe::likely_error(const Problem& problem) const {
   return gain * gain * (rows.variance + columns.variance) / 2;
 }
 
+ProbedSide pick_probes(const Cloud& cloud, const Vec& masses, const Vec& emphasis, Index count,
+                       RandomSource& random) {
+  const Vec law = emphasis.empty() ? mix_with_uniform(masses, cloud.weights)
+                                   : combine({{0.5, masses}, {0.5, emphasis}});
+  Sample sample = sample_points(cloud, law, count, random);
+  Vec odds = gather(law, sample.picks);
+  return {std::move(sample), std::move(odds)};
+}
+
 Probe probe(const Problem& problem, const DualPoint& point, const Target& target, Index count,
             const Passes& passes, RandomSource& random, const ProbeEmphasis& emphasis) {
   const Cloud& source = problem.source;
   const Cloud& support = problem.support;
   const double epsilon = problem.epsilon;
-  const Observations own_rows =
-      observe(source, source.weights, source.log_weights, point.a, emphasis.rows, count, epsilon,
-              random, [&](const Cloud& at) {
-                return passes.onto_source(at, support,
-                                          with_weights(target.log_weights, point.psi, epsilon));
-              });
-  const Observations own_columns = observe(
-      support, target.weights, target.log_weights, point.psi, emphasis.columns, count, epsilon,
-      random, [&](const Cloud& at) {
-        return passes.onto_support(at, source, with_weights(source.log_weights, point.a, epsilon));
-      });
+  ProbedSide rows = pick_probes(source, source.weights, emphasis.rows, count, random);
+  rows.update = passes.onto_source(rows.sample.cloud, support,
+                                   with_weights(target.log_weights, point.psi, epsilon));
+  ProbedSide columns = pick_probes(support, target.weights, emphasis.columns, count, random);
+  columns.update = passes.onto_support(columns.sample.cloud, source,
+                                       with_weights(source.log_weights, point.a, epsilon));
+  return read_probes(problem, point, target, rows, columns, count);
+}
+
+Probe read_probes(const Problem& problem, const DualPoint& point, const Target& target,
+                  const ProbedSide& probed_rows, const ProbedSide& probed_columns, Index count) {
+  const Cloud& source = problem.source;
+  const double epsilon = problem.epsilon;
+  const Observations own_rows = observe(probed_rows, source.log_weights, point.a, epsilon);
+  const Observations own_columns = observe(probed_columns, target.log_weights, point.psi, epsilon);
   const Observations rows = joined(own_rows, problem.ranks);
   const Observations columns = joined(own_columns, problem.layer_ranks());
   Probe seen{residuals_of(rows), residuals_of(columns)};
@@ -158,25 +176,34 @@ Probe probe(const Problem& problem, const DualPoint& point, const Target& target
   seen.outlier_error = error_in_tails(rows, seen.rows.mean, gain) +
                        error_in_tails(columns, seen.columns.mean, gain) +
                        unseen_mass(seen.rows, seen.columns, count);
+  seen.unsettled_mass = unsettled(rows, seen.rows.mean) + unsettled(columns, seen.columns.mean);
   return seen;
+}
+
+Vec sketch_rows(const Problem& problem, const Vec& psi, Index count, const Passes& passes,
+                RandomSource& random) {
+  const Cloud& source = problem.source;
+  const Sample columns = sample_points(problem.support, target_of(problem, psi).weights,
+                                       count * source.group_count(), random);
+  Vec a = passes.onto_source(source, columns.cloud, potential_of(problem, columns, psi));
+  fill_gaps(a, source.weights);
+  return a;
+}
+
+Vec sketch_columns(const Problem& problem, const Vec& a, const Vec& law, Index count,
+                   const Passes& passes, RandomSource& random) {
+  const Cloud& source = problem.source;
+  const Sample rows = sample_points(source, law, count * source.group_count(), random);
+  Vec psi = passes.onto_support(problem.support, rows.cloud, potential_of(problem, rows, a));
+  fill_gaps(psi, problem.support.weights);
+  return psi;
 }
 
 DualPoint sketch_sweep(const Problem& problem, const Vec& start, Index count, const Passes& passes,
                        RandomSource& random) {
-  const Cloud& source = problem.source;
-  const Cloud& support = problem.support;
-  const auto potential_of = [&](const Sample& sample, const Vec& potential) {
-    return with_weights(sample.cloud.log_weights, gather(potential, sample.picks), problem.epsilon);
-  };
-  count *= source.group_count();
-  DualPoint point;
-  const Sample columns = sample_points(support, target_of(problem, start).weights, count, random);
-  point.a = passes.onto_source(source, columns.cloud, potential_of(columns, start));
-  fill_gaps(point.a, source.weights);
-  const Sample rows = sample_points(source, source.weights, count, random);
-  point.psi = passes.onto_support(support, rows.cloud, potential_of(rows, point.a));
-  fill_gaps(point.psi, support.weights);
-  return point;
+  Vec a = sketch_rows(problem, start, count, passes, random);
+  Vec psi = sketch_columns(problem, a, problem.source.weights, count, passes, random);
+  return {std::move(a), std::move(psi)};
 }
 
 Fit salvage(const Problem& problem, const SolverSettings& settings, const Vec& start,

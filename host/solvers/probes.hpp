@@ -23,6 +23,9 @@ struct Probe {
   /// What the two errors below miss: residuals too large for a variance to describe, and mass that
   /// one side's probes see and the other's do not.
   double outlier_error = 0;
+  /// The mean of how far the residuals reach beyond 1, either way. Such mass has yet to arrive or
+  /// to leave, and no pull of the prior is known to damp it.
+  double unsettled_mass = 0;
 
   /// An estimate of the certificate, which bounds the error however slow its modes are.
   [[nodiscard]] double cautious_error(const Problem& problem) const;
@@ -36,6 +39,22 @@ struct ProbeEmphasis {
   Vec columns;
 };
 
+/// Points of one side, with what its potential would be after an update from the other side.
+struct ProbedSide {
+  Sample sample;
+  /// The probability of picking each.
+  Vec odds;
+  Vec update{};
+};
+
+/// Half by mass and half by `emphasis`; still without their update.
+ProbedSide pick_probes(const Cloud& cloud, const Vec& masses, const Vec& emphasis, Index count,
+                       RandomSource& random);
+
+/// `count` is how many of each side were asked for.
+Probe read_probes(const Problem& problem, const DualPoint& point, const Target& target,
+                  const ProbedSide& rows, const ProbedSide& columns, Index count);
+
 /// Takes count * (I + J) pairs.
 Probe probe(const Problem& problem, const DualPoint& point, const Target& target, Index count,
             const Passes& passes, RandomSource& random, const ProbeEmphasis& emphasis = {});
@@ -44,6 +63,12 @@ Probe probe(const Problem& problem, const DualPoint& point, const Target& target
 /// cost, for count * (I + J) pairs.
 DualPoint sketch_sweep(const Problem& problem, const Vec& start, Index count, const Passes& passes,
                        RandomSource& random);
+
+/// Its two halves. The rows are drawn from `law`, which stands for mu.
+Vec sketch_rows(const Problem& problem, const Vec& psi, Index count, const Passes& passes,
+                RandomSource& random);
+Vec sketch_columns(const Problem& problem, const Vec& a, const Vec& law, Index count,
+                   const Passes& passes, RandomSource& random);
 
 /// A rough result with an estimated error, quickly, for a solve that was stopped before its first.
 Fit salvage(const Problem& problem, const SolverSettings& settings, const Vec& start,

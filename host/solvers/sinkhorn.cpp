@@ -155,7 +155,7 @@ void SinkhornIteration::forget_history() {
 void SinkhornIteration::keep_if_best(const Sweep& sweep) {
   if (mixed_error_ ? mixed_error_->record(sweep, pass_.arithmetic == Arithmetic::f64)
                    : sweep.is_finite() && sweep.error < best_.error) {
-    best_.point = {sweep.point.a.clone(), sweep.point.psi.clone()};
+    best_.point = sweep.point.clone();
     best_.objective = sweep.objective;
     best_.error = sweep.error;
     best_.gradient_norm = sweep.gradient_norm;
@@ -210,8 +210,7 @@ Fit solve_by_sinkhorn(const Problem& problem, const SolverSettings& settings, Ve
       status = iteration.advance();
       monitor.count_iterations(1);
       const Fit& best = iteration.best();
-      if (best.exists())
-        monitor.report(best.objective, best.error, best.certified, best.gradient_norm);
+      if (best.exists()) monitor.report(best);
       monitor.checkpoints().save_if_due(state);
     }
   } catch (const Interrupted& interruption) {

@@ -11,6 +11,11 @@ namespace {
 constexpr Index kDefaultMostDraws = Index{1} << 30;
 constexpr Index kFewestBatchesInStage = 8;
 
+void count_draws(Monitor& monitor, Index draws) {
+  monitor.count_samples(draws);
+  monitor.count_pairs(draws);
+}
+
 /// The exact answer for the first piece, more or less.
 Vec first_iterate(const Problem& problem, const SolverSettings& settings, Vec start,
                   Monitor& monitor) {
@@ -154,7 +159,7 @@ Fit solve_from_draws(const Problem& problem, const SolverSettings& settings, con
   try {
     psi = first_iterate(problem, settings, std::move(start), monitor);
     Index drawn = problem.source.count;
-    monitor.count_samples(drawn);
+    count_draws(monitor, drawn);
     // Each stage tests the mean iterate of the stage before.
     for (Vec mean = psi.clone(); !status;) {
       Trial trial(problem, mean.clone());
@@ -164,7 +169,7 @@ Fit solve_from_draws(const Problem& problem, const SolverSettings& settings, con
         const Cloud batch =
             draw(std::clamp<Index>(std::min(drawn / 32, most - drawn), 256, largest_batch)).cloud;
         drawn += batch.count;
-        monitor.count_samples(batch.count);
+        count_draws(monitor, batch.count);
         monitor.count_iterations(1);
         trial.add(steps, batch);
         const auto size = static_cast<double>(batch.count);
@@ -176,7 +181,7 @@ Fit solve_from_draws(const Problem& problem, const SolverSettings& settings, con
       } while (!status && (++batches < kFewestBatchesInStage || drawn < 2 * stage_start));
       if (status && fit.exists()) break;
       trial.conclude(fit);
-      monitor.report(fit.objective, fit.error, false, fit.gradient_norm);
+      monitor.report(fit);
       if (!status && fit.error <= settings.tolerance) status = Status::converged;
       monitor.checkpoints().save([&](Archive& archive) { archive.on_support("psi", mean); });
     }
@@ -209,7 +214,7 @@ Fit solve_from_chunks(Problem& problem, const SolverSettings& settings, Index ch
       Cloud& source = problem.source;
       source.squared_radius = std::max(source.squared_radius, chunk.cloud.squared_radius);
       source.squared_reach = std::max(source.squared_reach, chunk.cloud.squared_reach);
-      monitor.count_samples(chunk.cloud.count);
+      count_draws(monitor, chunk.cloud.count);
       if (!warm && fits_floats(problem))
         psi = steps.step(chunk.cloud, psi, std::exp(chunk.log_total - total.value()));
     }

@@ -27,7 +27,7 @@ enum class Step : std::uint8_t {
   sqrt,     ///< the paper's additive step, of size step_scale / sqrt(t)
 };
 
-/// Stochastic gradient ascent on the dual, one sampled pair a step.
+/// Stochastic gradient ascent on the dual. A sample is one draw of a row and a column.
 struct Sgd {
   Step step = Step::log;
   std::optional<double> step_scale{};
@@ -36,6 +36,9 @@ struct Sgd {
   /// Batches between the reductions that recompute S and report.
   std::optional<std::int64_t> report_every{};
   std::uint64_t seed = 0;
+  /// How many draws are crossed, for its square in costs: from 1, the paper's method, to 4,096.
+  /// Left out, the log step chooses and grows it, and the additive steps take 1.
+  std::optional<std::int64_t> block{};
 };
 
 /// Exact sweeps over all pairs, with a proven error.

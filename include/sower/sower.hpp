@@ -1,6 +1,7 @@
 #pragma once
 
 #include <sower/arrays.hpp>
+#include <sower/compare.hpp>
 #include <sower/cost.hpp>
 #include <sower/errors.hpp>
 #include <sower/options.hpp>

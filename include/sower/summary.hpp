@@ -3,6 +3,8 @@
 #include <sower/export.hpp>
 
 #include <cstdint>
+#include <functional>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -56,6 +58,12 @@ struct Progress {
   /// True for a call in the middle of a long step, whose only news is the time and the counts.
   /// Before the first report it has an infinite error.
   bool heartbeat = false;
+  /// For weights().
+  std::weak_ptr<const std::function<std::vector<double>()>> weights_source{};
+
+  /// What Solution::weights() would be for the last report's result, and the prior before the
+  /// first. It costs a pass over the support. Throws InvalidInput once the callback has returned.
+  [[nodiscard]] SOWER_API std::vector<double> weights() const;
 };
 
 struct Summary {

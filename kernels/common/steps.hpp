@@ -7,28 +7,61 @@
 
 namespace sower::kernels {
 
+/// With n the pairs that a point is expected to have seen, and B the draws in its block.
 enum class StepRule : std::uint8_t {
-  log_inverse,       ///< log step, g = scale / visits
-  log_sqrt,          ///< log step, g = scale / sqrt(visits)
+  log_inverse,       ///< log step, g = scale B / n
+  log_sqrt,          ///< log step, g = scale B / sqrt(n)
   additive_inverse,  ///< g = scale / t
   additive_sqrt,     ///< g = scale / sqrt(t)
+};
+
+/// Consecutive samples that share one S. Each `block` of them is crossed, and so are the last few.
+struct Batch {
+  Index first = 0;
+  Index count = 0;
+  Index block = 1;
+  /// The pairs before the batch, which set the log step's size.
+  Index pairs_before = 0;
+
+  [[nodiscard]] SOWER_HD Index end() const { return first + count; }
+  [[nodiscard]] SOWER_HD Index blocks() const { return divide_up(count, block); }
+  [[nodiscard]] SOWER_HD Index pairs() const {
+    return count / block * block * block + (count % block) * (count % block);
+  }
+
+  /// At most `size` samples from `offset`, which is a multiple of the block.
+  [[nodiscard]] SOWER_HD Batch part(Index offset, Index size) const {
+    return {first + offset, lesser(size, count - offset), block, pairs_before};
+  }
 };
 
 struct SampledSide {
   Side side{};
   const double* weights = nullptr;
-  /// Both null when the points are drawn uniformly.
+  /// Both null when the points are drawn uniformly. Each group has a table of its own.
   const AliasEntry* table = nullptr;
   const DrawOdds* odds = nullptr;
-  /// The largest probability of a draw, which bounds how many threads can usefully update.
+  /// The largest probability of a draw.
   double top_probability = 1;
   /// a; for the support, psi under a log step and b under an additive one.
   double* potential = nullptr;
-  /// The points that a draw chooses among: all of them, or one layer of a barycenter's support.
-  Index choices = 0;
+  /// For a barycenter: where each input or layer starts, and then the count.
+  const Id* group_starts = nullptr;
 
-  [[nodiscard]] SOWER_HD Id draw(std::uint64_t bits) const {
-    return point_at(table_position(bits, choices), table);
+  [[nodiscard]] SOWER_HD Id start_of(Id group) const {
+    return group_starts != nullptr ? group_starts[group] : static_cast<Id>(group * side.count);
+  }
+
+  [[nodiscard]] SOWER_HD Id size_of(Id group) const {
+    return start_of(group + 1) - start_of(group);
+  }
+
+  [[nodiscard]] SOWER_HD const AliasEntry* table_of(Id group) const {
+    return table != nullptr ? table + start_of(group) : nullptr;
+  }
+
+  [[nodiscard]] SOWER_HD Id draw(std::uint64_t bits, Id group) const {
+    return start_of(group) + point_at(table_position(bits, size_of(group)), table_of(group));
   }
 
   [[nodiscard]] SOWER_HD DrawOdds odds_of(Id point) const {
@@ -41,6 +74,9 @@ struct DrawnPair {
   Id j;
 };
 
+/// Of Philox. Samples take stream 0, and RandomSource counts up from there.
+inline constexpr std::uint64_t kGroupStream = ~std::uint64_t{0};
+
 struct SamplingProblem {
   CostView cost{};
   SampledSide source{};
@@ -51,18 +87,31 @@ struct SamplingProblem {
   StepRule rule = StepRule::log_inverse;
   /// In units of epsilon under an additive step.
   double step_scale = 1;
+  /// The log step's g is at most this.
+  float largest_step = 0.5F;
   std::uint64_t seed = 0;
   bool single_precision = true;
+  /// Whether batches may have blocks of more than one draw.
+  bool crossed = false;
+  /// As in PairPass, for crossed draws.
+  bool as_product = false;
   /// log S, on the device.
   double* log_sum = nullptr;
-  /// For a barycenter: where each source point's layer of the support starts.
-  const Id* layer_starts = nullptr;
+  /// For a barycenter: the alias table of theta.
+  const AliasEntry* group_table = nullptr;
+  Index groups = 1;
   /// Where f_j depends on more than psi_j, what takes its place in f and S. Fixed within a batch.
   const double* pull = nullptr;
 
-  [[nodiscard]] SOWER_HD DrawnPair draw(RandomBits bits) const {
-    const Id i = source.draw(bits.row);
-    return {i, support.draw(bits.column) + (layer_starts != nullptr ? layer_starts[i] : 0)};
+  /// An input pairs only with its own layer, so a whole block draws from one.
+  [[nodiscard]] SOWER_HD Id group_of_block(Index first_sample) const {
+    if (group_table == nullptr) return 0;
+    const RandomBits bits = philox(seed, kGroupStream, static_cast<std::uint64_t>(first_sample));
+    return point_at(table_position(bits.row, groups), group_table);
+  }
+
+  [[nodiscard]] SOWER_HD DrawnPair draw(RandomBits bits, Id group) const {
+    return {source.draw(bits.row, group), support.draw(bits.column, group)};
   }
 
   /// log (f_j S)
@@ -70,16 +119,22 @@ struct SamplingProblem {
     return -tilt * (pull != nullptr ? pull[j] : potential);
   }
 
+  /// The log of what a column counts for in a row's mean. b holds f already, and psi does not.
+  [[nodiscard]] SOWER_HD double log_column_weight(Id j, double potential) const {
+    return additive() ? 0 : tilt_at(j, potential) - *log_sum + support.odds_of(j).log_importance;
+  }
+
   [[nodiscard]] SOWER_HD bool additive() const {
     return rule == StepRule::additive_inverse || rule == StepRule::additive_sqrt;
   }
 
-  /// The log step's g for a point drawn with `probability`, after `samples` draws in all.
-  [[nodiscard]] SOWER_HD float log_step_size(Index samples, float probability) const {
-    const float visits = static_cast<float>(samples) * probability;
-    const float pace = rule == StepRule::log_inverse ? visits : std::sqrt(visits);
-    const auto scale = static_cast<float>(step_scale);
-    return 2 * scale < pace ? scale / pace : 0.5F;
+  /// The log step's g for a point drawn with `probability`, in a block of `block` draws.
+  [[nodiscard]] SOWER_HD float log_step_size(Index pairs_before, Index block,
+                                             float probability) const {
+    const float seen = static_cast<float>(pairs_before) * probability;
+    const float pace = rule == StepRule::log_inverse ? seen : std::sqrt(seen);
+    const float scale = static_cast<float>(step_scale) * static_cast<float>(block);
+    return scale < largest_step * pace ? scale / pace : largest_step;
   }
 
   /// For the sample numbered `sample` from 0, which is the paper's t - 1.
@@ -105,13 +160,20 @@ struct AdditiveStep {
   double b;
 };
 
+/// From the means of D along the sample's row and along its column.
 template <class Real>
-SOWER_HD AdditiveStep additive_step(const SamplingProblem& problem, Index sample, double a,
-                                    double b, double scaled_cost, double log_sum) {
+SOWER_HD AdditiveStep additive_step(const SamplingProblem& problem, Index sample, double b,
+                                    double row_mean, double column_mean, double log_sum) {
   const double g = problem.additive_step_size(sample);
-  const double ratio = std::exp(static_cast<Real>(a + b - scaled_cost));
   const double f = std::exp(static_cast<Real>(-problem.tilt * b - log_sum));
-  return {g * (1 - ratio), g * (f - ratio)};
+  return {g * (1 - row_mean), g * (f - column_mean)};
+}
+
+template <class Real>
+SOWER_HD AdditiveStep additive_step_of_pair(const SamplingProblem& problem, Index sample, double a,
+                                            double b, double scaled_cost, double log_sum) {
+  const double ratio = std::exp(static_cast<Real>(a + b - scaled_cost));
+  return additive_step<Real>(problem, sample, b, ratio, ratio, log_sum);
 }
 
 /// The paper's algorithm to the letter: each step sees the last one's, and mends S in O(1).
@@ -123,7 +185,8 @@ class SequentialSteps {
   SOWER_HD void take(Index sample, Id i, Id j, double scaled_cost) {
     double& a = problem_.source.potential[i];
     double& b = problem_.support.potential[j];
-    const AdditiveStep step = additive_step<double>(problem_, sample, a, b, scaled_cost, log_sum());
+    const AdditiveStep step =
+        additive_step_of_pair<double>(problem_, sample, a, b, scaled_cost, log_sum());
     const double term_before = std::exp(-problem_.tilt * b - log_base_);
     a += step.a;
     b += step.b;
@@ -137,26 +200,5 @@ class SequentialSteps {
   double log_base_;
   double sum_ = 1;  // S over exp(log_base_), since S itself can leave the range of doubles
 };
-
-/// A running log-sum-exp, as the pair (largest exponent, sum relative to it).
-struct LogSum {
-  double largest = -DBL_MAX;
-  double sum = 0;
-
-  SOWER_HD static LogSum join(LogSum x, LogSum y) {
-    const bool first_leads = x.largest >= y.largest;
-    const LogSum high = first_leads ? x : y;
-    const LogSum low = first_leads ? y : x;
-    return {high.largest, high.sum + low.sum * std::exp(low.largest - high.largest)};
-  }
-
-  [[nodiscard]] SOWER_HD double value() const { return largest + std::log(sum); }
-};
-
-/// Support point j's term of S.
-SOWER_HD LogSum term_of_sum(const SamplingProblem& problem, Index j) {
-  const double weight = problem.support.weights[j];
-  return weight > 0 ? LogSum{problem.tilt_at(j, problem.support.potential[j]), weight} : LogSum{};
-}
 
 }  // namespace sower::kernels

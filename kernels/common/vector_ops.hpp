@@ -37,6 +37,30 @@ struct Logarithm {
   SOWER_HD void operator()(Index i) const { out[i] = std::log(in[i]); }
 };
 
+struct LogAdd {
+  const double* x;
+  const double* y;
+  double* out;
+
+  SOWER_HD void operator()(Index i) const {
+    const double larger = greater(x[i], y[i]);
+    out[i] = is_finite(larger) ? larger + std::log1p(std::exp(-std::fabs(x[i] - y[i]))) : larger;
+  }
+};
+
+/// What a point's part in the squared norm of a gradient is expected to be, up to a factor, if its
+/// potential has just moved by `moves` and the mean square of all the moves is `floor`.
+struct ExpectedGradient {
+  const double* masses;
+  const double* moves;
+  double floor;
+  double* out;
+
+  SOWER_HD void operator()(Index i) const {
+    out[i] = masses[i] > 0 ? masses[i] * masses[i] * (moves[i] * moves[i] + floor) : 0;
+  }
+};
+
 /// out = x * y, where y has one value for each `width` of x's.
 struct Multiply {
   const double* x;
@@ -75,6 +99,14 @@ struct Gather {
       out[entry] = in[Index{picks[entry / width]} * width + entry % width];
     }
   }
+};
+
+/// The picks must differ.
+struct Scatter {
+  const double* in;
+  const Id* picks;
+  double* out;
+  SOWER_HD void operator()(Index k) const { out[picks[k]] = in[k]; }
 };
 
 struct Enumerate {

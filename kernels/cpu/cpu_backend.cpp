@@ -26,14 +26,12 @@ double reduce_range(const Term term, int k, Index begin, Index end) {
 
 class CpuBackend final : public HostBackend {
  public:
-  explicit CpuBackend(int threads) : pool_(threads) {}
+  CpuBackend(int threads, const Capabilities& capabilities)
+      : pool_(threads), capabilities_(capabilities) {}
 
   [[nodiscard]] std::string name() const override { return "cpu"; }
 
-  /// For one AVX2 core. The same figures for any thread count keep a solve's path the same.
-  [[nodiscard]] Capabilities capabilities() const override {
-    return {.pairs_per_second = 3.5e9, .samples_per_second = 1e8, .double_penalty = 3};
-  }
+  [[nodiscard]] Capabilities capabilities() const override { return capabilities_; }
 
   void rest() override {
     pool_.dismiss();
@@ -103,14 +101,15 @@ class CpuBackend final : public HostBackend {
   }
 
   ThreadPool pool_;
+  Capabilities capabilities_;
   std::vector<double> parts_;
 };
 
 }  // namespace
 }  // namespace cpu
 
-std::unique_ptr<Backend> make_cpu_backend(int threads) {
-  return std::make_unique<cpu::CpuBackend>(threads);
+std::unique_ptr<Backend> make_cpu_backend(int threads, const Capabilities& capabilities) {
+  return std::make_unique<cpu::CpuBackend>(threads, capabilities);
 }
 
 }  // namespace sower::kernels

@@ -1,7 +1,6 @@
 #include "kernels/cpu/aligned.hpp"
 #include "kernels/cpu/simd_kernels.hpp"
 #include "kernels/devices.hpp"
-#include "kernels/functor_requests.hpp"
 
 #include <vector>
 
@@ -10,6 +9,7 @@
 #include <hwy/foreach_target.h>  // must precede the per-target headers
 
 #include "kernels/cpu/panel_sums-inl.hpp"
+#include "kernels/cpu/table_tiles-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace sower::kernels::cpu::HWY_NAMESPACE {
@@ -50,7 +50,9 @@ class BlockSums {
           if (try_add_fused(sums_[panel], input, tile)) continue;
           fill(input, tile);
         } else {
-          look_up(panel, task_.first_column + first, count, tile);
+          const Index row_count = lesser(kRows, task_.row_count - panel * kRows);
+          table_.fill(pass_, pass_.rows.slice(task_.first_row + panel * kRows, row_count, 0),
+                      task_.first_column + first, count, tile);
         }
         if (pass_.width > 0) {
           sums_[panel].add(tile, values);
@@ -103,46 +105,6 @@ class BlockSums {
     return scratch.data();
   }
 
-  /// For a matrix or a functor. Subtracting in double lets a large constant in the cost cancel.
-  void look_up(Index panel, Index first_column, Index count, Tile<Real>& tile) {
-    const Index row_count = lesser(kRows, task_.row_count - panel * kRows);
-    const Side rows = pass_.rows.slice(task_.first_row + panel * kRows, row_count, 0);
-    const Side columns = pass_.columns.slice(first_column, count, 0);
-    costs_.resize(kTileColumns * kRows);
-    if (pass_.cost.kind == CostKind::functor) {
-      pass_.cost.functor->evaluate_on_host(
-          request_tile(pass_.cost, rows, 1, columns, kRows, costs_.data()));
-    } else if (pass_.cost.matrix.holds_floats) {
-      read_matrix<float>(rows, columns);
-    } else {
-      read_matrix<double>(rows, columns);
-    }
-    const double bits = pass_.bits();
-    for (Index c = 0; c < tile.columns; ++c) {
-      const double potential = c < count ? pass_.potential[first_column + c] : -kInfinity;
-      for (Index row = 0; row < kRows; ++row) {
-        tile.exponents[c * kRows + row] =
-            static_cast<Real>(bits * (potential - costs_[c * kRows + row]));
-      }
-    }
-    find_largest(tile);
-  }
-
-  /// Reads along the matrix's own rows, whichever side they are.
-  template <class Entry>
-  void read_matrix(const Side& rows, const Side& columns) {
-    const bool transposed = pass_.cost.transposed;
-    const Side& outer = transposed ? columns : rows;
-    const Side& inner = transposed ? rows : columns;
-    for (Index o = 0; o < outer.count; ++o) {
-      const Entry* line = static_cast<const Entry*>(pass_.cost.matrix.values) +
-                          outer.ids[o] * pass_.cost.matrix_columns;
-      double* out = &costs_[transposed ? o * kRows : o];
-      const Index stride = transposed ? 1 : kRows;
-      for (Index n = 0; n < inner.count; ++n) out[n * stride] = line[inner.ids[n]];
-    }
-  }
-
   const BlockTask& task_;
   const PairPass& pass_;
   int dimension_;
@@ -152,7 +114,7 @@ class BlockSums {
   std::vector<PanelSums<Real>> sums_;
   std::vector<Real> records_;
   std::vector<Real> values_;
-  std::vector<double> costs_;
+  TableTiles<Real> table_;
 };
 
 /// Lanes are lines, so that one squared gap serves a whole panel.

@@ -8,7 +8,7 @@
 #define HWY_TARGET_INCLUDE "kernels/cpu/samples_simd.cpp"
 #include <hwy/foreach_target.h>  // must precede the per-target headers
 
-#include "kernels/cpu/exp2-inl.hpp"
+#include "kernels/cpu/draws-inl.hpp"
 
 #include <hwy/contrib/math/math-inl.h>
 
@@ -18,82 +18,6 @@ namespace {
 
 /// A run's loops go in whole vectors, up to a multiple of this.
 constexpr Index kWidestStep = 64;
-
-#if HWY_TARGET == HWY_SCALAR
-void draw_positions(const SampleRun& run, std::uint64_t* rows, std::uint64_t* columns) {
-  for (Index s = 0; s < run.count; ++s) {
-    const RandomBits bits = philox(run.problem->seed, 0, static_cast<std::uint64_t>(run.first + s));
-    rows[s] = table_position(bits.row, run.problem->source.choices);
-    columns[s] = table_position(bits.column, run.problem->support.choices);
-  }
-}
-#else
-using Words = Vec<std::uint64_t>;
-
-/// Of each lane's low halves. The high halves may hold anything.
-HWY_INLINE Words multiply_low(Words x, std::uint32_t y) {
-  const Tag<std::uint32_t> halves;
-  return hn::MulEven(hn::BitCast(halves, x), hn::Set(halves, y));
-}
-
-/// philox() and table_position(), with one sample a lane.
-void draw_positions(const SampleRun& run, std::uint64_t* rows, std::uint64_t* columns) {
-  const Tag<std::uint64_t> d;
-  constexpr Index kLanes = HWY_LANES(std::uint64_t);
-  constexpr Index kChains = 2;  // independent work to hide the multiplier's latency
-  const std::uint64_t seed = run.problem->seed;
-  Words keys[kPhiloxRounds][2];
-  for (std::uint64_t round = 0; round < kPhiloxRounds; ++round) {
-    keys[round][0] = hn::Set(d, seed + round * kPhiloxKeySteps[0]);
-    keys[round][1] = hn::Set(d, (seed >> 32U) + round * kPhiloxKeySteps[1]);
-  }
-  const auto row_count = static_cast<std::uint32_t>(run.problem->source.choices);
-  const auto column_count = static_cast<std::uint32_t>(run.problem->support.choices);
-  const Words lanes = hn::Iota(d, 0);
-  for (Index s = 0; s < run.count; s += kChains * kLanes) {
-    Words x[kChains];
-    Words y[kChains];
-    Words z[kChains];
-    Words w[kChains];
-#pragma GCC unroll 4
-    for (Index c = 0; c < kChains; ++c) {
-      x[c] = hn::Add(lanes, hn::Set(d, static_cast<std::uint64_t>(run.first + s + c * kLanes)));
-      y[c] = hn::ShiftRight<32>(x[c]);
-      z[c] = w[c] = hn::Zero(d);
-    }
-#pragma GCC unroll 10
-    for (const auto& key : keys) {
-#pragma GCC unroll 4
-      for (Index c = 0; c < kChains; ++c) {
-        const Words first = multiply_low(x[c], kPhiloxMultipliers[0]);
-        const Words second = multiply_low(z[c], kPhiloxMultipliers[1]);
-        x[c] = hn::Xor(hn::ShiftRight<32>(second), hn::Xor(y[c], key[0]));
-        z[c] = hn::Xor(hn::ShiftRight<32>(first), hn::Xor(w[c], key[1]));
-        y[c] = second;
-        w[c] = first;
-      }
-    }
-#pragma GCC unroll 4
-    for (Index c = 0; c < kChains; ++c) {
-      hn::Store(
-          hn::Add(multiply_low(x[c], row_count), hn::ShiftRight<32>(multiply_low(y[c], row_count))),
-          d, rows + s + c * kLanes);
-      hn::Store(hn::Add(multiply_low(z[c], column_count),
-                        hn::ShiftRight<32>(multiply_low(w[c], column_count))),
-                d, columns + s + c * kLanes);
-    }
-  }
-}
-#endif
-
-void look_up_points(const std::uint64_t* positions, Index count, const AliasEntry* table,
-                    Id* points) {
-  if (table == nullptr) {
-    for (Index s = 0; s < count; ++s) points[s] = point_at(positions[s], nullptr);
-  } else {
-    for (Index s = 0; s < count; ++s) points[s] = point_at(positions[s], table);
-  }
-}
 
 /// Along the coordinates, for dimensions that fill a vector.
 template <CostKind Kind, class Real>
@@ -243,14 +167,7 @@ void evaluate_ratios(const SampleRun& run) {
 }  // namespace
 
 void evaluate_samples(const SampleRun& run) {
-  HWY_ALIGN std::uint64_t row_positions[kSampleRun];
-  HWY_ALIGN std::uint64_t column_positions[kSampleRun];
-  draw_positions(run, row_positions, column_positions);
-  look_up_points(row_positions, run.count, run.problem->source.table, run.rows);
-  look_up_points(column_positions, run.count, run.problem->support.table, run.columns);
-  if (const Id* starts = run.problem->layer_starts) {
-    for (Index s = 0; s < run.count; ++s) run.columns[s] += starts[run.rows[s]];
-  }
+  draw_samples(*run.problem, {run.first, run.count}, run.rows, run.columns);
   if (run.problem->single_precision) {
     evaluate_ratios<float>(run);
   } else {

@@ -62,6 +62,25 @@ struct SampleRun {
 
 void evaluate_samples(const SampleRun& run);
 
+/// What each draw of a block found on one side.
+struct CrossedSide {
+  Id* points = nullptr;
+  /// R or K, in the problem's precision.
+  void* means = nullptr;
+  /// The log step's g.
+  float* step_sizes = nullptr;
+};
+
+/// Whole blocks of crossed draws, evaluated at the potentials as they stand.
+struct CrossedRun {
+  const SamplingProblem* problem = nullptr;
+  Batch draws{};
+  CrossedSide rows{};
+  CrossedSide columns{};
+};
+
+void cross_draws(const CrossedRun& run);
+
 /// potentials -= log(factors), and the factors return to 1.
 void subtract_logs(std::span<double> factors, double* potentials);
 

@@ -170,19 +170,6 @@ TileFiller<Real> choose_filler(const PairPass& pass) {
   }
 }
 
-/// For a tile whose exponents were written one by one.
-template <class Real>
-void find_largest(Tile<Real>& tile) {
-  const Tag<Real> d;
-  for (Index lane = 0; lane < kPanelRows<Real>; lane += kLanes<Real>) {
-    auto largest = hn::Set(d, kNoExponent<Real>);
-    for (Index c = 0; c < tile.columns; ++c) {
-      largest = hn::Max(largest, hn::Load(d, tile.exponents + c * kPanelRows<Real> + lane));
-    }
-    hn::Store(largest, d, tile.largest + lane);
-  }
-}
-
 }  // namespace sower::kernels::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

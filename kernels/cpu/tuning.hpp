@@ -46,5 +46,7 @@ inline constexpr Index kSampleRun = 512;
 inline constexpr Index kSamplesAhead = 24;
 /// Samples evaluated, by all threads, before their owners apply them.
 inline constexpr Index kSampleRound = 128 * kSampleRun;
+/// Crossed draws take longer than a sample to pack, so less of a lead covers the same latency.
+inline constexpr Index kCrossedDrawsAhead = 12;
 
 }  // namespace sower::kernels::cpu

@@ -1,6 +1,8 @@
 #pragma once
 
 #include "kernels/backend.hpp"
+#include "kernels/cuda/driver.cuh"
+#include "kernels/launch_tuning.hpp"
 
 #include <sower/errors.hpp>
 
@@ -16,30 +18,14 @@ inline void check(cudaError_t status, const char* doing) {
   throw DeviceError(std::string("CUDA failed ") + doing + ": " + cudaGetErrorString(status));
 }
 
-/// Makes a device current, and leaves the caller's as it was.
-class DeviceScope {
- public:
-  explicit DeviceScope(int ordinal) : ordinal_(ordinal) {
-    check(cudaGetDevice(&previous_), "to read the current device");
-    check(cudaSetDevice(ordinal), "to select the device");
-  }
-  DeviceScope(const DeviceScope&) = delete;
-  DeviceScope& operator=(const DeviceScope&) = delete;
-  ~DeviceScope() {
-    if (previous_ != ordinal_) cudaSetDevice(previous_);
-  }
-
- private:
-  int ordinal_;
-  int previous_ = 0;
-};
-
 /// Where work runs. `backend` provides its memory.
 struct Context {
   Backend* backend = nullptr;
   int ordinal = 0;
+  CUcontext primary = nullptr;
   cudaStream_t stream = nullptr;
-  int multiprocessors = 1;
+  Index multiprocessors = 1;
+  LaunchTuning tuning{};
 
   /// The one launch site. It queues the kernel and does not wait.
   template <class... Parameters, class... Arguments>

@@ -3,6 +3,7 @@
 #include "kernels/devices.hpp"
 #include "kernels/memory_ledger.hpp"
 
+#include <algorithm>
 #include <map>
 #include <mutex>
 
@@ -34,35 +35,82 @@ cudaMemPool_t shared_pool(int ordinal) {
     properties.location.id = ordinal;
     check(cudaMemPoolCreate(&pool, &properties), "to create a memory pool");
   }
-  std::uint64_t retained = kRetainedBytes;
+  // A solve waits often, and each wait would otherwise unmap what it is about to use again.
+  std::uint64_t retained = UINT64_MAX;
   check(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &retained),
         "to set up the memory pool");
   return pool;
 }
 
-Capabilities describe(int ordinal, int multiprocessors) {
-  constexpr double kPairsPerMultiprocessor = 1.9e10;   // 11 of its 16 exponentials a clock
-  constexpr double kSamplesPerMultiprocessor = 3.8e7;  // an estimate from its cache traffic
-  return {.gpu = true,
-          .tensor_cores = attribute(cudaDevAttrComputeCapabilityMajor, ordinal) >= 8,
-          .pairs_per_second = kPairsPerMultiprocessor * multiprocessors,
-          .samples_per_second = kSamplesPerMultiprocessor * multiprocessors,
-          .double_penalty = 3.0 * attribute(cudaDevAttrSingleToDoublePrecisionPerfRatio, ordinal)};
+/// As 10 * major + minor. nvcc lists the architectures that it compiles for, times 100.
+int oldest_capability() {
+  constexpr int kBuiltFor[] = {__CUDA_ARCH_LIST__};
+  return *std::ranges::min_element(kBuiltFor) / 10;
+}
+
+int capability_of(int ordinal) {
+  return 10 * attribute(cudaDevAttrComputeCapabilityMajor, ordinal) +
+         attribute(cudaDevAttrComputeCapabilityMinor, ordinal);
+}
+
+UnsupportedDevice no_code_for(int ordinal, const std::string& cause) {
+  const int capability = capability_of(ordinal);
+  return UnsupportedDevice{"device cuda:" + std::to_string(ordinal) + " has compute capability " +
+                           std::to_string(capability / 10) + "." + std::to_string(capability % 10) +
+                           ", and " + cause +
+                           "; to use it, build with a toolkit that supports it " +
+                           "and -DCMAKE_CUDA_ARCHITECTURES=" + std::to_string(capability)};
+}
+
+/// Before a context is paid for.
+void check_not_too_old(int ordinal) {
+  const int oldest = oldest_capability();
+  if (capability_of(ordinal) >= oldest) return;
+  throw no_code_for(ordinal, "this build of sower needs " + std::to_string(oldest / 10) + "." +
+                                 std::to_string(oldest % 10) + " or later");
+}
+
+__global__ void do_nothing() {}
+
+/// A newer GPU needs code that the driver can compile, which a build may lack too.
+void check_code_loads(int ordinal) {
+  cudaFuncAttributes attributes{};
+  const cudaError_t status =
+      cudaFuncGetAttributes(&attributes, reinterpret_cast<const void*>(do_nothing));
+  if (status == cudaErrorNoKernelImageForDevice || status == cudaErrorInvalidDeviceFunction ||
+      status == cudaErrorUnsupportedPtxVersion) {
+    cudaGetLastError();
+    throw no_code_for(ordinal,
+                      std::string("this build of sower has no code that its driver loads (") +
+                          cudaGetErrorString(status) + ")");
+  }
+  check(status, "to load the kernels");
 }
 
 class CudaBackend final : public Backend {
  public:
-  CudaBackend(int ordinal, cudaStream_t stream) : owns_stream_(stream == nullptr) {
-    const DeviceScope scope(ordinal);
-    context_ = {this, ordinal, stream, attribute(cudaDevAttrMultiProcessorCount, ordinal)};
-    capabilities_ = describe(ordinal, context_.multiprocessors);
+  CudaBackend(int ordinal, cudaStream_t stream, const LaunchTuning& tuning)
+      : owns_stream_(stream == nullptr) {
+    check_not_too_old(ordinal);
+    const int multiprocessors = attribute(cudaDevAttrMultiProcessorCount, ordinal);
+    context_ = {this, ordinal, primary_context(ordinal), stream, multiprocessors, tuning};
+    const DeviceScope scope(context_.primary);
+    check_code_loads(ordinal);
+    capabilities_ =
+        gpu_capabilities(multiprocessors, capability_of(ordinal),
+                         attribute(cudaDevAttrSingleToDoublePrecisionPerfRatio, ordinal));
     if (attribute(cudaDevAttrMemoryPoolsSupported, ordinal) != 0) pool_ = shared_pool(ordinal);
     // A blocking stream waits for what the caller queued on the default stream.
     if (owns_stream_) check(cudaStreamCreate(&context_.stream), "to create a stream");
   }
 
+  /// The pool counts memory as free only once the host has seen its release complete.
   ~CudaBackend() override {
+    const DeviceScope scope(context_.primary);
+    bool failed = cudaStreamSynchronize(context_.stream) != cudaSuccess;
+    if (pool_ != nullptr) failed |= cudaMemPoolTrimTo(pool_, 0) != cudaSuccess;
     if (owns_stream_) cudaStreamDestroy(context_.stream);
+    if (failed) cudaGetLastError();  // no one can be told, least of all the caller's next call
   }
 
   [[nodiscard]] std::string name() const override {
@@ -72,7 +120,7 @@ class CudaBackend final : public Backend {
   [[nodiscard]] Capabilities capabilities() const override { return capabilities_; }
 
   void* allocate(std::size_t bytes) override {
-    const DeviceScope scope(context_.ordinal);
+    const DeviceScope scope(context_.primary);
     void* memory = nullptr;
     const cudaError_t status = pool_ != nullptr
                                    ? cudaMallocFromPoolAsync(&memory, bytes, pool_, context_.stream)
@@ -86,9 +134,10 @@ class CudaBackend final : public Backend {
     return memory;
   }
 
-  /// Both calls find the device from their arguments. A failure here has no one to be told: it
-  /// means that the context is already lost, with its memory.
+  /// A failure here has no one to be told: it means that the context is already lost, with its
+  /// memory. Without the scope, the runtime would create a context on the current device.
   void release(void* memory, std::size_t bytes) noexcept override {
+    const DeviceScope scope(context_.primary);
     if (pool_ != nullptr) {
       cudaFreeAsync(memory, context_.stream);
     } else {
@@ -100,7 +149,7 @@ class CudaBackend final : public Backend {
   [[nodiscard]] std::size_t peak_bytes() const override { return ledger_.peak(); }
 
   void copy(void* to, const void* from, std::size_t bytes, Direction direction) override {
-    const DeviceScope scope(context_.ordinal);
+    const DeviceScope scope(context_.primary);
     const cudaMemcpyKind kind = direction == Direction::to_device ? cudaMemcpyHostToDevice
                                 : direction == Direction::to_host ? cudaMemcpyDeviceToHost
                                                                   : cudaMemcpyDeviceToDevice;
@@ -111,7 +160,7 @@ class CudaBackend final : public Backend {
   }
 
   [[nodiscard]] bool owns_device_pointer(const void* pointer) const override {
-    const DeviceScope scope(context_.ordinal);
+    const DeviceScope scope(context_.primary);
     cudaPointerAttributes attributes{};
     check(cudaPointerGetAttributes(&attributes, pointer), "to locate a pointer");
     return attributes.type == cudaMemoryTypeManaged ||
@@ -119,8 +168,14 @@ class CudaBackend final : public Backend {
   }
 
   void rest() override {
-    const DeviceScope scope(context_.ordinal);
+    const DeviceScope scope(context_.primary);
     check(cudaStreamSynchronize(context_.stream), "while running queued work");
+  }
+
+  void retire() override {
+    rest();
+    const DeviceScope scope(context_.primary);
+    if (pool_ != nullptr) check(cudaMemPoolTrimTo(pool_, 0), "to trim the memory pool");
   }
 
   void for_each(Index count, const ElementOp& op) override { on_device(cuda::for_each, count, op); }
@@ -146,20 +201,20 @@ class CudaBackend final : public Backend {
 
   void evaluate_functor(const detail::CostFunctor& functor,
                         const detail::CostRequest& request) override {
-    const DeviceScope scope(context_.ordinal);
+    const DeviceScope scope(context_.primary);
     check(static_cast<cudaError_t>(functor.evaluate_on_device(request, context_.stream)),
           "to launch the custom cost");
   }
 
   std::unique_ptr<Sampler> make_sampler(const SamplingProblem& problem) override {
-    const DeviceScope scope(context_.ordinal);
+    const DeviceScope scope(context_.primary);
     return cuda::make_sampler(context_, problem);
   }
 
  private:
   template <class Call, class... Arguments>
   void on_device(Call call, const Arguments&... arguments) {
-    const DeviceScope scope(context_.ordinal);
+    const DeviceScope scope(context_.primary);
     call(context_, arguments...);
   }
 
@@ -184,8 +239,10 @@ CudaDevices find_cuda_devices() {
   return {0, status == cudaSuccess ? "no GPU was found" : cudaGetErrorString(status)};
 }
 
-std::unique_ptr<Backend> make_cuda_backend(int ordinal, void* stream) {
-  return std::make_unique<cuda::CudaBackend>(ordinal, static_cast<cudaStream_t>(stream));
+bool has_cuda_context(int ordinal) { return cuda::has_primary_context(ordinal); }
+
+std::unique_ptr<Backend> make_cuda_backend(int ordinal, void* stream, const LaunchTuning& tuning) {
+  return std::make_unique<cuda::CudaBackend>(ordinal, static_cast<cudaStream_t>(stream), tuning);
 }
 
 }  // namespace sower::kernels

@@ -23,8 +23,6 @@ PassKernel<Real> kernel_of() {
   return {sum_pairs<Real, Tiles, Means>, Tiles::kThreads, Tiles::kBlockRows, Tiles::kWarpsPerRow};
 }
 
-bool is_narrow(const PairPass& pass) { return pass.cost.dimension <= kNarrowDimensions; }
-
 template <class Real, Form F, int Means>
 PassKernel<Real> kernel_for_form(const PairPass& pass) {
   return is_narrow(pass) ? kernel_of<Real, NarrowTiles<Real, F>, Means>()
@@ -79,7 +77,7 @@ class PassRunner {
   void run_functor(const CostView& cost) {
     const Index tile_rows = pass_.rows.count;
     const Index columns = pass_.columns.count;
-    const Index widest = lesser(columns, kFunctorTileEntries / tile_rows);
+    const Index widest = lesser(columns, context_.tuning.functor_tile_entries / tile_rows);
     const Index slice = launch_.slice_columns = slice_columns(tile_rows, widest);
     const Index tile_columns = round_up(widest, slice);
     reserve_partials(divide_up(columns, slice));
@@ -116,9 +114,7 @@ class PassRunner {
 
   void pack_points() {
     const int dimension = pass_.cost.dimension;
-    const int stride =
-        is_narrow(pass_) ? kNarrowDimensions + 1
-                         : static_cast<int>(round_up(dimension, kWideDepth)) + Packet<Real>::kSize;
+    const int stride = record_stride<Real>(pass_);
     const CostScaling scaling = pass_.scaling();
     const Index rows = round_up(pass_.rows.count, kernel_.block_rows);
     const Index columns = round_up(pass_.columns.count, kTileColumns);
@@ -147,9 +143,9 @@ class PassRunner {
   }
 
   [[nodiscard]] Index slice_columns(Index rows, Index columns) const {
-    const Index blocks = Index{context_.multiprocessors} * kBlocksPerMultiprocessor;
+    const Index blocks = context_.multiprocessors * context_.tuning.pass_blocks_per_multiprocessor;
     const Index slices =
-        lesser(divide_up(blocks, divide_up(rows, kernel_.block_rows)), Index{kMostSlices});
+        lesser(divide_up(blocks, divide_up(rows, kernel_.block_rows)), context_.tuning.most_slices);
     return round_up(divide_up(columns, slices), kTileColumns);
   }
 

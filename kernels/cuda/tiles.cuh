@@ -28,6 +28,14 @@ struct TileInput {
   const double* costs = nullptr;
 };
 
+inline bool is_narrow(const PairPass& pass) { return pass.cost.dimension <= kNarrowDimensions; }
+
+template <class Real>
+int record_stride(const PairPass& pass) {
+  if (is_narrow(pass)) return kNarrowDimensions + 1;
+  return static_cast<int>(round_up(pass.cost.dimension, kWideDepth)) + Packet<Real>::kSize;
+}
+
 template <Form F, class Real>
 __device__ __forceinline__ Real start_exponent(Real bias) {
   return F == Form::euclidean ? Real{0} : bias;
@@ -49,10 +57,10 @@ __device__ __forceinline__ Real finish_exponent(Real total, Real bias) {
 }
 
 /// Up to three dimensions: rows stay in registers, and every thread reads the same column.
-template <class Real, Form F>
+template <class Real, Form F, int Threads = kNarrowThreads>
 class NarrowTiles {
  public:
-  static constexpr int kThreads = kNarrowThreads;
+  static constexpr int kThreads = Threads;
   static constexpr int kRows = kNarrowRows;
   static constexpr int kBlockRows = kThreads * kRows;
   static constexpr int kColumns = kThreads;

@@ -1,7 +1,7 @@
 #pragma once
 
 // These follow from the hardware's limits and from the compiler's output. They have not been
-// tuned by timing on a GPU.
+// tuned by timing on a GPU. Those that shape only a launch are in kernels/launch_tuning.hpp.
 
 #include "kernels/common/portable.hpp"
 
@@ -26,19 +26,11 @@ inline constexpr int kTileColumns = 128;
 /// Rows that share one proof of which tiles to skip. Every kernel's block of rows divides it.
 inline constexpr int kCulledRows = 512;
 
-/// Columns are sliced until there are this many blocks a multiprocessor, so that the last,
-/// partial wave is a small part of a pass.
-inline constexpr int kBlocksPerMultiprocessor = 32;
-/// MergeSlices loops over a row's slices in one thread.
-inline constexpr int kMostSlices = 256;
-
 /// Means that one thread accumulates; wider requests repeat the pass along the grid's z.
 inline constexpr int kMeansPerPass = 4;
 /// Folds between moving a float sum into a double, which most GPUs add 64 times more slowly.
 inline constexpr int kFoldsPerFlush = 16;
 
-/// A functor's costs are written in tiles that fit the second-level cache of an A100 or H100.
-inline constexpr Index kFunctorTileEntries = Index{1} << 22;
 inline constexpr Index kFunctorTileRows = 4096;
 
 inline constexpr int kAxisThreads = 128;
@@ -49,12 +41,14 @@ inline constexpr int kMostReduceBlocks = 512;
 inline constexpr int kResidentReduceBlocks = 4;
 
 inline constexpr int kSampleThreads = 128;
-/// A multiprocessor's resident threads, which is what hides the latency of random access.
-inline constexpr int kSampleThreadsPerMultiprocessor = 2048;
-/// Threads in flight for each point. More would only repeat each other's compare-and-swap.
-inline constexpr double kSampleThreadsPerPoint = 2;
+/// Draws in flight for each point. More would only repeat each other's compare-and-swap.
+inline constexpr Index kDrawsInFlightPerPoint = 2;
 
-/// Memory that a device's pool keeps between solves, which saves mapping it again.
-inline constexpr std::uint64_t kRetainedBytes = std::uint64_t{512} << 20U;
+/// One warp crosses a block in up to three dimensions, so that a block of 128 draws fills its tile.
+inline constexpr int kNarrowCrossingThreads = kWarp;
+/// The gathered points of the blocks in flight may take this much for each point of the problem,
+/// or else about a second-level cache.
+inline constexpr Index kCrossingBytesPerPoint = 48;
+inline constexpr Index kLeastCrossingBytes = Index{32} << 20;
 
 }  // namespace sower::kernels::cuda

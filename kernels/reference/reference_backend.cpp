@@ -1,5 +1,6 @@
 // Each call as its definition reads, with no tiles, no skipping and no floats.
 
+#include "kernels/common/crossing.hpp"
 #include "kernels/devices.hpp"
 #include "kernels/functor_requests.hpp"
 #include "kernels/host_backend.hpp"
@@ -22,28 +23,13 @@ class ReferenceSampler final : public Sampler {
  public:
   explicit ReferenceSampler(const SamplingProblem& problem) : problem_(problem) {}
 
-  void run_batch(Index first, Index count) override {
-    if (problem_.additive()) {
-      run_additive_batch_on_host(problem_, first, count);
-      return;
-    }
+  void run_batch(const Batch& batch) override {
     const SampledSide& source = problem_.source;
     const SampledSide& support = problem_.support;
-    const std::vector<double> a_before(source.potential, source.potential + source.side.count);
-    const std::vector<double> psi_before(support.potential, support.potential + support.side.count);
-    for (Index t = first; t < first + count; ++t) {
-      const auto [i, j] = problem_.draw(philox(problem_.seed, 0, static_cast<std::uint64_t>(t)));
-      const DrawOdds row = source.odds_of(i);
-      const DrawOdds column = support.odds_of(j);
-      const double cost =
-          cost_on_host(problem_.cost, source.side, i, support.side, j) / problem_.epsilon;
-      const double log_f = problem_.tilt_at(j, psi_before[j]) - *problem_.log_sum;
-      double& a = source.potential[i];
-      double& psi = support.potential[j];
-      a -= log_step<double>(a + psi_before[j] - cost + log_f + column.log_importance,
-                            problem_.log_step_size(first, row.probability));
-      psi -= log_step<double>(a_before[i] + psi - cost + row.log_importance,
-                              problem_.log_step_size(first, column.probability));
+    a_before_.assign(source.potential, source.potential + source.side.count);
+    psi_before_.assign(support.potential, support.potential + support.side.count);
+    for (Index offset = 0; offset < batch.count; offset += batch.block) {
+      run_block(batch.part(offset, batch.block));
     }
   }
 
@@ -51,7 +37,7 @@ class ReferenceSampler final : public Sampler {
     run_sequence_on_host(problem_, first, count);
   }
 
-  void refresh_sum() override {
+  GradientSums reduce(const MeasuredGradient& measured) override {
     std::vector<double> exponents(problem_.support.side.count);
     for (Index j = 0; j < std::ssize(exponents); ++j) {
       const double weight = problem_.support.weights[j];
@@ -60,10 +46,75 @@ class ReferenceSampler final : public Sampler {
                          : -kInfinity;
     }
     *problem_.log_sum = log_sum_exp(exponents);
+    const PeriodicTerms terms{problem_, measured};
+    PeriodicSums sums;
+    for (Index k = 0; k < terms.count(); ++k) sums = PeriodicSums::join(sums, terms(k));
+    return sums.gradient;
   }
 
  private:
+  /// A pair's part in its row's mean, or in its column's.
+  [[nodiscard]] double share_of(double exponent, double log_weight) const {
+    if (problem_.crossed) {
+      return std::exp2(lesser(kLog2E * exponent, kLargestPairExponent) +
+                       weight_exponent(log_weight));
+    }
+    return std::exp(problem_.additive() ? exponent
+                                        : lesser(exponent + log_weight, kLargestLogRatio));
+  }
+
+  void run_block(const Batch& block) {
+    const SampledSide& source = problem_.source;
+    const SampledSide& support = problem_.support;
+    const Index size = block.count;
+    const Id group = problem_.group_of_block(block.first);
+    std::vector<DrawnPair> draws(size);
+    for (Index t = 0; t < size; ++t) draws[t] = draw_on_host(problem_, block.first + t, group);
+    std::vector<double> row_means(size);
+    std::vector<double> column_means(size);
+    for (Index t = 0; t < size; ++t) {
+      for (Index s = 0; s < size; ++s) {
+        const Id i = draws[t].i;
+        const Id j = draws[s].j;
+        const double cost = cost_on_host(problem_.cost, source.side, i, support.side, j);
+        const double exponent = a_before_[i] + psi_before_[j] - cost / problem_.epsilon;
+        row_means[t] += share_of(exponent, problem_.log_column_weight(j, psi_before_[j])) / size;
+        column_means[s] += share_of(exponent, source.odds_of(i).log_importance) / size;
+      }
+    }
+    for (Index t = 0; t < size; ++t) {
+      const auto [i, j] = draws[t];
+      if (problem_.additive()) {
+        const AdditiveStep step =
+            additive_step<double>(problem_, block.first + t, psi_before_[j], row_means[t],
+                                  column_means[t], *problem_.log_sum);
+        source.potential[i] += step.a;
+        support.potential[j] += step.b;
+      } else {
+        take_log_step(block, source, i, a_before_[i], row_means[t]);
+        if (problem_.crossed) {
+          const double weight =
+              std::exp2(weight_exponent(problem_.log_column_weight(j, psi_before_[j])));
+          column_means[t] =
+              bounded_column_mean(column_means[t], size, weight, support.odds_of(j).probability);
+        }
+        take_log_step(block, support, j, psi_before_[j], column_means[t]);
+      }
+    }
+  }
+
+  /// The mean was taken at the potential from before the batch, which may have moved since.
+  void take_log_step(const Batch& block, const SampledSide& side, Id point, double before,
+                     double mean) const {
+    const double g =
+        problem_.log_step_size(block.pairs_before, block.count, side.odds_of(point).probability);
+    double& potential = side.potential[point];
+    potential -= std::log1p(g * (mean * std::exp(potential - before) - 1));
+  }
+
   SamplingProblem problem_;
+  std::vector<double> a_before_;
+  std::vector<double> psi_before_;
 };
 
 class ReferenceBackend final : public HostBackend {

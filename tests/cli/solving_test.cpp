@@ -63,6 +63,7 @@ TEST_F(Command, TheReportTheTraceAndTheMap) {
 TEST_F(Command, EachMethodAndItsOptions) {
   for (const auto& [options, method] :
        {std::pair{"--method sgd --max-samples 1e7", "sgd"},
+        {"--block 8 --batch 64", "sgd"},
         {"--step sqrt --step-scale 0.1 --batch-size 1 --report-every 500", "sgd"},
         {"--method multiscale --certify", "multiscale"},
         {"--method sinkhorn --precision f32 --tolerance 1e-6 --threads 1", "sinkhorn"}}) {

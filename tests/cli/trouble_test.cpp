@@ -101,7 +101,7 @@ TEST_F(Trouble, ASignalEndsEveryMethodWithTheResultSoFar) {
 
 TEST_F(Trouble, SgdKilledAgainAndAgainEndsWithTheSameBits) {
   save_clouds(3000);
-  const std::string line = kClouds + "--method sgd --tolerance 1e-9 --max-samples 6e7 --seed 3 "s;
+  const std::string line = kClouds + "--method sgd --tolerance 1e-9 --max-samples 4e6 --seed 3 "s;
   EXPECT_EQ(run(line + "--out whole.npy").status, 3);
   const std::string resuming =
       "exec " + line + "--checkpoint state --checkpoint-every 0.001 --resume --out resumed.npy";

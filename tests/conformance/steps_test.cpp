@@ -1,4 +1,4 @@
-#include "host/solvers/stepper.hpp"
+#include "host/solvers/sampling_law.hpp"
 #include "tests/conformance/scene.hpp"
 
 namespace sower::tests {
@@ -13,6 +13,8 @@ struct Batch {
   Index count = 0;
   bool in_sequence = false;
   double step_scale = 1;
+  Index block = 1;
+  bool as_product = false;
 };
 
 /// a and b after the batch, from a random start; then log S as the sampler holds it, and afresh.
@@ -24,8 +26,8 @@ std::vector<double> run_batch(Backend& backend, const Scene& scene, const Batch&
   Vec b = Vec::from_host(backend, problems::uniform_cube(problem.support.count, 1, random));
   Vec log_sum(backend, 1);
   const bool mixed = batch.rule == StepRule::log_inverse;
-  const SamplingLaw rows = make_sampling_law(problem.source.weights, mixed);
-  const SamplingLaw columns = make_sampling_law(problem.support.weights, mixed);
+  const SamplingLaw rows = mixed ? mixed_law(problem.source) : law_by_weight(problem.source);
+  const SamplingLaw columns = mixed ? mixed_law(problem.support) : law_by_weight(problem.support);
   const auto sampler = backend.make_sampler({.cost = problem.cost,
                                              .source = sampled_side(problem.source, rows, a),
                                              .support = sampled_side(problem.support, columns, b),
@@ -35,17 +37,19 @@ std::vector<double> run_batch(Backend& backend, const Scene& scene, const Batch&
                                              .step_scale = batch.step_scale,
                                              .seed = 0xFEDCBA9876543210,
                                              .single_precision = batch.single_precision,
+                                             .crossed = batch.block > 1,
+                                             .as_product = batch.as_product,
                                              .log_sum = log_sum.data()});
-  sampler->refresh_sum();
+  sampler->reduce();
   if (batch.in_sequence) {
     sampler->run_sequence(batch.first, batch.count);
   } else {
-    sampler->run_batch(batch.first, batch.count);
+    sampler->run_batch({batch.first, batch.count, batch.block, batch.first});
   }
   std::vector<double> result = a.to_host();
   std::ranges::copy(b.to_host(), std::back_inserter(result));
   result.push_back(log_sum.read(0));
-  sampler->refresh_sum();
+  sampler->reduce();
   result.push_back(log_sum.read(0));
   return result;
 }
@@ -121,6 +125,88 @@ TEST_P(Steps, CollidingThreadsLoseNoStep) {
     return a;
   };
   EXPECT_TRUE(conforms(1e-12, rows_only));
+}
+
+// One block reads its potentials before it steps, and among so many points few are drawn twice.
+// The steps are small enough that the order of those does not show, and show in 4 digits or more.
+TEST_P(Steps, OneCrossedBlockOfEveryRuleAndCost) {
+  Index sample = (Index{1} << 32) - 200;
+  for (const Scene& scene : scenes(301, 203)) {
+    for (const bool single : {false, true}) {
+      for (const auto& [rule, scale] :
+           {std::pair{StepRule::log_inverse, 1.0}, {StepRule::additive_sqrt, 0.1}}) {
+        const Batch batch{rule, single, sample += 37, 37, false, scale, 64, single};
+        EXPECT_TRUE(
+            conforms(2e-9, [&](Backend& backend) { return run_batch(backend, scene, batch); }))
+            << scene.name << (single ? ", in floats" : "");
+      }
+    }
+  }
+}
+
+TEST_P(Steps, CrossedBatchesOfSeveralTilesAndBlocks) {
+  for (const Scene& scene : scenes(301, 203)) {
+    for (const Index block : {Index{6}, Index{is_slow() ? 135 : 531}}) {
+      // The last block is a short one. On the CPU the steps are at their largest.
+      const double scale = on_gpu() ? 1e-7 / static_cast<double>(block) : 1;
+      const Batch batch{
+          StepRule::log_inverse, true, 500, 2 * block + 3, false, scale, block, block > 6};
+      EXPECT_TRUE(conforms(on_gpu() ? 2e-10 : 5e-5,
+                           [&](Backend& backend) { return run_batch(backend, scene, batch); }))
+          << scene.name << ", blocks of " << block;
+    }
+  }
+}
+
+TEST_P(Steps, AHeavyPointsStepsAddUpAsIfTakenOneByOne) {
+  Scene scene = metric_scene(Metric::sqeuclidean, 3, 400, 400);
+  std::vector<double> weights(400, 1);
+  weights[7] = 400;
+  scene.source.weights = scene.support.weights = weights;
+  for (const Index block : {1, 32}) {
+    const Batch batch{StepRule::log_inverse, false, 5000, 1024, false, 1e-5 / block, block};
+    const auto moved = [&](Backend& backend) {
+      Batch none = batch;
+      none.count = 1;
+      none.step_scale = 1e-30;
+      const std::vector<double> before = run_batch(backend, scene, none);
+      const std::vector<double> after = run_batch(backend, scene, batch);
+      return std::vector{1e6 * (after[7] - before[7]), 1e6 * (after[407] - before[407])};
+    };
+    EXPECT_GT(std::abs(moved(*make_backend())[0]), 0.1);
+    EXPECT_TRUE(conforms(2e-3, moved)) << block;
+  }
+}
+
+TEST_P(Steps, TheReductionOfSGivesTheGradientsSums) {
+  const auto backend = make_backend();
+  const Intake intake = take_in(*backend, metric_scene(Metric::sqeuclidean, 2, 2, 2000));
+  const Problem& problem = intake.problem;
+  Vec psi = filled(*backend, 2000, 3);
+  Vec log_sum(*backend, 1);
+  const SamplingLaw law;
+  const auto sampler = backend->make_sampler({.cost = problem.cost,
+                                              .source = sampled_side(problem.source, law, psi),
+                                              .support = sampled_side(problem.support, law, psi),
+                                              .tilt = 0.5,
+                                              .log_sum = log_sum.data()});
+  // Entries of 2 (3 - 1) and 2 (1/2 - 1) at the first point; the second has no mass.
+  const auto on_device = [&](std::vector<double> values) {
+    return Vec::from_host(*backend, values);
+  };
+  const Vec log_scales = on_device({std::log(2), -kInfinity});
+  const Vec potential = on_device({1, 1});
+  const Vec first = on_device({1 - std::log(3), -kInfinity});
+  const Vec second = on_device({1 + std::log(2), 0});
+  kernels::MeasuredSide rows{2, log_scales.data(), potential.data(), first.data(), second.data()};
+  kernels::MeasuredSide columns = rows;
+  columns.second = columns.first;
+  columns.whole = true;
+  const kernels::GradientSums sums = sampler->reduce({rows, columns});
+  EXPECT_NEAR(sums.product, -4 + 16, 1e-12);
+  EXPECT_NEAR(sums.noise, 12.5, 1e-12);
+  EXPECT_NEAR(sums.squared_terms, 16, 1e-12);
+  EXPECT_NEAR(log_sum.read(0), -1.5, 1e-12);
 }
 
 TEST_P(Steps, TheSequentialFormKeepsItsRunningSum) {

@@ -1,6 +1,6 @@
 #include "host/problem/placement.hpp"
 #include "host/solvers/cells.hpp"
-#include "host/solvers/stepper.hpp"
+#include "host/solvers/sampling_law.hpp"
 #include "tests/conformance/scene.hpp"
 
 #include <numeric>
@@ -109,7 +109,7 @@ TEST_P(Vectors, AliasTableHoldsItsLaw) {
     for (Index i = 0; i < size; ++i) law[i] = i % 5 == 1 ? 0 : std::pow(random.uniform(), -1.5);
     const double total = std::accumulate(law.begin(), law.end(), 0.0);
     for (double& probability : law) probability /= total;
-    const auto table = make_sampling_law(Vec::from_host(*backend, law), false).table.to_host();
+    const auto table = make_alias_table(Vec::from_host(*backend, law)).to_host();
     std::vector<double> held(size);
     for (Index slot = 0; slot < size; ++slot) {
       const double own = table[slot].threshold * 0x1p-32;

@@ -2,9 +2,11 @@
 
 // Included ahead of each .cu file, it lets g++ compile CUDA C++ for the emulator.
 
+#include "tests/emulator/contexts.hpp"
 #include "tests/emulator/runtime.hpp"
 
 #include <cuda_runtime.h>
+#include <dlfcn.h>
 
 #include <array>
 #include <atomic>
@@ -21,6 +23,9 @@
 #define __shared__ static thread_local
 #define __launch_bounds__(...)
 #define __grid_constant__
+#define __CUDA_ARCH_LIST__ 750, 800, 900
+#define dlopen ::sower::emulator::open_driver
+#define dlsym ::sower::emulator::find_in_driver
 #define cudaLaunchKernelEx ::sower::emulator::launch_kernel
 
 inline void __syncthreads(std::source_location where = std::source_location::current()) {

@@ -3,10 +3,14 @@
 
 #include "tests/emulator/runtime.hpp"
 
+#include "tests/emulator/contexts.hpp"
 #include "tests/emulator/emulator.hpp"
 #include "tests/emulator/memory.hpp"
 
 #include <algorithm>
+#include <atomic>
+#include <cstdio>
+#include <cstdlib>
 #include <cstring>
 #include <limits>
 #include <list>
@@ -30,6 +34,8 @@ namespace {
 
 constexpr std::size_t kUnlimited = std::numeric_limits<std::size_t>::max();
 
+Model default_model() { return std::getenv("SOWER_EMULATE_H100") != nullptr ? kH100 : Model(); }
+
 struct Machine {
   std::mutex mutex;
   DeviceMemory memory;
@@ -38,6 +44,10 @@ struct Machine {
   Counters counters;
   std::int64_t calls_to_failure = -1;
   std::size_t memory_limit = kUnlimited;
+  Model model = default_model();
+  std::size_t reserved = 0;
+  /// What the pool cannot give back: that in use, or freed since the last wait.
+  std::size_t outstanding = 0;
 };
 
 Machine& machine() {
@@ -45,7 +55,7 @@ Machine& machine() {
   return instance;
 }
 
-thread_local int current_device = 0;
+std::atomic<std::int64_t> swaps{0};
 thread_local cudaError_t last_error = cudaSuccess;
 
 /// A call that releases something cannot be made to fail: nobody could act on that.
@@ -53,8 +63,13 @@ template <class Body>
 cudaError_t sure_call(const Body& body) {
   const std::scoped_lock lock(machine().mutex);
   const cudaError_t status = body(machine());
-  if (status != cudaSuccess) last_error = status;
-  return status;
+  if (status == cudaSuccess) return status;
+  // As compute-sanitizer's memcheck does.
+  if (std::getenv("SOWER_FAILED_CALLS_ARE_FATAL") != nullptr) {
+    static_cast<void>(std::fputs("a CUDA call failed\n", stderr));
+    std::_Exit(1);
+  }
+  return last_error = status;
 }
 
 template <class Body>
@@ -67,9 +82,10 @@ cudaError_t call(const Body& body) {
 
 /// Null unless the stream lives on the current device.
 CUstream_st* find_stream(Machine& m, cudaStream_t stream) {
+  ensure_context();
   if (stream == nullptr) return &m.default_stream;
   const bool live = std::ranges::any_of(m.streams, [&](const auto& s) { return &s == stream; });
-  return live && stream->device == current_device ? stream : nullptr;
+  return live && stream->device == current_device() ? stream : nullptr;
 }
 
 template <class Body>
@@ -102,10 +118,12 @@ bool holds_host_pointer(const Machine& m, Argument argument) {
   return false;
 }
 
-int attribute_of(cudaDeviceAttr which, int device) {
+int attribute_of(const Model& model, cudaDeviceAttr which, int device) {
   switch (which) {
-    case cudaDevAttrMultiProcessorCount: return 2;
-    case cudaDevAttrComputeCapabilityMajor: return 9;
+    case cudaDevAttrMultiProcessorCount: return model.multiprocessors;
+    case cudaDevAttrComputeCapabilityMajor: return model.capability / 10;
+    case cudaDevAttrComputeCapabilityMinor: return model.capability % 10;
+    case cudaDevAttrClockRate: return 1980000;
     case cudaDevAttrSingleToDoublePrecisionPerfRatio: return 2;
     case cudaDevAttrMemoryPoolsSupported: return device == 0 ? 1 : 0;
     default: return -1;
@@ -133,7 +151,7 @@ cudaError_t run_on_device(cudaStream_t stream, std::initializer_list<Argument> a
                           const std::function<void()>& algorithm) {
   return queue(stream, [&](Machine& m, CUstream_st& /*stream*/) {
     for (const Argument array : arrays) {
-      if (m.memory.device_of(array.data(), array.size()) != current_device) {
+      if (m.memory.device_of(array.data(), array.size()) != current_device()) {
         return cudaErrorIllegalAddress;
       }
     }
@@ -147,16 +165,23 @@ Counters counters() {
   Counters now = machine().counters;
   now.live_allocations = static_cast<std::int64_t>(machine().memory.allocations());
   now.live_streams = std::ssize(machine().streams);
+  now.reserved_bytes = machine().reserved;
+  now.swaps = swaps;
   return now;
 }
 
+void count_swap() { swaps.fetch_add(1, std::memory_order_relaxed); }
+
+void describe_as(const Model& model) { machine().model = model; }
 void fail_after(std::int64_t calls) { machine().calls_to_failure = calls; }
 void limit_memory(std::size_t bytes) { machine().memory_limit = bytes; }
 
 void reset() {
   fail_after(-1);
   limit_memory(kUnlimited);
+  describe_as(default_model());
   machine().counters = {};
+  swaps = 0;
 }
 
 }  // namespace sower::emulator
@@ -174,6 +199,7 @@ const char* cudaGetErrorString(cudaError_t error) {
     case cudaErrorInvalidConfiguration: return "a launch beyond the limits";
     case cudaErrorLaunchFailure: return "a block's threads did not all reach a barrier";
     case cudaErrorInvalidResourceHandle: return "a stream that is not of the current device";
+    case cudaErrorNoKernelImageForDevice: return "no kernel image";
     default: return "an invalid value";
   }
 }
@@ -184,28 +210,36 @@ cudaError_t cudaGetDeviceCount(int* count) {
 }
 
 cudaError_t cudaGetDevice(int* device) {
-  *device = emulator::current_device;
+  *device = emulator::current_device();
   return cudaSuccess;
 }
 
 cudaError_t cudaSetDevice(int device) {
   return emulator::call([&](Machine& /*m*/) {
     if (device < 0 || device >= emulator::kDevices) return cudaErrorInvalidDevice;
-    emulator::current_device = device;
+    emulator::select_device(device);
     return cudaSuccess;
   });
 }
 
 cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr which, int device) {
-  *value = emulator::attribute_of(which, device);
+  *value = emulator::attribute_of(emulator::machine().model, which, device);
   return emulator::call(
       [&](Machine& /*m*/) { return *value >= 0 ? cudaSuccess : cudaErrorInvalidValue; });
 }
 
+cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* /*attributes*/, const void* /*kernel*/) {
+  emulator::ensure_context();
+  return emulator::call([](Machine& m) {
+    return m.model.loads_code ? cudaSuccess : cudaErrorNoKernelImageForDevice;
+  });
+}
+
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned flags) {
+  emulator::ensure_context();
   return emulator::call([&](Machine& m) {
     *stream = &m.streams.emplace_back(
-        CUstream_st{emulator::current_device, flags != cudaStreamNonBlocking});
+        CUstream_st{emulator::current_device(), flags != cudaStreamNonBlocking});
     return cudaSuccess;
   });
 }
@@ -213,6 +247,7 @@ cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned flags) {
 cudaError_t cudaStreamCreate(cudaStream_t* stream) { return cudaStreamCreateWithFlags(stream, 0); }
 
 cudaError_t cudaStreamDestroy(cudaStream_t stream) {
+  emulator::ensure_context();
   return emulator::sure_call([&](Machine& m) {
     const auto removed = m.streams.remove_if([&](const auto& s) { return &s == stream; });
     return removed == 1 ? cudaSuccess : cudaErrorInvalidResourceHandle;
@@ -230,12 +265,14 @@ cudaError_t cudaStreamSynchronize(cudaStream_t handle) {
   });
   return emulator::call([&](Machine& m) {
     ++m.counters.waits;
+    m.outstanding = m.memory.held();
     for (const auto& [to, bytes] : deliveries) std::memcpy(to, bytes.data(), bytes.size());
     return found;
   });
 }
 
 cudaError_t cudaMemPoolCreate(cudaMemPool_t* pool, const cudaMemPoolProps* /*properties*/) {
+  emulator::ensure_context();
   return emulator::call([&](Machine& m) {
     *pool = reinterpret_cast<cudaMemPool_t>(&m.memory);
     return cudaSuccess;
@@ -248,9 +285,10 @@ cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t /*pool*/, cudaMemPoolAttr /*wh
 }
 
 cudaError_t cudaMalloc(void** memory, std::size_t bytes) {
+  emulator::ensure_context();
   return emulator::call([&](Machine& m) {
     const bool allowed = bytes <= m.memory_limit && m.memory.held() <= m.memory_limit - bytes;
-    *memory = allowed ? m.memory.allocate(bytes, emulator::current_device) : nullptr;
+    *memory = allowed ? m.memory.allocate(bytes, emulator::current_device()) : nullptr;
     m.counters.peak_bytes = std::max(m.counters.peak_bytes, m.memory.held());
     return *memory != nullptr ? cudaSuccess : cudaErrorMemoryAllocation;
   });
@@ -258,10 +296,24 @@ cudaError_t cudaMalloc(void** memory, std::size_t bytes) {
 
 cudaError_t cudaMallocFromPoolAsync(void** memory, std::size_t bytes, cudaMemPool_t /*pool*/,
                                     cudaStream_t /*stream*/) {
-  return cudaMalloc(memory, bytes);
+  const cudaError_t status = cudaMalloc(memory, bytes);
+  return emulator::sure_call([status](Machine& m) {
+    m.outstanding = std::max(m.outstanding, m.memory.held());
+    m.reserved = std::max(m.reserved, m.outstanding);
+    return status;
+  });
+}
+
+cudaError_t cudaMemPoolTrimTo(cudaMemPool_t /*pool*/, std::size_t kept) {
+  emulator::ensure_context();
+  return emulator::sure_call([kept](Machine& m) {
+    m.reserved = std::min(m.reserved, std::max(kept, m.outstanding));
+    return cudaSuccess;
+  });
 }
 
 cudaError_t cudaFree(void* memory) {
+  emulator::ensure_context();
   return emulator::sure_call(
       [&](Machine& m) { return m.memory.release(memory) ? cudaSuccess : cudaErrorInvalidValue; });
 }
@@ -290,6 +342,7 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, cudaM
 }
 
 cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const void* pointer) {
+  emulator::ensure_context();
   return emulator::call([&](Machine& m) {
     const std::optional<int> device = m.memory.device_of(pointer, 1);
     attributes->type = device ? cudaMemoryTypeDevice : cudaMemoryTypeUnregistered;

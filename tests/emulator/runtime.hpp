@@ -19,6 +19,8 @@ using Argument = std::span<const std::byte>;
 cudaError_t launch(const cudaLaunchConfig_t& config, std::span<const Argument> arguments,
                    Kernel kernel);
 
+void count_swap();
+
 /// Runs a library's algorithm as one step of the stream, if `arrays` are all device memory.
 cudaError_t run_on_device(cudaStream_t stream, std::initializer_list<Argument> arrays,
                           const std::function<void()>& algorithm);

@@ -81,7 +81,9 @@ TEST_P(Mixtures, TextLabelsGiveProportionsAndALabelForEachPoint) {
   const std::size_t count = is_slow() ? 30 : 20000;
   const Mixture fit = mixture(heaps(count), {.stop = {.tolerance = 1e-4}});
   EXPECT_TRUE(fit.summary().converged());
-  EXPECT_EQ(fit.summary().method, is_slow() ? "sinkhorn" : "multiscale");
+  // On a GPU, sweeps of this size are over before the first level would be.
+  const bool sweeps = is_slow() || make_backend()->capabilities().gpu;
+  EXPECT_EQ(fit.summary().method, sweeps ? "sinkhorn" : "multiscale");
   EXPECT_THAT(fit.classes(), ElementsAre("ant", "moth", "zebra"));
   EXPECT_THAT(fit.weights(),
               ElementsAre(DoubleNear(0.3, 2e-3), DoubleNear(0.1, 2e-3), DoubleNear(0.6, 2e-3)));

@@ -1,5 +1,6 @@
 // What only the emulator can observe or provoke.
 
+#include "host/api/choices.hpp"
 #include "host/solvers/stepper.hpp"
 #include "tests/conformance/scene.hpp"
 #include "tests/emulator/emulator.hpp"
@@ -54,6 +55,7 @@ TEST_F(Emulated, EveryFailureIsAnExceptionThatLeaksNothing) {
   const Stop stop{.tolerance = 1e-9, .max_iterations = 2};
   fail_each_call(base_case(), {.stop = stop}, 120);
   fail_each_call(base_case(), {.method = Sgd{}, .stop = stop}, 40);
+  fail_each_call(base_case(), {.method = Sgd{.block = 2}, .stop = stop}, 20);
   EstimateProblem larger = random_problem(600, 3, 1, 0.1, 0.2);
   fail_each_call(larger, {.method = Multiscale{}, .stop = stop}, 40);
   larger.cost = squared_distance_functor();
@@ -89,16 +91,109 @@ TEST_F(Emulated, MemoryIsLinearInThePoints) {
   EXPECT_LT(emulator::counters().peak_bytes, 2048 * 700);
 }
 
-TEST_F(Emulated, TheHostDoesNotWaitBetweenBatches) {
+/// The counts of running 6,400 samples in batches of 128.
+emulator::Counters count_steps(const Scene& scene, Index block) {
   const auto backend = kernels::make_cuda_backend(0, nullptr);
-  Intake intake = take_in(*backend, metric_scene(Metric::sqeuclidean, 3, 100, 100));
-  intake.problem.eta = 1;
-  Stepper stepper(intake.problem, {}, DualPoint{filled(*backend, 100, 0), filled(*backend, 100, 0)},
-                  true);
+  Intake intake = take_in(*backend, scene);
+  Problem& problem = intake.problem;
+  problem.eta = 1;
+  Stepper stepper(
+      problem, {problem, {.block = block}},
+      {filled(*backend, problem.source.count, 0), filled(*backend, problem.support.count, 0)},
+      {problem.epsilon, Arithmetic::f32});
   emulator::reset();
-  stepper.run(0, 5000, 100);
-  EXPECT_EQ(emulator::counters().launches, 50 + 2);
-  EXPECT_EQ(emulator::counters().waits, 0);
+  stepper.run({0, 6400, block}, 128);
+  return emulator::counters();
+}
+
+TEST_F(Emulated, TheHostDoesNotWaitBetweenBatches) {
+  for (const Index block : {1, 32}) {
+    const auto counted = count_steps(metric_scene(Metric::sqeuclidean, 3, 100, 100), block);
+    EXPECT_EQ(counted.launches, 50 + 2);
+    EXPECT_EQ(counted.waits, 0);
+  }
+}
+
+TEST_F(Emulated, AHeavyPointTakesNoCompareAndSwap) {
+  Scene scene = metric_scene(Metric::sqeuclidean, 3, 100, 100);
+  std::vector<double> weights(100, 1e-9);
+  weights[0] = 1;
+  for (const Index block : {1, 32}) {
+    scene.source.weights = scene.support.weights = {};
+    EXPECT_GE(count_steps(scene, block).swaps, 2 * 6400);
+    // It gets half of each side's draws.
+    scene.source.weights = scene.support.weights = weights;
+    const auto counted = count_steps(scene, block);
+    EXPECT_LT(counted.swaps, 1.1 * 6400);
+    EXPECT_EQ(counted.waits, 0);
+  }
+}
+
+TEST_F(Emulated, AskingForAnotherGpuCreatesNoContextOnTheFirst) {
+  emulator::forget_contexts();
+  for (const Method& method : {Method{Sgd{.block = 4}}, Method{Sinkhorn{}}}) {
+    const Solution fit = estimate(base_case(), {method, {.max_iterations = 2}, Device::cuda(1)});
+    EXPECT_EQ(fit.plan().barycentric_map().rows(), 2);
+  }
+  EXPECT_TRUE(emulator::has_context(1));
+  EXPECT_FALSE(emulator::has_context(0));
+}
+
+TEST_F(Emulated, TheCallersDeviceStaysCurrent) {
+  ASSERT_EQ(cudaSetDevice(1), cudaSuccess);
+  estimate(base_case(), {.device = Device::cuda(0)});
+  int current = -1;
+  EXPECT_EQ(cudaGetDevice(&current), cudaSuccess);
+  EXPECT_EQ(current, 1);
+  emulator::forget_contexts();
+}
+
+TEST_F(Emulated, AutoCountsTheCostOfAContext) {
+  const auto device_for = [](std::size_t points) {
+    const Request request = request_of(random_problem(points, points, 1, 0.1, 0.2));
+    return open_device(request, {}, Ranks())->name();
+  };
+  emulator::forget_contexts();
+  EXPECT_EQ(device_for(2000), "cpu");
+  EXPECT_FALSE(emulator::has_context(0));
+  EXPECT_EQ(device_for(20000), "emulator:0");
+  EXPECT_EQ(device_for(2000), "emulator:0");
+}
+
+TEST_F(Emulated, AGpuThatTheCodeDoesNotRunOnIsNamedAndAutoUsesTheCpu) {
+  using testing::HasSubstr;
+  estimate(base_case(), {.device = Device::cuda()});
+  for (const auto& [model, cause] :
+       {std::pair{emulator::Model{.capability = 61}, "6.1, and this build of sower needs 7.5"},
+        {{.capability = 120, .loads_code = false}, "12.0, and this build of sower has no code"}}) {
+    emulator::describe_as(model);
+    EXPECT_THAT([] { estimate(base_case(), {.device = Device::cuda()}); },
+                testing::ThrowsMessage<DeviceError>(HasSubstr(cause)));
+    const Summary summary =
+        estimate(random_problem(1024, 1024, 1, 0.1, 0.2), {.stop = {.max_iterations = 1}})
+            .summary();
+    EXPECT_EQ(summary.device, "cpu");
+    EXPECT_THAT(summary.warnings, testing::ElementsAre(HasSubstr(cause)));
+    EXPECT_EQ(compare(base_case(), {{Sinkhorn{}}}).runs.at(0).summary.device, "cpu");
+    EXPECT_EQ(cudaGetLastError(), cudaSuccess);
+  }
+}
+
+TEST_F(Emulated, ThePoolKeepsOnlyWhatASolutionHolds) {
+  {
+    const Solution fit = estimate(random_problem(600, 600, 3, 0.1, 0.2),
+                                  {.stop = {.max_iterations = 1}, .device = Device::cuda()});
+    const std::size_t reserved = emulator::counters().reserved_bytes;
+    EXPECT_GT(reserved, 0U);
+    EXPECT_LT(reserved, emulator::counters().peak_bytes / 2);
+    EXPECT_EQ(fit.plan().barycentric_map().rows(), 600);
+    EXPECT_EQ(emulator::counters().reserved_bytes, reserved);
+  }
+  EXPECT_EQ(emulator::counters().reserved_bytes, 0U);
+}
+
+TEST_F(Emulated, AComparisonTakesTheGpuWhateverItsSize) {
+  EXPECT_EQ(compare(base_case(), {{Sinkhorn{}}}).runs.at(0).summary.device, "emulator:0");
 }
 
 TEST_F(Emulated, ABarycentersSweepTakesAsManyLaunchesForAnyNumberOfInputs) {

@@ -76,11 +76,13 @@ TEST_F(Harness, CatchesARemovedBarrier) {
   EXPECT_DEATH(
       (emulator::remove_barriers_in("pass_kernels.cuh"), solve_by(Sinkhorn{}, 1, 1e-4, 2048)),
       "data race");
+  EXPECT_DEATH((emulator::remove_barriers_in("crossing_kernel.cuh"), solve_by(Sgd{}, 3)),
+               "data race");
 }
 
 TEST_F(Harness, CatchesARemovedAtomic) {
-  for (const Step step : {Step::log, Step::sqrt}) {
-    const Sgd sgd{.step = step, .batch_size = 200};
+  for (const auto& [step, block] : {std::pair{Step::log, 1}, {Step::sqrt, 1}, {Step::log, 20}}) {
+    const Sgd sgd{.step = step, .batch_size = 200, .block = block};
     solve_by(sgd, 3);
     EXPECT_DEATH((emulator::remove_atomics(), solve_by(sgd, 3)), "data race");
   }

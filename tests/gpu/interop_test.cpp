@@ -44,6 +44,7 @@ TEST_P(Interop, TheLastDeviceLeavesTheCurrentOneAsItWas) {
 }
 
 TEST_P(Interop, AutoTakesTheGpuForLargeProblemsOnly) {
+  sower::estimate(problem_, {.device = Device::cuda()});  // which pays for the context
   EXPECT_EQ(sower::estimate(problem_).summary().device, "cpu");
   const Solution large =
       sower::estimate(random_problem(1024, 1024, 1, 0.1, 0.2), {.stop = {.max_iterations = 1}});

@@ -1,30 +1,39 @@
 #!/usr/bin/env bash
-# Gathers what check.sh needs on a machine that has only a driver. Usage: pack.sh BUILD_DIR BUNDLE
+# Gathers what check.sh needs on a machine that has only a driver, as one archive.
+# Usage: pack.sh BUILD_DIR ARCHIVE [PROGRAMS_DIR]
+# PROGRAMS_DIR has the tests, the benchmarks and the library, if they are not the build's own.
 set -euo pipefail
-build=$1 bundle=$2
-here=$(dirname "$0")
-rm -rf "$bundle"
-mkdir -p "$bundle"/{bin,lib}
-cp "$here/check.sh" "$bundle"
+build=$1 archive=$2 programs=${3:-$1}
+here=$(cd "$(dirname "$0")" && pwd)
+source=$here/../..
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+bundle=$work/gpu-check
+mkdir -p "$bundle"/{bin,lib,wheel,binding/host/python}
+cp "$here"/{check.sh,check_wheel.py,fit_wheel.sh} "$bundle"
 cp -r "$here/../data" "$bundle"
-cp -r "$here/../../docs/examples/data" "$bundle/photographs"
-for program in "$build/tests/sower_tests" "$build/bench/sower_bench"; do
+cp -r "$source/docs/examples/data" "$bundle/photographs"
+
+for program in "$programs/tests/sower_tests" "$programs/bench/sower_bench" "$build/bin/sower"; do
   strip -o "$bundle/bin/${program##*/}" "$program"
   # Debian ships Highway and Google Benchmark only as shared libraries. The C library must be the
   # machine's own, since its driver is linked against that.
-  ldd "$program" | awk '/=> \// && $1 !~ /^lib(c|m|dl|rt|pthread)\./ { print $3 }' |
-    xargs cp -L -t "$bundle/lib"
+  LD_LIBRARY_PATH=$programs/lib ldd "$program" |
+    awk '/=> \// && $1 !~ /^lib(c|m|dl|rt|pthread)\./ { print $3 }' | xargs cp -L -t "$bundle/lib"
 done
-if sanitizer=$(command -v compute-sanitizer); then
-  # In the toolkit, the one on the PATH is a script that starts the real one beside its libraries.
-  folder=$(dirname "$(readlink -f "$sanitizer")")
-  [[ ! -d $folder/../compute-sanitizer ]] || folder=$folder/../compute-sanitizer
-  mkdir "$bundle/sanitizer"
-  find "$folder" -maxdepth 1 \( -name compute-sanitizer -o -name 'TreeLauncher*' -o -name '*.so' \) \
-    -type f -exec cp -t "$bundle/sanitizer" {} +
-  (($(du -sm "$bundle" | cut -f1) < 50)) || rm -r "$bundle/sanitizer"
-fi
-[[ -d $bundle/sanitizer ]] || echo "compute-sanitizer is not in the bundle; check.sh looks for it on the PATH."
-size=$(du -sm "$bundle" | cut -f1)
-echo "Packed $bundle: $size MiB"
+
+python3 -m zipfile --extract "$build"/dist/*.whl "$bundle/wheel"
+chmod +x "$bundle/wheel/sower/bin/sower"
+[[ $programs == "$build" ]] || cp -L "$programs/lib/libsower.so" "$bundle/wheel/sower/libs"
+# For a machine whose Python is of another version.
+cp -r "$source/include" "$bundle/binding"
+cp -r "$source/host/python/bindings" "$bundle/binding/host/python"
+nanobind=$("$build/python/bin/python" -c 'import nanobind; print(nanobind.__path__[0])')
+mkdir "$bundle/binding/nanobind"
+cp -r "$nanobind"/{include,src,ext} "$bundle/binding/nanobind"
+
+tar --create --gzip --file "$archive" --directory "$work" gpu-check
+size=$(du -m "$archive" | cut -f1)
+echo "Packed $archive: $size MiB"
+# Small enough to send anywhere.
 ((size < 50))

@@ -1,4 +1,5 @@
 import gc
+from contextlib import contextmanager
 
 import numpy as np
 import pandas as pd
@@ -96,3 +97,30 @@ def test_cupy_goes_in_without_a_copy_and_comes_back(clouds):
         assert view(as_rows(x, "x")).address == x.data.ptr
         fit = sower.estimate(x, y)
     assert_allclose(fit.weights.get(), sower.estimate(*clouds).weights, atol=1e-5)
+
+
+def test_a_tensor_is_exported_from_its_own_device(monkeypatch):
+    """torch refuses to export from any other. A stand-in plays the tensor on the second GPU."""
+    torch = pytest.importorskip("torch")
+    current = [0]
+
+    @contextmanager
+    def select(device):
+        current.append(device.index)
+        yield
+        current.pop()
+
+    class OnSecondGpu(torch.Tensor):
+        device = torch.device("cuda:1")
+
+        def __dlpack_device__(self):
+            return 2, 1
+
+        def __dlpack__(self, stream):
+            if current[-1] != 1:
+                raise BufferError("not the current device")
+            return np.zeros((2, 1)).__dlpack__()
+
+    monkeypatch.setattr(torch.cuda, "device", select)
+    assert sower._arrays.view(torch.zeros(2, 1).as_subclass(OnSecondGpu)).address != 0
+    assert current == [0]

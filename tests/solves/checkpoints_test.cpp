@@ -31,10 +31,15 @@ SOWER_RUN_ON(Checkpoints, shipped_backends());
 
 TEST_P(Checkpoints, SgdResumesWithTheSameBitsFromAnyMoment) {
   if (on_gpu()) GTEST_SKIP() << "a GPU's threads race";
-  for (const Sgd& sgd : {Sgd{.seed = ~0ULL}, Sgd{.step = Step::sqrt, .batch_size = 1}}) {
-    const Options options{sgd, {.tolerance = 3e-5, .max_samples = is_slow() ? 20000 : 200000}};
-    const Solution whole = estimate(problem_, options);
-    for (const int report : is_slow() ? std::vector{2, 7, 8} : std::vector{2, 7, 8, 9, 30, 61}) {
+  for (const Sgd& sgd : {Sgd{.seed = ~0ULL}, Sgd{.report_every = 7, .block = 1},
+                         Sgd{.step = Step::sqrt, .batch_size = 1}}) {
+    const Options options{sgd, {.tolerance = 1e-7, .max_samples = is_slow() ? 20000 : 200000}};
+    int reports = 0;
+    Options counting = options;
+    counting.on_progress = [&](const Progress& progress) { reports += progress.heartbeat ? 0 : 1; };
+    const Solution whole = estimate(problem_, counting);
+    ASSERT_GE(reports, 8);
+    for (const int report : {2, 3, 4, reports / 2, reports - 4}) {
       die_at_report(report, options);
       die_at_report(3, options, true);
       const Solution resumed = estimate(problem_, with_checkpoint(options, true));
@@ -128,6 +133,29 @@ TEST_P(Checkpoints, FilesOfEveryFormatVersionOpen) {
       base_case(), with_checkpoint({Sgd{.seed = 5}, {.tolerance = 1e-12, .max_samples = 1}}, true));
   EXPECT_EQ(sampled.summary().samples, 4000);
   EXPECT_NEAR(sampled.weights()[0], 0.65178846, 0.02);
+}
+
+TEST_P(Checkpoints, AFileOfSinglePairsGoesOnWithCrossedDraws) {
+  std::vector<double> source;
+  std::vector<double> support;
+  for (int k = 0; k < 200; ++k) {
+    source.push_back(k * k / 40000.0);
+    support.push_back(k / 200.0);
+  }
+  const EstimateProblem problem{{{source, 1}}, {{support, 1}}, Metric::sqeuclidean, 0.01, 0.02};
+  const std::vector<double> answer = sower::estimate(problem).weights();
+  // Saved with seed 5, after 60,000 samples.
+  const auto resumed = [&](std::int64_t samples) {
+    scratch_.write("state", bytes_of(data_file("checkpoints/v1-sgd-200-points")));
+    return estimate(
+        problem,
+        with_checkpoint({Sgd{.seed = 5}, {.tolerance = 1e-12, .max_samples = samples}}, true));
+  };
+  const Solution stored = resumed(1);
+  EXPECT_EQ(stored.summary().samples, 60000);
+  const Solution later = resumed(68000);
+  EXPECT_EQ(later.summary().samples, 68000);
+  EXPECT_LT(kl_divergence(answer, later.weights()), kl_divergence(answer, stored.weights()) / 2);
 }
 
 }  // namespace

@@ -1,7 +1,8 @@
 // A run that says `converged` on an estimate must be within three times its tolerance.
 
 #include "bench/problems/honesty.hpp"
-#include "bench/problems/product_problems.hpp"
+#include "host/compare/product_problems.hpp"
+#include "tests/support/dense.hpp"
 #include "tests/support/fixtures.hpp"
 
 namespace sower::tests {
@@ -30,8 +31,16 @@ TEST(Honesty, MultiscaleTransport) {
 
 TEST(Honesty, Sgd) {
   const auto tallies = expect_honesty({Sgd{}, false, 0, 210, 256, {3e-2, 3e-3}});
+  EXPECT_GE(tallies[0].estimated, 0.9 * 210);
+}
+
+TEST(Honesty, SgdOfSinglePairs) {
+  const auto tallies = expect_honesty({Sgd{.block = 1}, false, 0, 210, 256, {3e-2, 3e-3}});
   EXPECT_GE(tallies[0].estimated, 0.8 * 210);
 }
+
+// With more points than the probes, and outliers that they seldom meet.
+TEST(Honesty, SgdBeyondItsProbes) { expect_honesty({Sgd{}, false, 0, 42, 2500, {2e-3}}); }
 
 TEST(Honesty, SgdTransport) { expect_honesty({Sgd{}, true, 210, 35, 256, {3e-2}}); }
 
@@ -45,6 +54,28 @@ TEST(Auto, TakesMultiscaleForLargeProblemsAndMeetsTheTolerance) {
     EXPECT_NEAR(fit.summary().objective, known.objective, 2e-3 * epsilon) << known.name;
     EXPECT_LT(fit.summary().pair_evaluations, std::int64_t{1} << 32) << known.name;
   }
+}
+
+TEST(Auto, TakesSgdWhereItNeedsAboutOnePassAndSweepsWhereItStalls) {
+  auto known = problems::product_problem(14, 64, 0.5, 1);
+  Options options{.device = Device::cpu()};
+  const Solution sampled = estimate(known.problem, options);
+  EXPECT_EQ(sampled.summary().method, "sgd");
+  EXPECT_TRUE(sampled.summary().converged());
+  EXPECT_LE(known.error_of(sampled), 3e-4);
+
+  // A light part of the source, which the choice does not see, has one partner a point.
+  Table source = rows_of(known.problem.source.points);
+  for (std::size_t i = 0; i < source.size(); i += 8) {
+    for (double& value : source[i]) value *= 30;
+  }
+  known.problem.source.points = source;
+  bool sampled_first = false;
+  options.on_progress = [&](const Progress& progress) { sampled_first |= progress.samples > 0; };
+  const Summary swept = estimate(known.problem, options).summary();
+  EXPECT_TRUE(sampled_first);
+  EXPECT_EQ(swept.method, "sinkhorn");
+  EXPECT_TRUE(swept.converged() && swept.certified);
 }
 
 }  // namespace

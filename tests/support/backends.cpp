@@ -32,7 +32,10 @@ const std::map<std::string, std::int64_t>& simd_targets() {
 
 std::vector<std::string> gpu_backend() { return {kEmulated ? "emulator" : "cuda"}; }
 
-std::vector<std::string> shipped_backends() { return {"cpu", gpu_backend().front()}; }
+std::vector<std::string> shipped_backends() {
+  if (kEmulated) return {"cpu", "emulator"};
+  return {"cpu", "cuda", "as_h100"};
+}
 
 std::vector<std::string> every_backend() {
   if (kEmulated) return shipped_backends();
@@ -57,12 +60,18 @@ void OnBackend::TearDown() { hwy::SetSupportedTargetsForTest(0); }
 
 std::unique_ptr<kernels::Backend> OnBackend::make_backend(int threads) {
   if (GetParam() == "reference") return kernels::make_reference_backend();
+  if (GetParam() == "as_h100") {
+    return kernels::make_cpu_backend(threads, kernels::gpu_capabilities(132, 90, 2));
+  }
   return on_gpu() ? kernels::make_cuda_backend(0, nullptr) : kernels::make_cpu_backend(threads);
 }
 
 bool OnBackend::on_gpu() { return GetParam() == gpu_backend().front(); }
 
-bool OnBackend::is_slow() { return kEmulated || GetParam() == "reference"; }
+bool OnBackend::is_slow() {
+  // That is set under compute-sanitizer.
+  return kEmulated || GetParam() == "reference" || std::getenv("SOWER_SMALL_TESTS") != nullptr;
+}
 
 Solution OnBackend::estimate(const EstimateProblem& problem, const Options& options) {
   return solve(request_of(problem), options, make_backend(options.threads));

@@ -11,7 +11,9 @@ namespace sower::tests {
 /// In the ordinary test program: the reference, each SIMD target of this CPU, and "cuda". In the
 /// sanitized ones: "cpu" and "emulator".
 std::vector<std::string> every_backend();
-/// The back ends that users get: the best SIMD target, and the GPU or its emulator.
+/// The back ends that users get: the best SIMD target, and the GPU or its emulator. The ordinary
+/// program adds "as_h100": the CPU with an H100's capabilities, which makes a GPU's choices at
+/// sizes that the emulator cannot run.
 std::vector<std::string> shipped_backends();
 std::vector<std::string> gpu_backend();
 

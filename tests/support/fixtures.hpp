@@ -1,6 +1,6 @@
 #pragma once
 
-#include "bench/problems/known_problem.hpp"
+#include "host/compare/known_problem.hpp"
 
 #include <gmock/gmock.h>
 

@@ -46,7 +46,11 @@ auto without_gil(const Work& work) {
   return work();
 }
 
+Method method_of(const std::string& name, const nb::dict& given);
 Options options_of(const nb::dict& given);
+
+/// Its report, with its table.
+nb::dict to_dict(const Comparison& comparison);
 
 void bind_arrays(nb::module_& module);
 void bind_results(nb::module_& module);

@@ -14,25 +14,6 @@ void read(const nb::dict& given, const char* key, Value& target) {
   }
 }
 
-Method method_of(const nb::dict& given) {
-  std::string name = "auto";
-  std::string step = "log";
-  Sgd sgd;
-  Sinkhorn sinkhorn;
-  read(given, "method", name);
-  read(given, "step", step);
-  read(given, "step_scale", sgd.step_scale);
-  read(given, "batch_size", sgd.batch_size);
-  read(given, "report_every", sgd.report_every);
-  read(given, "seed", sgd.seed);
-  read(given, "skip_tiles", sinkhorn.skip_tiles);
-  sgd.step = step == "log" ? Step::log : step == "inverse" ? Step::inverse : Step::sqrt;
-  if (name == "sgd") return sgd;
-  if (name == "sinkhorn") return sinkhorn;
-  if (name == "multiscale") return Multiscale{sgd.seed};
-  return Auto{sgd.seed};
-}
-
 nb::dict dict_of(const Progress& progress) {
   nb::dict fields;
   fields["objective"] = progress.objective;
@@ -57,15 +38,38 @@ ProgressCallback callback_of(nb::handle listener) {
     last = Clock::now();
     const nb::gil_scoped_acquire held;
     if (PyErr_CheckSignals() != 0) throw nb::python_error();
-    return listener && nb::cast<bool>((*listener)(dict_of(progress))) ? Verdict::cancel
-                                                                      : Verdict::proceed;
+    if (!listener) return Verdict::proceed;
+    const nb::object weights =
+        nb::cpp_function([progress] { return to_numpy(progress.weights()); });
+    return nb::cast<bool>((*listener)(dict_of(progress), weights)) ? Verdict::cancel
+                                                                   : Verdict::proceed;
   };
 }
 
 }  // namespace
 
+Method method_of(const std::string& name, const nb::dict& given) {
+  std::string step = "log";
+  Sgd sgd;
+  Sinkhorn sinkhorn;
+  read(given, "step", step);
+  read(given, "step_scale", sgd.step_scale);
+  read(given, "block", sgd.block);
+  read(given, "batch_size", sgd.batch_size);
+  read(given, "report_every", sgd.report_every);
+  read(given, "seed", sgd.seed);
+  read(given, "skip_tiles", sinkhorn.skip_tiles);
+  sgd.step = step == "log" ? Step::log : step == "inverse" ? Step::inverse : Step::sqrt;
+  if (name == "sgd") return sgd;
+  if (name == "sinkhorn") return sinkhorn;
+  if (name == "multiscale") return Multiscale{sgd.seed};
+  return Auto{sgd.seed};
+}
+
 Options options_of(const nb::dict& given) {
-  Options options{.method = method_of(given)};
+  std::string method = "auto";
+  read(given, "method", method);
+  Options options{.method = method_of(method, given)};
   read(given, "tolerance", options.stop.tolerance);
   read(given, "max_seconds", options.stop.max_seconds);
   read(given, "max_iterations", options.stop.max_iterations);
@@ -99,6 +103,12 @@ Options options_of(const nb::dict& given) {
     options.warm_start = {values(0), values(1)};
   }
   options.on_progress = callback_of(given["listener"]);
+  if (given.contains("warn")) {
+    options.on_warning = [warn = share(given["warn"])](const std::string& warning) {
+      const nb::gil_scoped_acquire held;
+      (*warn)(warning);
+    };
+  }
   return options;
 }
 

@@ -152,9 +152,25 @@ void bind(nb::module_& module, const char* name, Solve solve, Read problem_of) {
   });
 }
 
+nb::dict compare_methods(const nb::dict& given_fields, const nb::dict& given) {
+  const Fields fields(given_fields);
+  CompareOptions options{{}, options_of(given)};
+  for (const nb::handle name : given["methods"])
+    options.methods.push_back(method_of(nb::cast<std::string>(name), given));
+  const auto race = [&](const auto& problem) {
+    return to_dict(without_gil([&] { return compare(problem, options); }));
+  };
+  if (fields["points"].is_none()) return race(estimate_of(fields));
+  using Counts = std::vector<std::int64_t>;
+  return race(MadeProblems{nb::cast<Counts>(fields["points"]),
+                           nb::cast<Counts>(fields["dimensions"]), fields.number("epsilon"),
+                           fields.number("eta")});
+}
+
 }  // namespace
 
 void bind_problems(nb::module_& module) {
+  module.def("compare", compare_methods);
   bind(module, "estimate", estimate, estimate_of);
   bind(module, "transport", transport, transport_of);
   bind(module, "barycenter", barycenter, barycenter_of);

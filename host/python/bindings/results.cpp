@@ -74,6 +74,34 @@ auto released_on_array(Matrix (Plan::*method)(const Matrix&) const) {
 
 }  // namespace
 
+nb::dict to_dict(const Comparison& comparison) {
+  nb::list runs;
+  for (const ComparedRun& run : comparison.runs) {
+    nb::list curve;
+    for (const CurvePoint& point : run.curve) {
+      curve.append(nb::make_tuple(point.seconds, point.pair_evaluations, point.true_error,
+                                  point.gradient_norm, point.error));
+    }
+    nb::dict fields;
+    fields["summary"] = to_python(run.summary);
+    fields["method"] = run.method;
+    fields["points"] = run.points;
+    fields["support_points"] = run.support_points;
+    fields["dimension"] = run.dimension;
+    fields["truth_bound"] = run.truth_bound;
+    fields["seconds_to_tolerance"] = run.seconds_to_tolerance;
+    fields["projected"] = run.projected;
+    fields["curve"] = curve;
+    runs.append(fields);
+  }
+  nb::dict report;
+  report["runs"] = runs;
+  report["tolerance"] = comparison.tolerance;
+  report["cancelled"] = comparison.cancelled;
+  report["table"] = comparison.table();
+  return report;
+}
+
 void bind_results(nb::module_& module) {
   nb::class_<Plan>(module, "Plan")
       .def("barycentric_map", released(nb::overload_cast<>(&Plan::barycentric_map, nb::const_)))

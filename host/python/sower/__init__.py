@@ -7,6 +7,7 @@
 """
 
 from sower import _core
+from sower._compare import ComparedRun, Comparison, CurvePoint, compare
 from sower._options import Options, Progress
 from sower._plan import Entries, Plan
 from sower._problems import (
@@ -37,7 +38,10 @@ def cuda_device_count() -> int:
 
 
 __all__ = [
+    "ComparedRun",
+    "Comparison",
     "ConvergenceWarning",
+    "CurvePoint",
     "Deconvolution",
     "Divergence",
     "Entries",
@@ -49,6 +53,7 @@ __all__ = [
     "Result",
     "SowerWarning",
     "barycenter",
+    "compare",
     "cuda_device_count",
     "deconvolve",
     "estimate",

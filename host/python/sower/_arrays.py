@@ -1,6 +1,7 @@
 """Arrays of any library in, and arrays of the same kind out."""
 
 import sys
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -65,7 +66,8 @@ def as_floats(array: Any, name: str) -> Any:
     if library == "torch":
         return (array if as_it_is else array.double()).detach().resolve_neg().contiguous()
     if library == "cupy":
-        return array.astype(dtype if as_it_is else "float64", order="C", copy=False)
+        with array.device:
+            return array.astype(dtype if as_it_is else "float64", order="C", copy=False)
     return array if as_it_is else array.astype(float)
 
 
@@ -86,12 +88,21 @@ def as_column(array: Any, name: str) -> Any:
     return values
 
 
+def _on_its_device(array: Any) -> Any:
+    """torch and CuPy export only from the current device, whose stream they wait for."""
+    library = library_of(array)
+    if library == "torch":
+        return sys.modules["torch"].cuda.device(array.device)
+    return array.device if library == "cupy" else nullcontext()
+
+
 def view(array: Any, stream: int | None = None) -> _core.Array | None:
     """Through DLPack, whose producer orders its pending work before the stream's."""
     if array is None:
         return None
     if gpu_of(array) is not None:
-        return _core.Array(array.__dlpack__(stream=stream or _DEFAULT_STREAM))
+        with _on_its_device(array):
+            return _core.Array(array.__dlpack__(stream=stream or _DEFAULT_STREAM))
     return _core.Array(array if library_of(array) == "numpy" else array.__dlpack__())
 
 

@@ -60,12 +60,13 @@ class Call:
     def stored_fields(self) -> dict[str, Any]:
         return dict(_map_arrays(self.fields, on_host))
 
-    def run(self, options: Mapping[str, Any]) -> Any:
+    def run(self, options: Mapping[str, Any], **extra: Any) -> Any:
+        """`extra` goes to the library beside the options."""
         gpus = {gpu_of(array) for array in self.arrays()} - {None}
         if len(gpus) > 1:
             raise ValueError("the arrays are on several GPUs; move them to one")
         bar = Bar()
-        settings = for_core(options, gpus.pop() if gpus else None, bar)
+        settings = for_core(options, gpus.pop() if gpus else None, bar) | extra
         self._views = _map_arrays(self.fields, lambda array: view(array, options.get("stream")))
         cost = self.fields.get("cost")
         if isinstance(cost, str):

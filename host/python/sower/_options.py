@@ -6,9 +6,16 @@ import re
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal, TypedDict
 
+import numpy as np
+from numpy.typing import NDArray
+
 from sower._arrays import as_column, as_floats, on_host, view
+
+# By the id of each Progress whose callback is running. A Progress itself stays plain data.
+_FETCHERS: dict[int, Callable[[], NDArray[np.float64]]] = {}
 
 
 @dataclass(frozen=True)
@@ -26,11 +33,19 @@ class Progress:
     tolerance: float
     heartbeat: bool
 
+    @property
+    def weights(self) -> NDArray[np.float64]:
+        """nu as of the last report, or the prior before the first. Ask within the callback."""
+        fetch = _FETCHERS.get(id(self))
+        if fetch is None:
+            raise ValueError("a Progress has its weights only until its callback returns")
+        return fetch()
+
 
 class Options(TypedDict, total=False):
     """The keywords that every solver takes.
 
-    method: "auto" picks between "sinkhorn" and "multiscale"; "sgd" is the paper's.
+    method: "sgd" is the paper's; "auto" picks among it, "sinkhorn" and "multiscale".
     device: "auto", "cpu", "cuda" or "cuda:N". By default, that of the arrays. One that is named
         never falls back.
     stream: a cudaStream_t, as an integer. It must outlive the result.
@@ -39,7 +54,8 @@ class Options(TypedDict, total=False):
     certify: end with an exact check over all pairs, which is a proof where one is known.
     max_seconds, max_iterations, max_samples: limits at which the solve stops short.
     seed, threads: threads=0 takes every core.
-    step, step_scale, batch_size, report_every: for sgd, which they imply.
+    step, step_scale, block, batch_size, report_every: for sgd, which they imply. block is how many
+        draws are crossed: 1 is the paper's method, and by default the log step grows it.
     skip_tiles: for sinkhorn; False makes it evaluate every pair.
     warm_start: an earlier result on as many points, or its potentials.
     progress: True shows a bar. A function is called with each Progress, and cancels the solve by
@@ -61,6 +77,7 @@ class Options(TypedDict, total=False):
     threads: int
     step: Literal["log", "inverse", "sqrt"]
     step_scale: float | None
+    block: int | None
     batch_size: int | None
     report_every: int | None
     skip_tiles: bool
@@ -71,13 +88,14 @@ class Options(TypedDict, total=False):
     resume: bool
 
 
+METHODS = ("auto", "sgd", "sinkhorn", "multiscale")
 _CHOICES = {
-    "method": ("auto", "sgd", "sinkhorn", "multiscale"),
+    "method": METHODS,
     "precision": ("auto", "f32", "f64", "tf32"),
     "step": ("log", "inverse", "sqrt"),
 }
-_OF_SGD = ("step", "step_scale", "batch_size", "report_every")
-_COUNTS = ("max_iterations", "max_samples", "batch_size", "report_every")
+OF_SGD = ("step", "step_scale", "block", "batch_size", "report_every")
+_COUNTS = ("max_iterations", "max_samples", "block", "batch_size", "report_every")
 
 
 class Bar:
@@ -107,6 +125,16 @@ class Bar:
             print("\r" + self._line, file=sys.stderr, flush=True)
 
 
+def _tell(listener: Callable[[Progress], object], fields: dict[str, Any], fetch: Any) -> bool:
+    """Returns whether the listener cancels."""
+    progress = Progress(**fields)
+    _FETCHERS[id(progress)] = fetch
+    try:
+        return listener(progress) == "cancel"
+    finally:
+        del _FETCHERS[id(progress)]
+
+
 def for_core(options: Mapping[str, Any], gpu: int | None, bar: Bar) -> dict[str, Any]:
     """`gpu` is the device that the arrays are on."""
     if unknown := options.keys() - Options.__annotations__.keys():
@@ -119,7 +147,7 @@ def for_core(options: Mapping[str, Any], gpu: int | None, bar: Bar) -> dict[str,
     for key in _COUNTS:
         if isinstance(given.get(key), float) and given[key].is_integer():
             given[key] = int(given[key])
-    if (of_sgd := given.keys() & _OF_SGD) and given.setdefault("method", "sgd") != "sgd":
+    if (of_sgd := given.keys() & OF_SGD) and given.setdefault("method", "sgd") != "sgd":
         raise ValueError(f"{min(of_sgd)} has no effect without method='sgd'")
 
     device = str(given.get("device", "auto"))
@@ -139,7 +167,5 @@ def for_core(options: Mapping[str, Any], gpu: int | None, bar: Bar) -> dict[str,
         on_cpu = (on_host(as_floats(side, "warm_start")) for side in pair)
         given["warm_start"] = [view(as_column(side, "warm_start")) for side in on_cpu]
     listener = bar if given.get("progress") is True else given.get("progress")
-    given["listener"] = (
-        (lambda fields: listener(Progress(**fields)) == "cancel") if listener else None
-    )
+    given["listener"] = partial(_tell, listener) if listener else None
     return given

@@ -13,13 +13,42 @@ def _masses(points: Any, weights: Any) -> Any:
     return masses / masses.sum()
 
 
-def draw(result: Result, axes: Any) -> Any:
-    """Beyond two dimensions it shows the first two."""
+def _pyplot() -> Any:
     try:
         from matplotlib import pyplot
     except ImportError as error:
         raise ImportError("plots need matplotlib: pip install matplotlib") from error
-    axes = pyplot.subplots()[1] if axes is None else axes
+    return pyplot
+
+
+def draw_curves(races: list[list[Any]], tolerance: float) -> Any:
+    """A row for the runs of each problem."""
+    styles = {"sgd": "C1o-", "sinkhorn": "C0s-", "multiscale": "C2^-", "auto": "C4p-"}
+    figure = _pyplot().figure(figsize=(8, 3.2 * len(races)), layout="constrained")
+    for row, runs in zip(figure.subfigures(len(races), squeeze=False)[:, 0], races, strict=True):
+        errors, norms = row.subplots(1, 2, sharex=True)
+        for run in runs:
+            seconds, style = [point.seconds for point in run.curve], styles[run.method]
+            # An exact answer has an error of 0.
+            found = [max(point.true_error, 1e-16) for point in run.curve]
+            errors.loglog(seconds, found, style, ms=4, label=run.method)
+            norms.loglog(seconds, [point.gradient_norm for point in run.curve], style, ms=4)
+            if run.projected:
+                ends = [seconds[-1], run.seconds_to_tolerance], [found[-1], tolerance]
+                errors.loglog(*ends, style[:2] + "--", label=f"{run.method}, projected")
+        errors.axhline(tolerance, color="grey", linewidth=1, label="tolerance")
+        errors.set(xlabel="time (s)", ylabel=r"true error, KL($\nu^*$ | $\nu$)")
+        norms.set(xlabel="time (s)", ylabel="gradient norm")
+        errors.legend(fontsize="small")
+        first = runs[0]
+        shape = f", d = {first.dimension}" if first.dimension else ""
+        row.suptitle(f"{first.points} x {first.support_points} points{shape}, on {first.device}")
+    return figure
+
+
+def draw(result: Result, axes: Any) -> Any:
+    """Beyond two dimensions it shows the first two."""
+    axes = _pyplot().subplots()[1] if axes is None else axes
     weights, support = result._weights, result._support
     axes.set_title(f"{result.method}: {result.status}")
     if isinstance(result, Mixture) or support is None:

@@ -76,9 +76,12 @@ def _fields(
     }
 
 
-def _warn_about(result: Result, depth: int) -> None:
-    for message in result.warnings:
-        warnings.warn(message, SowerWarning, stacklevel=depth)
+def _warner(depth: int) -> Callable[[str], None]:
+    """Advice comes before a long solve, not after it. `depth` counts from the caller of run()."""
+    return lambda message: warnings.warn(message, SowerWarning, stacklevel=depth + 2)
+
+
+def _warn_if_short(result: Result, depth: int) -> None:
     if not result.converged:
         warnings.warn(
             f"stopped short ({result.status}) with error {result.error:.3g} "
@@ -89,8 +92,8 @@ def _warn_about(result: Result, depth: int) -> None:
 
 
 def _solve(kind: type[AnyResult], call: Call, options: Mapping[str, Any]) -> AnyResult:
-    result = kind(call, call.run(options))
-    _warn_about(result, depth=4)
+    result = kind(call, call.run(options, warn=_warner(depth=3)))
+    _warn_if_short(result, depth=4)
     return result
 
 
@@ -156,14 +159,14 @@ def sinkhorn_divergence(
     """`transport`, less half of each measure's transport to itself: 0 for equal measures."""
     fields = _fields(source, support, source_weights, prior, epsilon, None, cost=_cost(cost))
     whole = Call("sinkhorn_divergence", fields)
-    solved = whole.run(options)
+    solved = whole.run(options, warn=_warner(depth=2))
 
     def part(rows: Any, columns: Any, solution: Any) -> Result:
         call = replace(
             whole, task="transport", fields=fields | {"sources": (rows,), "support": columns}
         )
         result = Result(call, solution)
-        _warn_about(result, depth=4)
+        _warn_if_short(result, depth=4)
         return result
 
     first, second = fields["sources"][0], fields["support"]

@@ -1,4 +1,6 @@
-#include "bench/problems/known_problem.hpp"
+#include "host/compare/known_problem.hpp"
+
+#include "host/text.hpp"
 
 #include <algorithm>
 #include <numbers>
@@ -58,18 +60,29 @@ double kl_divergence(const std::vector<double>& answer, const std::vector<double
   return error;
 }
 
-KnownProblem with_answer(std::string name, EstimateProblem problem, double tolerance) {
-  const Options options{Sinkhorn{}, {.tolerance = tolerance}, Device::cpu()};
+KnownProblem with_answer(std::string name, EstimateProblem problem, const Proof& proof) {
+  const Options options{.method = Sinkhorn{},
+                        .stop = {.tolerance = proof.tolerance},
+                        .device = proof.options.device,
+                        .threads = proof.options.threads,
+                        .on_progress = proof.options.on_progress,
+                        .on_warning = proof.options.on_warning};
   const bool balanced = problem.eta == HUGE_VAL;
   const Solution exact =
       balanced ? transport({problem.source, problem.prior, problem.cost, problem.epsilon}, options)
                : estimate(problem, options);
-  if (!exact.summary().converged()) {
-    throw Error("the answer to " + name +
-                " was not found: " + std::string(sower::name(exact.summary().status)));
+  const Summary& summary = exact.summary();
+  if (!summary.certified || summary.error > proof.accepted) {
+    throw Error(text("the answer to ", name, " was not found: Sinkhorn ended as ",
+                     sower::name(summary.status), " with an error of ", summary.error, ", and ",
+                     proof.accepted, " is needed"));
   }
-  return {std::move(name), std::move(problem), exact.weights(), exact.summary().objective,
-          balanced ? exact.potentials().b : std::vector<double>()};
+  return {std::move(name),
+          std::move(problem),
+          exact.weights(),
+          summary.objective,
+          balanced ? exact.potentials().b : std::vector<double>(),
+          summary.error};
 }
 
 }  // namespace sower::problems

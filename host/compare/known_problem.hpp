@@ -1,6 +1,6 @@
 #pragma once
 
-// Seeded problems with known answers, for the benchmarks and the tests.
+// Seeded problems with known answers, for compare(), the benchmarks and the tests.
 
 #include <sower/sower.hpp>
 
@@ -41,14 +41,25 @@ struct KnownProblem {
   double objective = 0;
   /// Only for transport, whose answer is its prior: the support's potential.
   std::vector<double> potential{};
+  /// On the answer's own error.
+  double bound = 0;
 
   [[nodiscard]] double error_of(const Solution& fit) const {
     return kl_divergence(answer, fit.weights());
   }
 };
 
-/// With the answer of a certified solve on the CPU; an infinite eta means transport. Throws if
-/// that does not converge.
-KnownProblem with_answer(std::string name, EstimateProblem problem, double tolerance);
+/// How an answer is proven.
+struct Proof {
+  double tolerance = 0;
+  /// A solve that stops short will do if it has proven this much.
+  double accepted = tolerance;
+  /// Its device, threads and callbacks are used.
+  Options options{.device = Device::cpu()};
+};
+
+/// With the answer of a certified solve by Sinkhorn; an infinite eta means transport. Throws Error
+/// if that falls short.
+KnownProblem with_answer(std::string name, EstimateProblem problem, const Proof& proof);
 
 }  // namespace sower::problems

@@ -1,0 +1,149 @@
+"""Races of the methods against a problem's true answer."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, field, fields
+from itertools import groupby
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from sower._arrays import ArrayLike
+from sower._call import METRICS, Call
+from sower._options import METHODS, OF_SGD, Options
+from sower._plot import draw_curves
+from sower._problems import Cost, _cost, _fields, _number, _warner
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+@dataclass(frozen=True)
+class CurvePoint:
+    """One of a run's reports. `true_error` is KL(truth | nu), and `error` what the method said."""
+
+    seconds: float
+    pair_evaluations: int
+    true_error: float
+    gradient_norm: float
+    error: float
+
+
+@dataclass(frozen=True)
+class ComparedRun:
+    """One method on one problem. Its times leave out the scoring."""
+
+    method: str
+    points: int
+    support_points: int
+    dimension: int
+    epsilon: float
+    eta: float
+    device: str
+    solver: str
+    """The method that ran, which differs only for "auto"."""
+    status: str
+    seconds: float
+    pair_evaluations: int
+    true_error: float
+    truth_bound: float
+    """A proven bound on the truth's own error."""
+    seconds_to_tolerance: float | None
+    projected: bool
+    """Whether that time is projected from a run that stopped before it."""
+    warnings: list[str]
+    curve: list[CurvePoint] = field(repr=False)
+
+
+def _run_of(found: dict[str, Any]) -> ComparedRun:
+    curve = [CurvePoint(*point) for point in found["curve"]]
+    known = found["summary"] | found
+    known |= {"solver": found["summary"]["method"], "true_error": curve[-1].true_error}
+    return ComparedRun(**{one.name: known[one.name] for one in fields(ComparedRun)} | {"curve": curve})
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison:
+    """The runs, problem by problem. Printed, it is a table."""
+
+    runs: list[ComparedRun]
+    tolerance: float
+    cancelled: bool
+    _table: str
+
+    def __repr__(self) -> str:
+        return self._table.rstrip()
+
+    @property
+    def report(self) -> dict[str, Any]:
+        """As `sower compare --report` writes it."""
+        runs = [asdict(run) for run in self.runs]
+        return {"tolerance": self.tolerance, "cancelled": self.cancelled, "runs": runs}
+
+    def plot(self) -> Any:
+        """A matplotlib figure of the true error and the gradient norm against time."""
+        races = groupby(self.runs, lambda run: (run.points, run.dimension))
+        return draw_curves([list(runs) for _, runs in races], self.tolerance)
+
+
+def _counts(given: int | Iterable[int], name: str) -> list[int]:
+    values = np.atleast_1d(list(given) if isinstance(given, Iterable) else given)
+    if values.dtype.kind not in "iuf" or values.ndim > 1 or np.any(values % 1 != 0):
+        raise ValueError(f"{name} is {given!r}; it must be a whole number, or a list of them")
+    return [int(value) for value in values]
+
+
+def compare(
+    source: ArrayLike = None,
+    support: ArrayLike = None,
+    source_weights: ArrayLike = None,
+    prior: ArrayLike = None,
+    epsilon: float | None = None,
+    eta: float | None = None,
+    *,
+    points: int | Iterable[int] | None = None,
+    dimension: int | Iterable[int] | None = None,
+    methods: str | Sequence[str] = ("sgd", "sinkhorn", "multiscale"),
+    cost: Cost = "sqeuclidean",
+    cost_matrix: ArrayLike = None,
+    **options: Unpack[Options],
+) -> Comparison:
+    """Races the methods on a problem of `estimate`, on the GPU where there is one.
+
+    Args:
+        source ... eta, cost, cost_matrix: as for `estimate`. The truth is a proven solve, which no
+            limit applies to.
+        points, dimension: in place of data, made problems with known answers, of each of these
+            sizes in each of these dimensions (by default 3).
+        methods: of "sgd", "sinkhorn", "multiscale" and "auto".
+        options: see `sower.Options`. `tolerance` is the true error that they race to, 1e-4 by
+            default. The limits are for each run; without any, a run gets 60 seconds.
+    """
+    names = [name.strip() for name in methods.split(",")] if isinstance(methods, str) else [*methods]
+    if unknown := [name for name in names if name not in METHODS]:
+        raise ValueError(f"methods has {unknown[0]!r}; each must be one of {', '.join(METHODS)}")
+    if "method" in options:
+        raise ValueError("a comparison takes methods, not method")
+    if "sgd" not in names and (idle := [key for key in OF_SGD if options.get(key) is not None]):
+        raise ValueError(f"{idle[0]} has no effect without 'sgd' among the methods")
+    if points is None:
+        if dimension is not None:
+            raise ValueError("dimension needs points")
+        if source is None and cost_matrix is None:
+            raise ValueError("there is no problem; give points, or a source and a support")
+        problem = _fields(source, support, source_weights, prior, epsilon, eta)
+        problem["cost"] = _cost(cost, cost_matrix)
+    else:
+        data = (source, support, source_weights, prior, cost_matrix)
+        if any(given is not None for given in data) or cost != METRICS[0]:
+            raise ValueError("points makes its own problems, so no data or cost can be given")
+        problem = {
+            "points": _counts(points, "points"),
+            "dimensions": _counts(3 if dimension is None else dimension, "dimension"),
+            "epsilon": _number(epsilon, "epsilon"),
+            "eta": _number(eta, "eta"),
+        }
+    found = Call("compare", problem).run(options, methods=names, warn=_warner(depth=2))
+    runs = [_run_of(run) for run in found["runs"]]
+    return Comparison(runs, found["tolerance"], found["cancelled"], found["table"])

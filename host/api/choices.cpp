@@ -144,7 +144,7 @@ bool sampling_is_fastest(const Problem& problem, const Options& options,
   constexpr double kFewestPasses = 0.55;
   constexpr double kMostPasses = 2.2;
   // The pairs that a point needs, over its variance in nu from one pair and the tolerance.
-  constexpr double kPairsPerVariance = 2.5;
+  constexpr double kPairsPerVariance = 0.67;
   // Each of these means something else to sgd, or is better served by sweeps.
   const bool for_sweeps = options.certify || options.warm_start || options.stop.max_iterations ||
                           options.stop.max_samples || options.precision == Precision::f64;

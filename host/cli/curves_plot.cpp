@@ -168,7 +168,7 @@ void draw_race(Drawing& page, Spot cell, std::span<const ComparedRun> runs, doub
   LogAxis seconds;
   LogAxis errors;
   LogAxis norms;
-  errors.include(goal);
+  errors.include(goal / 2);
   for (const ComparedRun& run : runs) {
     if (run.projected) seconds.include(*run.seconds_to_tolerance);
     for (const CurvePoint& point : run.curve) {

@@ -201,7 +201,7 @@ class SgdSolver {
     error_ = first.fit.error;
     judge_.begin(std::move(first), warm);
     if (!warm || schedule_.additive()) return std::nullopt;
-    if (error_ <= settings_.tolerance && !settings_.certify) {
+    if (error_ <= settings_.tolerance && !settings_.certify && !problem_.mixing) {
       monitor_.report(judge_.result());
       return Status::converged;
     }
@@ -245,7 +245,9 @@ class SgdSolver {
     if (stop.max_samples || stop.max_seconds || stop.max_iterations)
       return stop.max_samples.value_or(kNoLimit);
     // A crossed draw costs more and does more, so there are fewer.
-    return std::max(Index{1} << 24, points() << (schedule_.crossed() ? 13 : 18));
+    constexpr Index kMostSaving = 32;
+    return std::max(Index{1} << 24,
+                    (points() << 18) / std::min(schedule_.block(kNoLimit), kMostSaving));
   }
 
   [[nodiscard]] bool out_of_budget() const {
@@ -271,13 +273,15 @@ class SgdSolver {
   void advance() {
     monitor_.poll();
     const Index block = schedule_.block(seen());
-    const Index batch = schedule_.batch_size(seen());
+    Index batch = schedule_.batch_size(seen());
     Index samples = most_samples() - samples_;
     Index batches = 0;
     if (batches_are_cut()) {
+      // It counts as one, and runs as batches of the usual size.
       const Index rest_of_batch = batch - samples_ % batch;
       samples = std::min({samples, rest_of_batch, schedule_.longest_launch(seen())});
       batches = samples == rest_of_batch || samples == most_samples() - samples_ ? 1 : 0;
+      batch = schedule_.usual_batch_size(seen());
     } else {
       const std::optional<Index>& every = options_.report_every;
       batches = std::min({every ? *every - monitor_.progress().iterations % *every
@@ -426,8 +430,9 @@ class SgdSolver {
   }
 
   Fit conclude(Status status) {
-    // A limit is not why a solve that was moving away has no answer.
-    if (judge_.lost_checks() > 0 && status != Status::cancelled && status != Status::stalled)
+    // A limit is not why an additive step that was moving away has no answer. A log step is an
+    // average, which is noisy at first but does not run away.
+    if (schedule_.additive() && judge_.lost_checks() > 0 && status != Status::cancelled)
       status = Status::diverged;
     Fit fit = result_of(status);
     try {

@@ -27,6 +27,7 @@ Assessment SgdJudge::assess(const SgdProbing& with, DualPoint point, Index pairs
            .error = error,
            .gradient_norm = seen.gradient_norm},
           seen.cautious_error(problem_) + seen.outlier_error,
+          seen.likely_error(problem_),
           exact};
 }
 
@@ -74,15 +75,18 @@ bool SgdJudge::is_finite(const DualPoint& point) const {
 void SgdJudge::begin(Assessment start, bool warm) {
   start_size_ = size_of(start.fit.point);
   start_residual_ = start.residual;
+  start_least_error_ = start.least_error;
   warm_ = warm;
   kept_ = std::move(start.fit);
   kept_is_current_ = true;
 }
 
 void SgdJudge::record(Assessment checked, bool converged) {
+  // Noise makes the residuals of an iterate large beside its error, so either measure will do.
+  kept_is_current_ =
+      converged || checked.residual <= start_residual_ || checked.fit.error <= start_least_error_;
   const bool lost = checked.residual > std::max(1.0, kLostFactor * start_residual_);
-  lost_checks_ = lost && !converged ? lost_checks_ + 1 : 0;
-  kept_is_current_ = converged || checked.residual <= start_residual_;
+  lost_checks_ = lost && !kept_is_current_ ? lost_checks_ + 1 : 0;
   if (kept_is_current_) kept_ = std::move(checked.fit);
 }
 
@@ -132,6 +136,7 @@ void SgdJudge::persist(Archive& archive) {
   archive.on_support("sgd.last_log_nu", last_.log_nu);
   archive.number("sgd.start_size", start_size_);
   archive.number("sgd.start_residual", start_residual_);
+  archive.number("sgd.start_least_error", start_least_error_);
   archive.number("sgd.warm", warm_);
   archive.number("sgd.lost_checks", lost_checks_);
 }

@@ -9,6 +9,8 @@ struct Assessment {
   Fit fit;
   /// The size of its residuals alone, by which it compares with the start.
   double residual = kInfinity;
+  /// The least error that the residuals suggest.
+  double least_error = 0;
   /// Whether the probes met the whole other side, so that the solve may stop on it.
   bool exact = false;
 };
@@ -65,6 +67,7 @@ class SgdJudge {
   Landmark last_;
   double start_size_ = 0;
   double start_residual_ = kInfinity;
+  double start_least_error_ = 0;
   bool warm_ = false;
   Index lost_checks_ = 0;
 };

@@ -123,8 +123,7 @@ Index SgdSchedule::longest_launch(Index seen) const {
                            draws);
 }
 
-Index SgdSchedule::batch_size(Index seen) const {
-  if (options_.batch_size) return *options_.batch_size;
+Index SgdSchedule::usual_batch_size(Index seen) const {
   const Index draws = block(seen);
   // Additive steps that collide add up their stale increments, so collisions must be rare.
   const Index fewest = std::min(problem_.source.count, problem_.support.count);

@@ -25,7 +25,10 @@ class SgdSchedule {
   [[nodiscard]] double steps_in_last_half(Index seen) const;
 
   [[nodiscard]] Index block(Index seen) const;
-  [[nodiscard]] Index batch_size(Index seen) const;
+  [[nodiscard]] Index usual_batch_size(Index seen) const;
+  [[nodiscard]] Index batch_size(Index seen) const {
+    return options_.batch_size.value_or(usual_batch_size(seen));
+  }
   /// The most samples in one launch, however large the batch: a moment's work.
   [[nodiscard]] Index longest_launch(Index seen) const;
   /// How many batches go between two reductions of S, at which the solve can also be stopped.

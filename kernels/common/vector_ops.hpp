@@ -156,7 +156,9 @@ SOWER_HD double kl_term(double log_p, double log_q) {
   if (log_q == -kInfinity) return kInfinity;
   const double r = log_p - log_q;
   if (std::fabs(r) < 0.01) {
-    return std::exp(log_q) * r * r * (1.0 / 2 + r * (1.0 / 3 + r * (1.0 / 8 + r / 30)));
+    // To the last bit, since a proven bound must not come out too small.
+    const double tail = 1.0 / 30 + r * (1.0 / 144 + r * (1.0 / 840 + r / 5760));
+    return std::exp(log_q) * r * r * (1.0 / 2 + r * (1.0 / 3 + r * (1.0 / 8 + r * tail)));
   }
   return std::exp(log_p) * (r - 1) + std::exp(log_q);
 }

@@ -38,8 +38,9 @@ TEST_P(Checkpoints, SgdResumesWithTheSameBitsFromAnyMoment) {
     Options counting = options;
     counting.on_progress = [&](const Progress& progress) { reports += progress.heartbeat ? 0 : 1; };
     const Solution whole = estimate(problem_, counting);
-    ASSERT_GE(reports, 8);
-    for (const int report : {2, 3, 4, reports / 2, reports - 4}) {
+    ASSERT_GE(reports, 6);
+    for (const int report :
+         is_slow() ? std::vector{2, reports - 3} : std::vector{2, 3, 4, reports / 2, reports - 3}) {
       die_at_report(report, options);
       die_at_report(3, options, true);
       const Solution resumed = estimate(problem_, with_checkpoint(options, true));

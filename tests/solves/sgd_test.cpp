@@ -107,7 +107,7 @@ TEST_P(Sampling, TheGradientNormIsWithinAQuarterWithOrWithoutAListener) {
   for (double& weight : uneven) weight = std::pow(random.uniform(), -0.8);
   for (const std::int64_t block : {1, 64}) {
     Options options{Sgd{.block = block},
-                    {.tolerance = 1e-9, .max_samples = 2600 * (block > 1 ? 40 : 100)}};
+                    {.tolerance = 1e-9, .max_samples = 2600 * (block > 1 ? 40 : 2000)}};
     const Solution unheard = estimate(problem, options);
     EXPECT_NEAR(unheard.summary().gradient_norm / true_gradient_norm(problem, unheard), 1, 0.25);
 
@@ -115,8 +115,9 @@ TEST_P(Sampling, TheGradientNormIsWithinAQuarterWithOrWithoutAListener) {
     double heard = 0;
     options.on_progress = [&](const Progress& progress) {
       heard = progress.gradient_norm;
-      return !progress.heartbeat && progress.samples > 2600 * 20 ? Verdict::cancel
-                                                                 : Verdict::proceed;
+      return !progress.heartbeat && 2 * progress.samples > options.stop.max_samples
+                 ? Verdict::cancel
+                 : Verdict::proceed;
     };
     const Solution cancelled = estimate(problem, options);
     EXPECT_NEAR(heard / true_gradient_norm(problem, cancelled), 1, 0.25);

@@ -34,7 +34,7 @@ def cuda_flags(nvcc: str) -> list[str]:
     return [
         *("-x", "cuda", "--cuda-host-only", "-nocudalib", "-Wno-unknown-cuda-version"),
         *(f"--cuda-path={toolkit}", f"-isystem{toolkit}/include/cccl"),
-        *("-std=c++20", "-I.", "-Iinclude", "-D__CUDA_ARCH_LIST__=900"),
+        *("-std=c++20", "-I.", "-Iinclude"),
     ]
 
 

@@ -51,7 +51,7 @@ void skipping(const Run& run) {
 
 /// A method is stopped once it cannot be the best.
 void automatic(const Run& run, int dimension) {
-  for (const int log_points : {10, 12, 13, 14, 15, 16, 18, 20}) {
+  for (const int log_points : {10, 12, 13, 14, 15, 16, 18}) {
     if (quick() && log_points > 10) break;
     const auto known = usual_problem(log_points, dimension);
     double worst = 0;

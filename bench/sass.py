@@ -48,7 +48,9 @@ def main() -> None:
     for name, body in re.findall(
         r"Function : (.*?)\n(.*?)\.{10}", dump(sys.argv[1], "-sass"), re.DOTALL
     ):
-        if form := re.search(r"sum_pairs<float, \S*NarrowTiles<float, \S*Form\)([013]), 128>, 0>", name):
+        if form := re.search(
+            r"sum_pairs<float, \S*NarrowTiles<float, \S*Form\)([013]), 128>, 0>", name
+        ):
             label = {"0": "product", "1": "squared", "3": "manhattan"}[form[1]]
             print(f"d <= 3, {label} form: {per_pair(body):.2f} instructions a pair")
         if re.search(r"cross_draws<float, \S*NarrowTiles<float, \S*Form\)0,", name):

@@ -11,6 +11,9 @@ add_library(sower_cpu OBJECT
   cpu/thread_pool.cpp)
 target_link_libraries(sower_cpu PUBLIC sower_internal hwy::hwy)
 join_sources_by_folder(sower_cpu)
+# GCC would emit one exponential after another, and each would wait on its own chain.
+set_source_files_properties(cpu/crossed_simd.cpp PROPERTIES
+  COMPILE_OPTIONS "$<$<CXX_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")
 # The file readers have a copy, and a program with both links only one.
 set_source_files_properties(cpu/thread_pool.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 

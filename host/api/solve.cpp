@@ -238,7 +238,7 @@ SolvedState solve_to_state(Request request, const Options& options,
                            std::shared_ptr<Backend> backend) {
   const Ranks ranks(options.communicator);
   return ranks.together([&] {
-    const SolvedState state = solve_on(ranks, request, options, std::move(backend));
+    SolvedState state = solve_on(ranks, request, options, std::move(backend));
     state->backend->retire();
     return state;
   });

@@ -12,6 +12,9 @@ namespace {
 /// many epsilon.
 constexpr double kFarDeviations = 6;
 constexpr double kFarEpsilons = 24;
+/// And by this many times as much as those that are too many to be far, so that the edge of a
+/// cloud does not count.
+constexpr double kTimesTheRest = 2;
 constexpr Index kMostFarPoints = 256;
 /// They are never more than a small part of a side, or their updates would be a sweep.
 constexpr Index kPointsPerFarPoint = 16;
@@ -31,7 +34,7 @@ Vec mark_far(const Cloud& cloud, const Vec& potential, double epsilon) {
   const double deviation = 2 * weighted_sum(uniform, excess);
   const double least = std::max(kFarDeviations * deviation, kFarEpsilons * epsilon);
   if (!(largest(excess) > least)) return {};
-  Vec marks = mark_above(excess, std::max(least, threshold_for(excess, most)));
+  Vec marks = mark_above(excess, std::max(least, kTimesTheRest * threshold_for(excess, most)));
   return sum(marks) > 0 ? std::move(marks) : Vec();
 }
 

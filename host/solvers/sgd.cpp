@@ -18,8 +18,7 @@ namespace {
 constexpr Index kStartDraws = 64;
 constexpr Index kWarmStartDraws = 512;
 constexpr Index kFirstStageVisits = 4;
-/// A stage ends when the pairs have grown by this factor. Two stages are the last half of the run,
-/// which is what gets averaged.
+/// A stage ends when the pairs have grown by this factor. Two stages are the last half of the run.
 constexpr double kStageGrowth = 1.4142;
 /// A stage that can end the solve is cut or stretched, within these, to where it should.
 constexpr double kLeastStageGrowth = 1.15;
@@ -374,7 +373,7 @@ class SgdSolver {
     if (monitor_.iterations_left() <= 0) return Status::max_iterations;
 
     judge_.end_stage(std::move(point));
-    average_.begin_stage();
+    average_.begin_stage(schedule_.memory());
     const double needed = pairs_needed() / pairs;
     const bool aims = schedule_.crossed() && needed < kMostStageGrowth;
     stage_end_ =

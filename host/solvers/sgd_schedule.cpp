@@ -92,6 +92,14 @@ float SgdSchedule::largest_step() const {
                                       : kLargest);
 }
 
+/// Weights that grow like the work have a quarter less noise than the last half alone, and forget
+/// the start like 1 / n^2. That is too slow where the start takes long to leave.
+double SgdSchedule::memory() const {
+  constexpr double kMemory = 0.65;
+  constexpr double kLargestScale = 10;
+  return crossed() && rule_ == StepRule::log_inverse && step_scale_ <= kLargestScale ? kMemory : 0;
+}
+
 double SgdSchedule::steps_in_last_half(Index seen) const {
   const double pairs = static_cast<double>(seen) / static_cast<double>(points_);
   const double capped = largest_step() * pairs / 2 / static_cast<double>(block(seen / 2));

@@ -21,6 +21,8 @@ class SgdSchedule {
   [[nodiscard]] double step_scale() const { return step_scale_; }
   [[nodiscard]] float largest_step() const;
 
+  /// For TailAverage::begin_stage().
+  [[nodiscard]] double memory() const;
   /// About the sum of a point's log steps g over the last half of the work.
   [[nodiscard]] double steps_in_last_half(Index seen) const;
 

@@ -18,7 +18,11 @@ void TailAverage::add(const DualPoint& point, Index samples) {
   current_ = {blend(current_.mean, current_.samples, point, samples), current_.samples + samples};
 }
 
-void TailAverage::begin_stage() { earlier_ = std::exchange(current_, {}); }
+void TailAverage::begin_stage(double memory) {
+  earlier_.samples = static_cast<Index>(memory * static_cast<double>(earlier_.samples));
+  if (earlier_.samples > 0) add(earlier_.mean, earlier_.samples);
+  earlier_ = std::exchange(current_, {});
+}
 
 DualPoint TailAverage::mean() const {
   return blend(earlier_.mean, earlier_.samples, current_.mean, current_.samples);

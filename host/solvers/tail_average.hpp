@@ -4,11 +4,12 @@
 
 namespace sower {
 
-/// The mean of sgd's iterates over the last two stages.
+/// The mean of sgd's iterates over the last two stages, and over older ones with fading weight.
 class TailAverage {
  public:
   void add(const DualPoint& point, Index samples);
-  void begin_stage();
+  /// The stages before the one that ends keep `memory` of their weight: 0 forgets them.
+  void begin_stage(double memory);
 
   [[nodiscard]] bool empty() const { return earlier_.samples + current_.samples == 0; }
   [[nodiscard]] DualPoint mean() const;

@@ -22,7 +22,9 @@ def test_made_problems_match_the_commands_report(tmp_path):
     assert len(race.plot().axes) == 4
     assert pickle.loads(pickle.dumps(race)) == race
 
-    words = f"compare --points 200 --dimension 8 --methods sgd --block 16 --report {tmp_path}/r.json"
+    words = (
+        f"compare --points 200 --dimension 8 --methods sgd --block 16 --report {tmp_path}/r.json"
+    )
     subprocess.run([sys.executable, "-m", "sower", *words.split()], check=True, capture_output=True)
     theirs, ours = json.loads((tmp_path / "r.json").read_text())["runs"][0], race.report["runs"][0]
     assert ours.keys() == theirs.keys() and ours["curve"][0].keys() == theirs["curve"][0].keys()

@@ -39,6 +39,12 @@ def test_the_manuals_blocks_run(root, page):
     assert isinstance(names["fit"], sower.Result) and names["fit"].converged
 
 
+def test_the_comparison_of_the_manual_runs(root):
+    names = {}
+    exec(*python_blocks(root / "docs/compare.md"), names)
+    assert all(run.seconds_to_tolerance for run in names["race"].runs)
+
+
 def test_the_gaussian_mixture_is_recovered(root):
     pytest.importorskip("torch")
     found = np.array(re.findall(r"-?\d\.\d+", run_example(root, "gaussian_mixture.py")), float)

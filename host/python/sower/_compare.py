@@ -59,8 +59,8 @@ class ComparedRun:
 def _run_of(found: dict[str, Any]) -> ComparedRun:
     curve = [CurvePoint(*point) for point in found["curve"]]
     known = found["summary"] | found
-    known |= {"solver": found["summary"]["method"], "true_error": curve[-1].true_error}
-    return ComparedRun(**{one.name: known[one.name] for one in fields(ComparedRun)} | {"curve": curve})
+    known.update(solver=found["summary"]["method"], true_error=curve[-1].true_error, curve=curve)
+    return ComparedRun(**{one.name: known[one.name] for one in fields(ComparedRun)})
 
 
 @dataclass(frozen=True, repr=False)
@@ -120,7 +120,9 @@ def compare(
         options: see `sower.Options`. `tolerance` is the true error that they race to, 1e-4 by
             default. The limits are for each run; without any, a run gets 60 seconds.
     """
-    names = [name.strip() for name in methods.split(",")] if isinstance(methods, str) else [*methods]
+    names = (
+        [name.strip() for name in methods.split(",")] if isinstance(methods, str) else [*methods]
+    )
     if unknown := [name for name in names if name not in METHODS]:
         raise ValueError(f"methods has {unknown[0]!r}; each must be one of {', '.join(METHODS)}")
     if "method" in options:

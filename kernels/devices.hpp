@@ -11,8 +11,10 @@ namespace sower::kernels {
 std::unique_ptr<Backend> make_reference_backend();
 
 /// For one AVX2 core. The same figures for any thread count keep a solve's path the same.
-inline constexpr Capabilities kCpuCapabilities{
-    .pairs_per_second = 3.5e9, .samples_per_second = 1e8, .double_penalty = 3, .largest_block = 2048};
+inline constexpr Capabilities kCpuCapabilities{.pairs_per_second = 3.5e9,
+                                               .samples_per_second = 1e8,
+                                               .double_penalty = 3,
+                                               .largest_block = 2048};
 
 /// `capability` is 10 * major + minor, and `double_ratio` how many times slower doubles are.
 constexpr Capabilities gpu_capabilities(int multiprocessors, int capability, int double_ratio) {

@@ -120,9 +120,17 @@ Fit SgdJudge::conclude(const SgdProbing& with, Index pairs_seen, bool as_it_is, 
   const bool doubtful = !as_it_is && !warm_ && !problem_.is_transport();
   if (doubtful && kept_.error > kDoubtfulError && prior_fits_better(with)) {
     warn("sgd found nothing better than the prior, and returns that");
-    constexpr Index kDraws = 512;
-    Vec zeros = filled(problem_.backend(), problem_.support.count, 0);
-    Vec a = sketch_rows(problem_, zeros, kDraws, with.passes, with.random);
+    // The noise of a sketch would count as the prior's error.
+    constexpr Index kFewestDraws = 512;
+    const Cloud& support = problem_.support;
+    const Index draws = std::max(kFewestDraws, 4 * with.spare_pairs / problem_.source.count);
+    Vec zeros = filled(problem_.backend(), support.count, 0);
+    Vec a = draws < support.count
+                ? sketch_rows(problem_, zeros, draws, with.passes, with.random)
+                : with.passes.onto_source(
+                      problem_.source, support,
+                      with_weights(log_target(problem_, zeros), zeros, problem_.epsilon));
+    fill_gaps(a, problem_.source.weights);
     kept_ = assess(with, {std::move(a), std::move(zeros)}, pairs_seen).fit;
   }
   return std::move(kept_);

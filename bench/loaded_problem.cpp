@@ -33,16 +33,18 @@ std::function<void()> Loaded::steps(Index samples, Index batch, Index block) {
   };
 }
 
-Loaded load_clouds(std::unique_ptr<Backend> backend, Index points, int dimension, double epsilon,
-                   double first_weight) {
+Clouds make_clouds(Index points, int dimension, double first_weight) {
   problems::Random random(1);
   std::vector<double> weights(points, 1);
   weights[0] = first_weight;
-  const Measure source{{problems::blobs(points, dimension, random), dimension}, weights};
-  return {std::move(backend),
-          source,
-          {{problems::uniform_cube(points, dimension, random), dimension}, weights},
-          epsilon};
+  return {{{problems::blobs(points, dimension, random), dimension}, weights},
+          {{problems::uniform_cube(points, dimension, random), dimension}, weights}};
+}
+
+Loaded load_clouds(std::unique_ptr<Backend> backend, Index points, int dimension, double epsilon,
+                   double first_weight) {
+  const Clouds clouds = make_clouds(points, dimension, first_weight);
+  return {std::move(backend), clouds.source, clouds.support, epsilon};
 }
 
 }  // namespace sower::bench

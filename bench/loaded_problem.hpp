@@ -27,7 +27,15 @@ class Loaded {
   std::optional<Stepper> stepper_;
 };
 
+struct Clouds {
+  Measure source;
+  Measure support;
+};
+
 /// Blobs against a uniform cube. The first point of each has that weight, and the others 1.
+Clouds make_clouds(Index points, int dimension, double first_weight = 1);
+
+/// Of make_clouds().
 Loaded load_clouds(std::unique_ptr<Backend> backend, Index points, int dimension, double epsilon,
                    double first_weight = 1);
 

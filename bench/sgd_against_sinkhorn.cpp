@@ -14,7 +14,7 @@ void sgd_million_points(const Run& run, int dimension) {
   const Options options{Sgd{}, {.tolerance = goal}};
   if (run.on_gpu()) scored_run(known, options, run.backend());  // loads the kernels
   const std::shared_ptr<kernels::Backend> backend = run.backend();
-  const ComparedRun sgd = scored_run(known, options, backend);
+  const ComparedRun sgd = race_to(goal, known, options, backend);
   const CurvePoint* reached = first_within(sgd, goal);
   if (reached == nullptr) throw Error(text("it ended at ", sgd.curve.back().true_error));
   const Projection dense = project_sinkhorn(run, known, goal, false);

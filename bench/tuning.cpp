@@ -23,10 +23,11 @@ struct Sweep {
 /// From an eighth of the default to eight times it.
 void sweep_launches(const Run& run, const Sweep& sweep, int dimension) {
   const Index points = Index{1} << log_size(sweep.log_points);
+  const Clouds clouds =
+      make_clouds(points, dimension, std::max(1.0, sweep.share * static_cast<double>(points)));
   const auto seconds_with = [&](const LaunchTuning& tuning) {
-    Loaded loaded =
-        load_clouds(run.backend(0, tuning), points, dimension, problems::usual_epsilon(dimension),
-                    std::max(1.0, sweep.share * static_cast<double>(points)));
+    Loaded loaded(run.backend(0, tuning), clouds.source, clouds.support,
+                  problems::usual_epsilon(dimension));
     const Index samples = (quick() ? 1 : 16) * points;
     return best_seconds(
         5, {sweep.block > 0 ? loaded.steps(samples, points, sweep.block) : loaded.pass()})[0];

@@ -41,6 +41,8 @@ struct Capabilities {
   /// Of crossed draws. A smaller block leaves part of a tile idle, and a larger one is no faster.
   Index smallest_block = 32;
   Index largest_block = 1024;
+  /// The draws that must be in flight, singly or in the smallest blocks, to reach those rates.
+  Index draws_to_fill = 1;
 };
 
 enum class Direction : std::uint8_t { to_device, to_host, within_device };

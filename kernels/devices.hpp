@@ -26,7 +26,8 @@ constexpr Capabilities gpu_capabilities(int multiprocessors, int capability, int
           .samples_per_second = kSamplesPerMultiprocessor * multiprocessors,
           .double_penalty = 3.0 * double_ratio,
           .smallest_block = 128,
-          .largest_block = 512};
+          .largest_block = 512,
+          .draws_to_fill = LaunchTuning{}.sample_threads_per_multiprocessor * multiprocessors};
 }
 
 /// 0 threads means every core that the process may use. Tests give it a GPU's capabilities, to see

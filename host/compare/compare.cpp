@@ -21,8 +21,6 @@ constexpr double kDefaultSecondsPerRun = 60;
 constexpr double kTruthShare = 1e-4;
 constexpr double kLargestTruthShare = 1e-2;
 constexpr double kFinestTruth = 1e-14;
-/// `converged` allows an estimate this many tolerances.
-constexpr double kEstimateSlack = 3;
 /// sgd's error falls like 1 / time, once it is this small.
 constexpr double kLargestProjectedError = 0.01;
 
@@ -106,11 +104,7 @@ class Comparer {
       Options options = options_;
       options.method = method;
       warm_up(known, options);
-      ComparedRun& run = result_.runs.emplace_back(scored_run(known, options));
-      if (run.summary.converged() && first_within(run, goal()) == nullptr) {
-        options.stop.tolerance = goal() / kEstimateSlack;
-        run = scored_run(known, options);
-      }
+      ComparedRun& run = result_.runs.emplace_back(race_to(goal(), known, options));
       if (const CurvePoint* reached = first_within(run, goal())) {
         run.seconds_to_tolerance = reached->seconds;
       } else if (!result_.cancelled && was_stopped_by_a_limit(run.summary.status)) {

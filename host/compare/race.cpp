@@ -45,6 +45,17 @@ ComparedRun scored_run(const problems::KnownProblem& known, const Options& optio
   return run;
 }
 
+ComparedRun race_to(double goal, const problems::KnownProblem& known, Options options,
+                    const std::shared_ptr<kernels::Backend>& backend) {
+  // `converged` allows an estimate this many tolerances.
+  constexpr double kEstimateSlack = 3;
+  options.stop.tolerance = goal;
+  ComparedRun run = scored_run(known, options, backend);
+  if (!run.summary.converged() || first_within(run, goal) != nullptr) return run;
+  options.stop.tolerance = goal / kEstimateSlack;
+  return scored_run(known, options, backend);
+}
+
 const CurvePoint* first_within(const ComparedRun& run, double goal) {
   const auto found = std::ranges::find_if(
       run.curve, [goal](const CurvePoint& point) { return point.true_error <= goal; });

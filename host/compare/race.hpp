@@ -13,6 +13,10 @@ std::string name_of(const Method& method);
 ComparedRun scored_run(const problems::KnownProblem& known, const Options& options,
                        std::shared_ptr<kernels::Backend> backend = nullptr);
 
+/// scored_run() at the tolerance `goal`, and again at a tighter one if it converged short of it.
+ComparedRun race_to(double goal, const problems::KnownProblem& known, Options options,
+                    const std::shared_ptr<kernels::Backend>& backend = nullptr);
+
 /// The first point of the curve that is within `goal`, or null.
 const CurvePoint* first_within(const ComparedRun& run, double goal);
 

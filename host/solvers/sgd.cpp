@@ -281,14 +281,15 @@ class SgdSolver {
     if (batches_are_cut()) {
       // It counts as one, and runs as batches of the usual size.
       const Index rest_of_batch = batch - samples_ % batch;
-      samples = std::min({samples, rest_of_batch, schedule_.longest_launch(seen())});
-      batches = samples == rest_of_batch || samples == most_samples() - samples_ ? 1 : 0;
       batch = schedule_.usual_batch_size(seen());
+      samples = std::min({samples, rest_of_batch, schedule_.longest_launch(seen()),
+                          batch * schedule_.most_batches(seen(), batch)});
+      batches = samples == rest_of_batch || samples == most_samples() - samples_ ? 1 : 0;
     } else {
       const std::optional<Index>& every = options_.report_every;
       batches = std::min({every ? *every - monitor_.progress().iterations % *every
                                 : schedule_.batches_between_reductions(seen()),
-                          schedule_.most_batches(seen()), monitor_.iterations_left()});
+                          schedule_.most_batches(seen(), batch), monitor_.iterations_left()});
       samples = std::min(samples, batches * batch);
       if (!options_.batch_size && !every) {
         samples = std::min(samples, block * kernels::divide_up(stage_end_ - pairs_, block * block));

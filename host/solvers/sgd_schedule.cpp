@@ -127,8 +127,12 @@ Index SgdSchedule::longest_launch(Index seen) const {
                               device_.pairs_per_second;
   const double seconds = (1 + dimension / 8) / device_.samples_per_second +
                          static_cast<double>(draws - 1) * pair_seconds;
-  return kernels::round_up(static_cast<Index>(std::max(1.0, kLongestLaunchSeconds / seconds)),
-                           draws);
+  // About one draw a point is in flight, so a small problem keeps only a part of a GPU busy.
+  const Index to_fill = device_.draws_to_fill * kernels::divide_up(draws, device_.smallest_block);
+  const double busy =
+      device_.gpu ? std::min(1.0, static_cast<double>(points_) / static_cast<double>(to_fill)) : 1;
+  return kernels::round_up(
+      static_cast<Index>(std::max(1.0, busy * kLongestLaunchSeconds / seconds)), draws);
 }
 
 Index SgdSchedule::usual_batch_size(Index seen) const {
@@ -150,10 +154,10 @@ Index SgdSchedule::batches_between_reductions(Index seen) const {
                   std::min(std::max(points_, stale), kMostSamples) / batch);
 }
 
-Index SgdSchedule::most_batches(Index seen) const {
+Index SgdSchedule::most_batches(Index seen, Index batch) const {
   const double launches = kLaunchesBetweenPolls * kLongestLaunchSeconds /
                           (device_.gpu ? kGpuBatchSeconds : kCpuBatchSeconds);
-  return std::clamp<Index>(kLaunchesBetweenPolls * longest_launch(seen) / batch_size(seen), 1,
+  return std::clamp<Index>(kLaunchesBetweenPolls * longest_launch(seen) / batch, 1,
                            static_cast<Index>(launches));
 }
 

@@ -35,8 +35,8 @@ class SgdSchedule {
   [[nodiscard]] Index longest_launch(Index seen) const;
   /// How many batches go between two reductions of S, at which the solve can also be stopped.
   [[nodiscard]] Index batches_between_reductions(Index seen) const;
-  /// The most that keep it responsive.
-  [[nodiscard]] Index most_batches(Index seen) const;
+  /// The most of that size that keep it responsive.
+  [[nodiscard]] Index most_batches(Index seen, Index batch) const;
 
   /// The larger side's count, by which visits are measured.
   [[nodiscard]] Index points() const { return points_; }

@@ -21,11 +21,14 @@ SOWER_HD PairPass crossing_pass(const SamplingProblem& problem) {
 }
 
 /// The part of a pair's exponent, in base 2, that depends on one drawn point alone.
+SOWER_HD double drawn_bias(const PairPass& pass, double potential, double squared_norm) {
+  return kLog2E * potential - (pass.uses_product() ? pass.bits() * squared_norm : 0);
+}
+
 SOWER_HD double drawn_bias(const PairPass& pass, const Side& side, Id point, double potential) {
-  const int dimension = pass.cost.dimension;
-  const double norm =
-      pass.uses_product() ? squared_norm(side.points + Index{point} * dimension, dimension) : 0;
-  return kLog2E * potential - pass.bits() * norm;
+  const int dimension = pass.uses_product() ? pass.cost.dimension : 0;
+  return drawn_bias(pass, potential,
+                    squared_norm(side.points + Index{point} * dimension, dimension));
 }
 
 /// In base 2, from a natural logarithm.

@@ -57,7 +57,8 @@ void launch_crossing_in(const Context& context, const StepLaunch& steps, Index m
   const Index block_bytes = 2 * launch.padded * (Index{sizeof(Drawn<Real>)} + gathered_bytes);
   const Index points = problem.source.side.count + problem.support.side.count;
   const Index affordable =
-      greater(kLeastCrossingBytes, kCrossingBytesPerPoint * points) / block_bytes;
+      greater(greater(kLeastCrossingBytes, kCrossingBytesPerPoint * points) / block_bytes,
+              Index{context.multiprocessors});
   const Index resident =
       context.multiprocessors * context.tuning.crossing_threads_per_multiprocessor / kernel.threads;
   const Index most =

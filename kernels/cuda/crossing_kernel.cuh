@@ -84,7 +84,7 @@ class BlockOfDraws {
         rows_(Index{blockIdx.x} * 2 * launch.padded),
         columns_(rows_ + launch.padded) {}
 
-  /// Padding has no weight.
+  /// Padding has no weight. It comes in whole warps, as the shuffles need.
   __device__ __forceinline__ void draw() const {
     const Id group = problem_.group_of_block(block_.first);
     for (int t = thread(); t < round_up(size_, Tiles::kBlockRows); t += Tiles::kThreads) {
@@ -126,7 +126,7 @@ class BlockOfDraws {
       }
 #pragma unroll
       for (int r = 0; r < Tiles::kRows; ++r) {
-        const Real total = sum_over_row(fold.sums[r]);
+        const Real total = sum_over_lanes<Tiles::kLanesPerRow>(fold.sums[r]);
         if (thread() % Tiles::kLanesPerRow == 0) rows[first_row + Tiles::row(r)].sum = total;
       }
     }
@@ -155,33 +155,58 @@ class BlockOfDraws {
 
  private:
   static_assert(Tiles::kBlockRows % Tiles::kColumns == 0 && Tiles::kColumns <= Tiles::kThreads);
+  static_assert(Tiles::kBlockRows % kWarp == 0);
 
   __device__ static int thread() { return static_cast<int>(threadIdx.x); }
 
-  __device__ __forceinline__ static Real sum_over_row(Real value) {
+  template <int Lanes, class Number>
+  __device__ __forceinline__ static Number sum_over_lanes(Number value) {
 #pragma unroll
-    for (int offset = 1; offset < Tiles::kLanesPerRow; offset *= 2) {
+    for (int offset = 1; offset < Lanes; offset *= 2) {
       value += __shfl_xor_sync(0xFFFFFFFF, value, offset);
     }
     return value;
   }
 
+  /// Copies a thread's point into its record, and returns its squared norm. Adjacent lanes take
+  /// each other's long points together, or every load of a warp would touch 32 cache lines.
+  __device__ __forceinline__ double copy_point(const Side& side, Id point, Index slot) const {
+    constexpr int kLanes = Tiles::kLanesPerRow > 1 ? kWideDepth : 1;
+    const int dimension = problem_.cost.dimension;
+    const int lane = thread() % kLanes;
+    double own_norm = 0;
+#pragma unroll 1
+    for (int owner = 0; owner < kLanes; ++owner) {
+      const Id id =
+          kLanes > 1 ? __shfl_sync(0xFFFFFFFF, point, thread() % kWarp - lane + owner) : point;
+      const double* coordinates = side.points + Index{id} * dimension;
+      Real* record = launch_.records + (slot - lane + owner) * launch_.stride;
+      double norm = 0;
+#pragma unroll 4
+      for (int k = lane; k < launch_.stride - 1; k += kLanes) {
+        const double coordinate = k < dimension ? coordinates[k] : 0;
+        norm += coordinate * coordinate;
+        record[k] = static_cast<Real>(launch_.scaling.before * coordinate);
+      }
+      if (problem_.as_product) norm = sum_over_lanes<kLanes>(norm);
+      if (owner == lane) own_norm = norm;
+    }
+    return own_norm;
+  }
+
   __device__ __forceinline__ void gather(const Side& side, Id point, double potential,
                                          double log_weight, Index slot) const {
-    const auto bias =
-        static_cast<Real>(drawn_bias(crossing_pass(problem_), side, point, potential));
+    const bool geometry = problem_.cost.has_geometry();
+    const double norm = geometry ? copy_point(side, point, slot) : 0;
+    const auto bias = static_cast<Real>(drawn_bias(crossing_pass(problem_), potential, norm));
     const Real weight = power_of_two(static_cast<Real>(weight_exponent(log_weight)));
     launch_.drawn[slot] = {potential, point, bias, weight, 0};
-    const int dimension = problem_.cost.dimension;
-    if (dimension == 0) {
+    if (geometry) {
+      launch_.records[(slot + 1) * launch_.stride - 1] = bias;
+    } else {
       launch_.ids[slot] = side.ids[point];
       launch_.potentials[slot] = problem_.epsilon * potential;
-      return;
     }
-    Real* record = launch_.records + slot * launch_.stride;
-    PackPoints<Real>{side.slice(point, 1, dimension), dimension, launch_.scaling.before,
-                     launch_.stride, record}(0);
-    record[launch_.stride - 1] = bias;
   }
 
   [[nodiscard]] __device__ __forceinline__ TileInput<Real> tile_input() const {

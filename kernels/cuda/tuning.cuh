@@ -47,7 +47,7 @@ inline constexpr Index kDrawsInFlightPerPoint = 2;
 /// One warp crosses a block in up to three dimensions, so that a block of 128 draws fills its tile.
 inline constexpr int kNarrowCrossingThreads = kWarp;
 /// The gathered points of the blocks in flight may take this much for each point of the problem,
-/// or else about a second-level cache.
+/// or else about a second-level cache. Each multiprocessor gets one block whatever it takes.
 inline constexpr Index kCrossingBytesPerPoint = 48;
 inline constexpr Index kLeastCrossingBytes = Index{32} << 20;
 

@@ -21,7 +21,7 @@ struct Counters {
   std::size_t peak_bytes = 0;
   /// What the memory pool holds on to, in use or not.
   std::size_t reserved_bytes = 0;
-  /// Compare-and-swaps that were tried, on any address.
+  /// Compare-and-swaps that succeeded, on any address. How many fail depends on the host's timing.
   std::int64_t swaps = 0;
 };
 

@@ -120,7 +120,7 @@ TEST_F(Emulated, AHeavyPointTakesNoCompareAndSwap) {
   weights[0] = 1;
   for (const Index block : {1, 32}) {
     scene.source.weights = scene.support.weights = {};
-    EXPECT_GE(count_steps(scene, block).swaps, 2 * 6400);
+    EXPECT_EQ(count_steps(scene, block).swaps, 2 * 6400);
     // It gets half of each side's draws.
     scene.source.weights = scene.support.weights = weights;
     const auto counted = count_steps(scene, block);

@@ -172,7 +172,10 @@ TEST_P(Sampling, AmongFewPartnersItSaysSoFirstAndDoesNoHarm) {
     return Measure{{std::move(points), 64}};
   };
   const EstimateProblem problem{gaussian(), gaussian()};
-  const std::vector<double> answer = answer_to(problem);
+  EstimateProblem sharp = problem;
+  const Solution exact = sower::estimate(problem, {.device = Device::cpu()});
+  sharp.epsilon = exact.summary().epsilon;
+  const std::vector<double> answer = exact.weights();
   for (const std::int64_t visits : {1, 10, 100}) {
     std::int64_t samples_when_told = -1;
     std::int64_t samples = 0;
@@ -187,8 +190,10 @@ TEST_P(Sampling, AmongFewPartnersItSaysSoFirstAndDoesNoHarm) {
                       }});
     EXPECT_EQ(samples_when_told, 0);
     EXPECT_FALSE(fit.summary().converged());
-    EXPECT_LE(kl_divergence(answer, fit.weights()),
-              kl_divergence(answer, normalised({}, 2000)) + 1e-9);
+    const double error = kl_divergence(answer, fit.weights());
+    EXPECT_LE(error, kl_divergence(answer, normalised({}, 2000)) + 1e-9);
+    EXPECT_GT(fit.summary().error, error / 3);
+    EXPECT_NEAR(fit.summary().gradient_norm / true_gradient_norm(sharp, fit), 1, 0.25);
   }
   EXPECT_THAT(estimate({problem.source, problem.prior, Metric::sqeuclidean, 20.0}, {Sgd{}})
                   .summary()
@@ -213,9 +218,7 @@ TEST_P(Sampling, OutliersAndAHeavyPointDoNotStopIt) {
 }
 
 TEST_P(Sampling, AHugeBatchIsStoppedInTheMiddle) {
-  if (is_slow() || make_backend()->capabilities().gpu != on_gpu()) {
-    GTEST_SKIP() << "a launch is sized by the device's rate";
-  }
+  if (is_slow()) GTEST_SKIP() << "a launch is sized by the device's rate";
   constexpr std::int64_t kHuge = std::int64_t{1} << 60;
   const EstimateProblem problem = random_problem(300, 300, 2, 0.1, 0.2);
   for (const Sgd& sgd :
@@ -226,11 +229,12 @@ TEST_P(Sampling, AHugeBatchIsStoppedInTheMiddle) {
     const auto cancel = [](const Progress& progress) {
       return progress.samples > 0 ? Verdict::cancel : Verdict::proceed;
     };
-    EXPECT_EQ(
+    const Summary cancelled =
         estimate(problem, {.method = sgd, .stop = {.tolerance = 1e-14}, .on_progress = cancel})
-            .summary()
-            .status,
-        Status::cancelled);
+            .summary();
+    EXPECT_EQ(cancelled.status, Status::cancelled);
+    // It runs 300 draws at a time, and a GPU takes about a second for this many launches.
+    EXPECT_LT(cancelled.samples, 300 * 200000);
   }
 }
 

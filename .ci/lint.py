@@ -51,6 +51,9 @@ def compiled_as(build: Path) -> dict[Path, Path]:
     """
     entries = json.loads((build / "compile_commands.json").read_text())
     first = {entry["file"]: entry for entry in reversed(entries)}
+    for entry in first.values():
+        # Clang refuses the flags of GCC's scheduler.
+        entry["command"] = re.sub(r" -fsched\S*", "", entry["command"])
     (build / "lint").mkdir(exist_ok=True)
     (build / "lint/compile_commands.json").write_text(json.dumps(list(first.values())))
     units: dict[Path, Path] = {}

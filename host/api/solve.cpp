@@ -164,7 +164,7 @@ SolvedState solve_on(const Ranks& ranks, Request& request, const Options& option
   const auto start_time = Monitor::Clock::now();
   check_ranges(request, options);
   if (ranks.several()) prepare_shard(request, options, ranks);
-  const auto state = std::make_shared<SolutionState>();
+  auto state = std::make_shared<SolutionState>();
   const auto warn = [&](const std::string& warning) {
     std::vector<std::string>& warnings = state->summary.warnings;
     if (std::ranges::count(warnings, warning) > 0) return;

@@ -175,7 +175,7 @@ TEST_P(Sampling, AmongFewPartnersItSaysSoFirstAndDoesNoHarm) {
   EstimateProblem sharp = problem;
   const Solution exact = sower::estimate(problem, {.device = Device::cpu()});
   sharp.epsilon = exact.summary().epsilon;
-  const std::vector<double> answer = exact.weights();
+  const std::vector<double>& answer = exact.weights();
   for (const std::int64_t visits : {1, 10, 100}) {
     std::int64_t samples_when_told = -1;
     std::int64_t samples = 0;

@@ -15,6 +15,8 @@ constexpr double kLargestLogGradient = 100;
 constexpr double kStandardErrors = 4;
 /// And this much more, which floats can leave in a mean.
 constexpr double kRoundingInMean = 1e-5;
+/// A residual of more standard deviations than this is not the others' noise.
+constexpr double kStrayDeviations = 6;
 
 struct Observation {
   /// Of the point's mass, over the odds of probing it.
@@ -102,6 +104,13 @@ double unsettled(const Observations& seen, double mean) {
   });
 }
 
+double stray_variance(const Observations& seen, const Residuals& residuals) {
+  const double noise = kStrayDeviations * kStrayDeviations * residuals.variance;
+  return mean_of(seen, [&](const Observation& one) {
+    return std::max(0.0, std::pow(one.residual - residuals.mean, 2) - noise);
+  });
+}
+
 /// The rows and the columns sum to the same total, so any more than noise between their two
 /// estimates of it lies on points that no probe met.
 double unseen_mass(const Residuals& rows, const Residuals& columns, Index count) {
@@ -177,6 +186,7 @@ Probe read_probes(const Problem& problem, const DualPoint& point, const Target& 
                        error_in_tails(columns, seen.columns.mean, gain) +
                        unseen_mass(seen.rows, seen.columns, count);
   seen.unsettled_mass = unsettled(rows, seen.rows.mean) + unsettled(columns, seen.columns.mean);
+  seen.stray_variance = stray_variance(rows, seen.rows) + stray_variance(columns, seen.columns);
   return seen;
 }
 

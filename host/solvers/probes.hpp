@@ -26,6 +26,8 @@ struct Probe {
   /// The mean of how far the residuals reach beyond 1, either way. Such mass has yet to arrive or
   /// to leave, and no pull of the prior is known to damp it.
   double unsettled_mass = 0;
+  /// The part of the two variances from residuals that stand far outside the rest.
+  double stray_variance = 0;
 
   /// An estimate of the certificate, which bounds the error however slow its modes are.
   [[nodiscard]] double cautious_error(const Problem& problem) const;

@@ -33,8 +33,6 @@ constexpr double kExactCheckShare = 0.5;
 constexpr double kFreePairs = 1 << 22;
 /// Lost checks in a row that end the solve. The paper's steps can come back from a few.
 constexpr Index kMostLostChecks = 12;
-/// Of eta / epsilon.
-constexpr double kWeakPrior = 4;
 constexpr Index kNoLimit = std::numeric_limits<Index>::max();
 
 class SgdSolver {
@@ -134,7 +132,6 @@ class SgdSolver {
     arithmetic_ = doubles ? Arithmetic::f64 : Arithmetic::f32;
     archive.point("sgd.iterate", potentials);
     archive.number("sgd.error", error_);
-    archive.number("sgd.measured_error", measured_error_);
     archive.number("sgd.samples", samples_);
     // A file without the record is of single pairs.
     pairs_ = std::max(pairs_, samples_);
@@ -385,26 +382,14 @@ class SgdSolver {
     return std::nullopt;
   }
 
-  /// With a weak prior the answer can overshoot, and it barely drifts while it turns. So an
-  /// estimate that falls faster than 1 / pairs^2 is believed only when the next check bears it out.
-  [[nodiscard]] double least_credible_error() const {
-    if (problem_.is_transport() || problem_.eta <= kWeakPrior * problem_.epsilon) return 0;
-    const double share =
-        static_cast<double>(skipped_ + checked_pairs_) / static_cast<double>(seen());
-    return share > 0 ? share * share * measured_error_ : 0;
-  }
-
   /// Returns whether the point has converged.
   bool check(DualPoint point) {
     const double tolerance = settings_.tolerance;
-    const double least = least_credible_error();
     Assessment checked = assess(std::move(point), random_);
     // Sampled partners can miss what the steps have missed too, so the last word is an exact one.
-    if (std::max(least, checked.fit.error) <= tolerance && !checked.exact) {
+    if (checked.fit.error <= tolerance && !checked.exact) {
       checked = assess(std::move(checked.fit.point), random_, true);
     }
-    measured_error_ = checked.fit.error;
-    checked.fit.error = std::max(least, measured_error_);
     const bool promising = checked.fit.error <= tolerance;
     const Index sweeps = settings_.certify && promising ? kEverySweep : affordable_sweeps();
     const bool tiny = static_cast<double>(problem_.pairs()) <= kFreePairs / 64;
@@ -485,9 +470,8 @@ class SgdSolver {
   Index stage_end_ = 0;
   /// The pairs that a warm start is worth.
   Index skipped_ = 0;
-  /// At the last check: as it was reported, and as the judge gave it.
+  /// At the last check.
   double error_ = kInfinity;
-  double measured_error_ = 0;
   /// Whether the state is one that a checkpoint can continue from.
   bool between_checks_ = false;
   bool interrupted_ = false;

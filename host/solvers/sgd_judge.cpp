@@ -42,7 +42,10 @@ double SgdJudge::estimate_error(const Probe& seen, const DualPoint& point, Index
   const double gain = problem_.epsilon / problem_.eta;
   const double relaxed = std::min(1.0, gain) / 2 * schedule_.steps_in_last_half(pairs_seen);
   const double slow = drift * std::max(1.0, std::pow(std::expm1(relaxed), -2));
-  return kShareOfNoise * std::min(cautious, std::max(seen.likely_error(problem_), slow)) +
+  // Log steps are biased in a small cluster whose points seldom meet. Its mass then stays wrong
+  // without drifting, and the prior does not damp that error as it damps noise.
+  const double stray = std::pow(std::max(0.0, 1 - gain), 2) * seen.stray_variance;
+  return kShareOfNoise * std::min(cautious, std::max(seen.likely_error(problem_), slow)) + stray +
          seen.outlier_error + seen.unsettled_mass + kWayStillToGo * gain * travelling_mass(point);
 }
 

@@ -42,6 +42,22 @@ TEST(Honesty, SgdOfSinglePairs) {
 // With more points than the probes, and outliers that they seldom meet.
 TEST(Honesty, SgdBeyondItsProbes) { expect_honesty({Sgd{}, false, 0, 42, 2500, {2e-3}}); }
 
+// These have a handful of source points in a far cluster, and eta from 5 to 20 times epsilon. The
+// cluster's mass stays wrong for a long time, while the answer barely drifts.
+TEST(Honesty, SgdWhereAFarClusterStandsStill) {
+  int converged = 0;
+  for (const std::uint64_t problem : {103, 138, 243}) {
+    for (const std::uint64_t seed : {0, 5}) {
+      const problems::Audit audit{Sgd{.seed = seed}, false, problem, 1, 3000, {1e-3, 4e-4}};
+      for (const Tally& tally : run_audit(audit)) {
+        EXPECT_LE(tally.worst, 3) << "at " << tally.tolerance << ", " << tally.worst_name;
+        converged += tally.estimated;
+      }
+    }
+  }
+  EXPECT_GE(converged, 10);
+}
+
 TEST(Honesty, SgdTransport) { expect_honesty({Sgd{}, true, 210, 35, 256, {3e-2}}); }
 
 TEST(Auto, TakesMultiscaleForLargeProblemsAndMeetsTheTolerance) {

@@ -135,13 +135,14 @@ Method choose_method(const Problem& problem, const Method& asked, double toleran
   return Multiscale{automatic->seed};
 }
 
-/// Measured on a CPU: in many dimensions, sgd is first where it needs about one pass's worth of
-/// pairs. With fewer, multiscale's levels stay small; with more, a few sweeps are quicker.
+/// Measured on a CPU: in many dimensions, sgd is first where it needs from a part of a pass's
+/// pairs to two passes'. With fewer, multiscale's levels stay small; with more, a few sweeps are
+/// quicker.
 bool sampling_is_fastest(const Problem& problem, const Options& options,
                          const SolverSettings& settings, Monitor& monitor) {
   constexpr int kFewestDimensions = 32;
   constexpr double kLargestEtaOverEpsilon = 3;
-  constexpr double kFewestPasses = 0.55;
+  constexpr double kFewestPasses = 0.15;
   constexpr double kMostPasses = 2.2;
   // The pairs that a point needs, over its variance in nu from one pair and the tolerance.
   constexpr double kPairsPerVariance = 0.67;

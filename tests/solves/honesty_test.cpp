@@ -60,15 +60,20 @@ TEST(Honesty, SgdWhereAFarClusterStandsStill) {
 
 TEST(Honesty, SgdTransport) { expect_honesty({Sgd{}, true, 210, 35, 256, {3e-2}}); }
 
-TEST(Auto, TakesMultiscaleForLargeProblemsAndMeetsTheTolerance) {
+TEST(Auto, TakesTheFastestMethodForLargeProblemsAndMeetsTheTolerance) {
   for (const auto& [dimension, epsilon] : {std::pair{2, 0.001}, {3, 0.01}, {8, 0.1}, {64, 0.5}}) {
     const auto known = problems::product_problem(16, dimension, epsilon, 2 * epsilon);
-    const Solution fit = estimate(known.problem, {.device = Device::cpu()});
-    EXPECT_EQ(fit.summary().method, "multiscale");
-    EXPECT_TRUE(fit.summary().converged());
-    EXPECT_LE(known.error_of(fit), 3e-4) << known.name;
-    EXPECT_NEAR(fit.summary().objective, known.objective, 2e-3 * epsilon) << known.name;
-    EXPECT_LT(fit.summary().pair_evaluations, std::int64_t{1} << 32) << known.name;
+    const auto solved_by = [&known](const Method& method) {
+      const Solution fit = estimate(known.problem, {.method = method, .device = Device::cpu()});
+      EXPECT_TRUE(fit.summary().converged());
+      EXPECT_LE(known.error_of(fit), 3e-4) << known.name;
+      EXPECT_NEAR(fit.summary().objective, known.objective, 2e-3 * fit.summary().epsilon)
+          << known.name;
+      EXPECT_LT(fit.summary().pair_evaluations, std::int64_t{1} << 32) << known.name;
+      return fit.summary().method;
+    };
+    EXPECT_EQ(solved_by(Auto{}), dimension == 64 ? "sgd" : "multiscale");
+    if (dimension == 64) solved_by(Multiscale{});
   }
 }
 

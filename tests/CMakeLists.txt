@@ -58,6 +58,8 @@ else()
   set_source_files_properties(support/functors.cu PROPERTIES LANGUAGE CXX)
 endif()
 
+add_subdirectory(released)
+
 if(SOWER_TEST_EMULATOR AND SOWER_WITH_CUDA AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   add_subdirectory(emulator)
 elseif(SOWER_TEST_EMULATOR)

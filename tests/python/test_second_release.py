@@ -1,0 +1,67 @@
+"""What the second release adds to the first. Additions pass; never edit a check to pass it."""
+
+from pathlib import Path
+
+import cases
+from test_released import assert_extends
+
+import sower
+
+POINT = {"seconds": "number", "pair_evaluations": "integer"}
+POINT |= dict.fromkeys(["true_error", "gradient_norm", "error"], "number")
+RUN = {
+    "method": "string",
+    **dict.fromkeys(["points", "support_points", "dimension"], "integer"),
+    **dict.fromkeys(["epsilon", "eta"], "number"),
+    **dict.fromkeys(["device", "solver", "status"], "string"),
+    "seconds": "number",
+    "pair_evaluations": "integer",
+    **dict.fromkeys(["true_error", "truth_bound", "seconds_to_tolerance"], "number"),
+    "projected": "boolean",
+    "warnings": {},
+    "curve": {"array of": POINT},
+}
+REPORT = {"tolerance": "number", "cancelled": "boolean", "runs": {"array of": RUN}}
+COMPARE_FLAGS = """
+    --source --source-weights --support --prior --cost --cost-matrix --points --dimension --epsilon
+    --eta --methods --tolerance --max-seconds --columns --support-columns --image-as --drop-missing
+    --header --delimiter --decimal --device --precision --certify --max-iterations --seed --threads
+    --dense-sweeps --step --step-scale --block --batch-size --batch --report-every --max-samples
+    --out --report --plot --quiet
+"""
+
+
+def test_python() -> None:
+    positional = ["source", "support", "source_weights", "prior", "epsilon", "eta"]
+    keywords = ["points=None", "dimension=None", "methods=('sgd', 'sinkhorn', 'multiscale')"]
+    keywords += ["cost='sqeuclidean'", "cost_matrix=None"]
+    parameters = [f"POSITIONAL_OR_KEYWORD {name}=None" for name in positional]
+    parameters += [f"KEYWORD_ONLY {keyword}" for keyword in keywords] + ["VAR_KEYWORD"]
+    added = {
+        "compare": {"parameters": parameters},
+        "Comparison": {"fields": ["runs", "tolerance", "cancelled"]},
+        "ComparedRun": {"fields": list(RUN)},
+        "CurvePoint": {"fields": list(POINT)},
+    }
+    assert_extends(cases.exports(sower), added)
+    race = sower.compare(points=20, methods=["sinkhorn"], device="cpu")
+    assert_extends(cases.json_types(race.report), REPORT)
+    assert_extends(cases.members(race), {"plot": {"parameters": []}})
+
+    heard = []
+    solve, _ = cases.CHECKPOINTS["sgd"]
+    fit = solve(block=4, device="cpu", progress=lambda now: heard.append(now.weights))
+    assert fit.method == "sgd" and heard[-1].shape == fit.weights.shape
+
+
+def test_the_command(tmp_path: Path) -> None:
+    assert set(COMPARE_FLAGS.split()) <= cases.flags("compare", tmp_path).keys()
+    for command in filter(None, cases.COMMANDS):
+        assert {"--block", "--batch"} <= cases.flags(command, tmp_path).keys()
+    words = "compare --points 20 --methods sinkhorn --device cpu"
+    outputs = "--report out/report.json --out out/curves.csv --plot out/curves.svg"
+    header = ["method", "points", "dimension", *POINT]
+    released = {"report.json": REPORT | {"version": "string"}, "curves.csv": {"header": header}}
+    found = cases.outcome(f"{words} {outputs}", tmp_path)
+    assert_extends(found, released | {"exit status": 0, "curves.svg": {}})
+    assert cases.run("compare", tmp_path).returncode == 2

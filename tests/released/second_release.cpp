@@ -1,0 +1,69 @@
+// The public C++ names that the second release adds. Never edit a check to pass it.
+
+#include "checks.hpp"
+
+#include <sower/compare.hpp>
+#include <sower/sower.hpp>
+
+namespace {
+
+using namespace released;
+using namespace sower;
+using std::int64_t;
+using Number = std::optional<double>;
+using Integers = std::vector<int64_t>;
+
+void fields() {
+  expect(starts_with(Sgd{}, &Sgd::step, &Sgd::step_scale, &Sgd::batch_size, &Sgd::report_every,
+                     &Sgd::seed, as<std::optional<int64_t>>(&Sgd::block)));
+  expect(!Sgd{}.block);
+
+  using M = MadeProblems;
+  const M made;
+  expect(starts_with(made, as<Integers>(&M::points), as<Integers>(&M::dimensions),
+                     as<Number>(&M::epsilon), as<Number>(&M::eta)));
+  expect(made.points.empty() && made.dimensions == Integers{3} && !made.epsilon && !made.eta);
+
+  const CompareOptions options;
+  expect(starts_with(options, as<std::vector<Method>>(&CompareOptions::methods),
+                     as<Options>(&CompareOptions::options)));
+  expect(holds_alternative<Sgd>(options.methods.at(0)) &&
+         holds_alternative<Sinkhorn>(options.methods.at(1)) &&
+         holds_alternative<Multiscale>(options.methods.at(2)));
+
+  using P = CurvePoint;
+  expect(starts_with(P{}, as<double>(&P::seconds), as<int64_t>(&P::pair_evaluations),
+                     as<double>(&P::true_error), as<double>(&P::gradient_norm),
+                     as<double>(&P::error)));
+  using R = ComparedRun;
+  expect(starts_with(
+      R{}, as<std::string>(&R::method), as<int64_t>(&R::points), as<int64_t>(&R::support_points),
+      as<int64_t>(&R::dimension), as<Summary>(&R::summary), as<std::vector<P>>(&R::curve),
+      as<double>(&R::truth_bound), as<Number>(&R::seconds_to_tolerance), as<bool>(&R::projected)));
+  using C = Comparison;
+  expect(starts_with(C{}, as<std::vector<R>>(&C::runs), as<double>(&C::tolerance),
+                     as<bool>(&C::cancelled)));
+}
+
+void calls() {
+  const EstimateProblem problem{{{{0.0}, {1.0}}, {0.8, 0.2}}, {{{0.0}, {1.0}}}, {}, 0.5, 1.0};
+  const MadeProblems made{{20}};
+  static_assert(std::same_as<decltype(compare(problem)), Comparison>);
+  static_assert(std::same_as<decltype(compare(made)), Comparison>);
+  const auto options = exactly(CompareOptions{{Sinkhorn{}}, {.device = Device::cpu()}});
+  expect(returns<Comparison>(compare(exactly(problem), options)).runs.size() == 1);
+  const auto race = returns<Comparison>(compare(exactly(made), options));
+  expect(returns<std::vector<std::span<const ComparedRun>>>(race.by_problem()).size() == 1);
+  expect(!returns<std::string>(race.table()).empty());
+
+  std::vector<double> heard;
+  const auto listen = [&heard](const Progress& progress) {
+    heard = returns<std::vector<double>>(progress.weights());
+  };
+  estimate(problem, {.device = Device::cpu(), .on_progress = listen});
+  expect(heard.size() == 2);
+}
+
+}  // namespace
+
+int main() { return run(fields, calls); }

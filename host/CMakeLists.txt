@@ -1,4 +1,5 @@
 add_library(sower_host OBJECT
+  errors.cpp
   ranks.cpp
   sparse_matrix.cpp
   staged_file.cpp

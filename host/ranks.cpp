@@ -13,9 +13,52 @@ namespace {
 /// The last value of each rank's message.
 enum class News : std::uint8_t { well, interrupted, invalid_input, device_error, failed };
 
-std::vector<double> message_of(News news, std::vector<double> values) {
+std::vector<double> with_news(News news, std::vector<double> values) {
   values.push_back(static_cast<double>(news));
   return values;
+}
+
+// Ranks exchange only doubles, so a Message goes as one for each byte, length and index.
+
+constexpr double kAbsent = -1;
+
+void append(std::vector<double>& values, const std::string& words) {
+  values.push_back(static_cast<double>(words.size()));
+  values.insert(values.end(), words.begin(), words.end());
+}
+
+std::vector<double> encode(const Message& message) {
+  std::vector<double> values;
+  for (const MessagePart& part : message.parts) {
+    const Field field = part.field.value_or(Field());
+    for (const std::string& words : {part.text, part.value, field.name}) append(values, words);
+    for (const std::optional<std::int64_t>& index : {field.item, field.row, field.column})
+      values.push_back(index ? static_cast<double>(*index) : kAbsent);
+  }
+  return values;
+}
+
+Message decode(const std::vector<double>& values) {
+  std::size_t next = 0;
+  const auto words = [&] {
+    std::string read(static_cast<std::size_t>(values.at(next++)), ' ');
+    for (char& letter : read) letter = static_cast<char>(values.at(next++));
+    return read;
+  };
+  const auto index = [&] {
+    const double read = values.at(next++);
+    return read == kAbsent ? std::nullopt : std::optional(static_cast<std::int64_t>(read));
+  };
+  Message message;
+  while (next < values.size()) {
+    MessagePart& part = message.parts.emplace_back();
+    part.text = words();
+    part.value = words();
+    // Braces evaluate from left to right.
+    Field field{words(), index(), index(), index()};
+    if (!field.name.empty()) part.field = std::move(field);
+  }
+  return message;
 }
 
 }  // namespace
@@ -28,7 +71,7 @@ struct Ranks::State {
 
   /// Throws the first failure of another rank. An interruption yields to a failure.
   std::vector<std::vector<double>> exchange(News news, std::vector<double> values) {
-    auto all = communicator->gather(message_of(news, std::move(values)));
+    auto all = communicator->gather(with_news(news, std::move(values)));
     std::optional<Status> interruption;
     for (std::size_t r = 0; r < all.size(); ++r) {
       const auto theirs = static_cast<News>(all[r].back());
@@ -37,11 +80,10 @@ struct Ranks::State {
         interruption = static_cast<Status>(all[r][0]);
       if (theirs <= News::interrupted || news > News::interrupted) continue;
       failure_is_known = true;
-      std::string message = text("rank ", r, ": ");
-      for (const double letter : all[r]) message += static_cast<char>(letter);
-      if (theirs == News::invalid_input) throw InvalidInput(message);
-      if (theirs == News::device_error) throw DeviceError(message);
-      throw Error(message);
+      const Message message = decode(all[r]).found_by(static_cast<int>(r));
+      if (theirs == News::invalid_input) throw WithMessage<InvalidInput>(message);
+      if (theirs == News::device_error) throw WithMessage<DeviceError>(message);
+      throw WithMessage<Error>(message);
     }
     if (interruption && news <= News::interrupted) throw Interrupted(*interruption);
     return all;
@@ -145,16 +187,16 @@ void Ranks::meet(Index count) const {
 void Ranks::announce_failure() const {
   if (!several() || std::exchange(state_->failure_is_known, false)) return;
   News news = News::failed;
-  std::string message = "an exception of unknown type";
+  Message message = "an exception of unknown type";
   try {
     throw;
   } catch (const std::exception& error) {
-    message = error.what();
+    message = message_of(error);
     if (dynamic_cast<const InvalidInput*>(&error) != nullptr) news = News::invalid_input;
     if (dynamic_cast<const DeviceError*>(&error) != nullptr) news = News::device_error;
   } catch (...) {  // NOLINT(bugprone-empty-catch): the defaults describe it
   }
-  state_->exchange(news, {message.begin(), message.end()});
+  state_->exchange(news, encode(message));
 }
 
 }  // namespace sower

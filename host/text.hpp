@@ -1,6 +1,6 @@
 #pragma once
 
-#include <sower/errors.hpp>
+#include "host/message.hpp"
 
 #include <locale>
 #include <sstream>
@@ -15,11 +15,6 @@ std::string text(const Parts&... parts) {
   stream.imbue(std::locale::classic());
   (stream << ... << parts);
   return stream.str();
-}
-
-template <class... Parts>
-[[noreturn]] void refuse(const Parts&... parts) {
-  throw InvalidInput(text(parts...));
 }
 
 }  // namespace sower

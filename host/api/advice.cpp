@@ -7,17 +7,17 @@
 
 namespace sower {
 
-std::vector<std::string> advise(const Problem& problem, const Method& method) {
+std::vector<Message> advise(const Problem& problem, const Method& method) {
   constexpr Index kPointsSeen = 24;
   const double spread = cost_spread(problem, kPointsSeen, 0.1);
   const double epsilon = problem.epsilon;
   const double eta = problem.eta;
-  std::vector<std::string> warnings;
+  std::vector<Message> warnings;
   if (spread == 0) return warnings;
   const auto warn = [&](const char* field, double value, const char* effect, double suggestion) {
-    warnings.push_back(text(field, " is ", value, std::setprecision(2),
-                            " and the costs spread over about ", spread, ": ", effect, "; try ",
-                            field, " = ", suggestion));
+    warnings.emplace_back(FieldName(field), " is ", value, std::setprecision(2),
+                          " and the costs spread over about ", spread, ": ", effect, "; try ",
+                          FieldName(field).set_to(text(std::setprecision(2), suggestion)));
   };
   const double usual = kEpsilonShareOfSpread * spread;
   const bool stiff = eta > 100 * epsilon;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "host/message.hpp"
 #include "host/problem/problem.hpp"
 
 #include <sower/options.hpp>
@@ -7,6 +8,6 @@
 namespace sower {
 
 /// Warnings, each with a suggestion, where epsilon or eta makes the answer trivial or out of reach.
-std::vector<std::string> advise(const Problem& problem, const Method& method);
+std::vector<Message> advise(const Problem& problem, const Method& method);
 
 }  // namespace sower

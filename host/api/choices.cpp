@@ -109,7 +109,9 @@ Device gpu_if_any(const Request& request, const Options& options) {
   if (asked.kind != Device::Kind::automatic) return asked;
   const bool gpu = needs_gpu(request.given) || asked.stream != nullptr ||
                    (can_use_gpu(request.given) && cuda_device_count() > 0 &&
-                    try_gpu(asked, options.on_warning) != nullptr);
+                    try_gpu(asked, [&](const Message& warning) {
+                      pass_warning(options.on_warning, warning);
+                    }) != nullptr);
   return gpu ? Device::cuda(asked.ordinal, asked.stream) : Device::cpu();
 }
 

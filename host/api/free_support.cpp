@@ -49,11 +49,11 @@ class Mover {
         tolerance_(options.stop.tolerance.value_or(kDefaultTolerance)),
         monitor_(options.stop, options.on_progress, tolerance_, Monitor::Clock::now()) {
     const auto* metric = std::get_if<Metric>(&request.given.cost);
-    if (metric == nullptr) refuse("free_support needs a Metric as the cost");
+    if (metric == nullptr) refuse(FieldName("free_support"), " needs a Metric as the cost");
     if (options.checkpoint)
-      refuse(
-          "free_support cannot be checkpointed; continue a run by giving it the support that it "
-          "reached");
+      refuse(FieldName("free_support"),
+             " cannot be checkpointed; continue a run by giving it the support that it "
+             "reached");
     metric_ = *metric;
     request_.free_support = false;
     inner_.stop = {.tolerance = kInnerShare * tolerance_};

@@ -32,11 +32,11 @@ Matrix multiply_by(SolutionState& state, Index input, bool exact, Onto onto, con
     const bool by_support = onto == Onto::source;
     const Index rows = std::ssize(plan.side(by_support ? Onto::support : Onto::source).places);
     if (values.rows() != rows || values.columns() < 1 || values.columns() > kMostDimensions) {
-      refuse("values is ", values.rows(), " x ", values.columns(),
+      refuse(FieldName("values"), " is ", values.rows(), " x ", values.columns(),
              "; it needs a row for each of the ", rows, by_support ? " support" : " source",
              " points, and from 1 to ", kMostDimensions, " columns");
     }
-    const DeviceMatrix checked(problem.backend(), values, "values");
+    const DeviceMatrix checked(problem.backend(), values, FieldName("values"));
     checked.check_range(-1e300, 1e300, "it must be finite");
     const auto width = static_cast<int>(values.columns());
     std::vector<double> product = plan.means(onto, checked.widened().to_host(), width);
@@ -81,7 +81,7 @@ Matrix Plan::barycentric_map(const Matrix& points) const {
   if (!state_->intake.embedding) refuse("the map of new points needs a Metric as the cost");
   return state_->with_backend([&](const Problem& /*problem*/) {
     const int width = state_->intake.dimension;
-    const Cloud rows = take_more(state_->intake, {points}, "new").cloud;
+    const Cloud rows = take_more(state_->intake, {points}, FieldName("new")).cloud;
     const Coupling plan(state_->solved(), input_, kind_of(exact_), false);
     return Matrix(plan.source_means_at(rows, support_points(*state_), width), width);
   });

@@ -16,16 +16,17 @@ constexpr double kLargestScale = 1e140;
 constexpr int kMostThreads = 4096;
 
 template <class Number>
-void check_positive(std::optional<Number> value, std::string_view field) {
+void check_positive(std::optional<Number> value, const char* field) {
   if (value && !(*value > 0 && std::isfinite(static_cast<double>(*value)))) {
-    refuse(field, " is ", *value, "; it must be positive and finite");
+    refuse(FieldName(field), " is ", *value, "; it must be positive and finite");
   }
 }
 
-void check_scale(std::optional<double> value, std::string_view field) {
+void check_scale(std::optional<double> value, const char* field) {
   check_positive(value, field);
   if (value && (*value < kSmallestScale || *value > kLargestScale)) {
-    refuse(field, " is ", *value, "; it must be between ", kSmallestScale, " and ", kLargestScale);
+    refuse(FieldName(field), " is ", *value, "; it must be between ", kSmallestScale, " and ",
+           kLargestScale);
   }
 }
 
@@ -33,31 +34,33 @@ void check_eta(const Request& request) {
   if (!request.eta) return;
   const double eta = *request.eta;
   if (request.debiased)
-    refuse("eta is ", eta, ", but debiased sets it to half of epsilon; give only one of them");
+    refuse(FieldName("eta"), " is ", eta, ", but ", FieldName("debiased"), " sets it to half of ",
+           FieldName("epsilon"), "; give only one of them");
   if (eta > 0 && std::isinf(eta))
-    refuse("eta is inf; it must be finite, and its limit is the transport problem");
+    refuse(FieldName("eta"), " is inf; it must be finite, and its limit is the transport problem");
   const Task task = request.given.task;
   const bool may_be_zero =
       (task == Task::estimate || task == Task::deconvolve) && request.stream == nullptr;
   if (may_be_zero && !(eta >= 0))
-    refuse("eta is ", eta, "; it must be positive, or 0 for maximum likelihood");
+    refuse(FieldName("eta"), " is ", eta, "; it must be positive, or 0 for maximum likelihood");
   if (!may_be_zero || eta != 0) check_scale(eta, "eta");
 }
 
 void check_block(const Sgd& sgd) {
   if (!sgd.block) return;
   if (*sgd.block < 1 || *sgd.block > kernels::kMostBlockDraws)
-    refuse("sgd.block is ", *sgd.block, "; it must be from 1 to ", kernels::kMostBlockDraws);
+    refuse(FieldName("sgd.block"), " is ", *sgd.block, "; it must be from 1 to ",
+           kernels::kMostBlockDraws);
   if (sgd.batch_size && *sgd.block > *sgd.batch_size) {
-    refuse("sgd.block is ", *sgd.block, " and sgd.batch_size is ", *sgd.batch_size,
-           "; a block's draws are all of one batch");
+    refuse(FieldName("sgd.block"), " is ", *sgd.block, " and ", FieldName("sgd.batch_size"), " is ",
+           *sgd.batch_size, "; a block's draws are all of one batch");
   }
 }
 
-void check_finite(const std::vector<double>& values, std::string_view field) {
+void check_finite(const std::vector<double>& values, const char* field) {
   const auto bad = std::ranges::find_if(values, [](double x) { return !std::isfinite(x); });
   if (bad != values.end()) {
-    refuse(field, "[", bad - values.begin(), "] is ", *bad, "; a potential must be finite");
+    refuse(FieldName(field).at(bad - values.begin()), " is ", *bad, "; a potential must be finite");
   }
 }
 
@@ -106,11 +109,11 @@ Request request_of(const MixtureProblem& problem) {
 Request request_of(const StreamProblem& problem) {
   Measure first;
   if (const auto* draws = std::get_if<Draws>(&problem.source)) {
-    if (!draws->draw) refuse("source.draw is empty; it must return points");
+    if (!draws->draw) refuse(FieldName("source.draw"), " is empty; it must return points");
     first.points = draws->draw(kFirstDraws);
   } else {
     const auto& chunks = std::get<Chunks>(problem.source);
-    if (!chunks.read) refuse("source.read is empty; it must return a chunk");
+    if (!chunks.read) refuse(FieldName("source.read"), " is empty; it must return a chunk");
     check_positive(std::optional(chunks.count), "source.count");
     first = chunks.read(0);
   }
@@ -140,8 +143,8 @@ void check_ranges(const Request& request, const Options& options) {
   check_positive(options.stop.max_iterations, "stop.max_iterations");
   check_positive(options.stop.max_samples, "stop.max_samples");
   if (options.threads < 0 || options.threads > kMostThreads) {
-    refuse("threads is ", options.threads, "; it must be from 0, for every core, to ",
-           kMostThreads);
+    refuse(FieldName("threads"), " is ", options.threads,
+           "; it must be from 0, for every core, to ", kMostThreads);
   }
   if (const auto* sgd = std::get_if<Sgd>(&options.method)) {
     check_positive(sgd->step_scale, "sgd.step_scale");
@@ -150,7 +153,7 @@ void check_ranges(const Request& request, const Options& options) {
     check_block(*sgd);
   }
   if (options.checkpoint) {
-    if (options.checkpoint->path.empty()) refuse("checkpoint.path is empty");
+    if (options.checkpoint->path.empty()) refuse(FieldName("checkpoint.path"), " is empty");
     check_positive(options.checkpoint->every_seconds, "checkpoint.every_seconds");
   }
   if (options.warm_start) {

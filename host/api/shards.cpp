@@ -23,11 +23,11 @@ Matrix row_of(double value, Index width) { return {std::vector(width, value), wi
 
 void prepare_shard(Request& request, const Options& options, const Ranks& ranks) {
   Given& given = request.given;
-  const char* lone = std::holds_alternative<Sgd>(options.method) ? "sgd"
-                     : request.stream != nullptr                 ? "a stream"
-                     : request.free_support                      ? "free_support"
-                                                                 : nullptr;
-  if (lone != nullptr)
+  const Message lone = std::holds_alternative<Sgd>(options.method) ? Message("sgd")
+                       : request.stream != nullptr                 ? Message("a stream")
+                       : request.free_support ? Message(FieldName("free_support"))
+                                              : Message();
+  if (!lone.parts.empty())
     refuse(lone, " runs on one device, and there are ", ranks.size(),
            " ranks; use sinkhorn or multiscale, or one rank");
   if ((given.task == Task::barycenter || given.task == Task::deconvolve) &&
@@ -42,7 +42,8 @@ void prepare_shard(Request& request, const Options& options, const Ranks& ranks)
       by_theta ? !given.theta.empty() : given.sources[0].weights.values().columns() > 0;
   const bool some_weighted = ranks.any(has_rows && weighted);
   if (ranks.any(has_rows && !weighted) && some_weighted) {
-    refuse(by_theta ? "theta" : "the source's weights", " must be given on every rank or on none");
+    refuse(by_theta ? FieldName("theta") : FieldName("source.weights", "the source's weights"),
+           " must be given on every rank or on none");
   }
   const auto* matrix = std::get_if<CostMatrix>(&given.cost);
   const auto columns = static_cast<Index>(

@@ -80,10 +80,11 @@ Plan Solution::plan(std::int64_t input) const {
   const Problem& problem = state_->intake.problem;
   if (problem.is_barycenter()) state_->check_source_is_whole("a barycenter's plan");
   if (input < 0 || input >= problem.source.group_count()) {
-    refuse("input is ", input, "; it must be from 0 to ", problem.source.group_count() - 1);
+    refuse(FieldName("input"), " is ", input, "; it must be from 0 to ",
+           problem.source.group_count() - 1);
   }
   if (problem.is_barycenter() && problem.mixing->theta()[input] <= kLeastTheta) {
-    refuse("theta[", input, "] is 0, so that input's plan was not solved for");
+    refuse(FieldName("theta").at(input), " is 0, so that input's plan was not solved for");
   }
   return {state_, input, false};
 }

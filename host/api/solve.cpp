@@ -34,21 +34,22 @@ void set_regularisation(Intake& intake, const Request& request, const Options& o
   const auto* sgd = std::get_if<Sgd>(&options.method);
   if (sgd == nullptr || sgd->step == Step::log) return;
   if (problem.mixing) {
-    refuse("sgd.step is ", sgd->step == Step::inverse ? "inverse" : "sqrt",
+    refuse(FieldName("sgd.step"), " is ", sgd->step == Step::inverse ? "inverse" : "sqrt",
            ", an additive step; a barycenter or a mixture takes only the log step");
   }
   if (problem.eta <= problem.epsilon) {
-    refuse("sgd.step is ", sgd->step == Step::inverse ? "inverse" : "sqrt",
-           ", an additive step, which needs eta > epsilon; eta is ", problem.eta,
-           " and epsilon is ", problem.epsilon, ". The log step takes any eta");
+    refuse(FieldName("sgd.step"), " is ", sgd->step == Step::inverse ? "inverse" : "sqrt",
+           ", an additive step, which needs eta > epsilon; ", FieldName("eta"), " is ", problem.eta,
+           " and ", FieldName("epsilon"), " is ", problem.epsilon, ". The log step takes any eta");
   }
 }
 
 void check_warm_start(const Potentials& start, const Problem& problem) {
   if ((!start.a.empty() && std::ssize(start.a) != problem.source.count) ||
       std::ssize(start.b) != problem.support.count) {
-    refuse("warm_start has ", start.a.size(), " and ", start.b.size(), " potentials; it needs ",
-           problem.source.count, " and ", problem.support.count, ", one for each point");
+    refuse(FieldName("warm_start"), " has ", start.a.size(), " and ", start.b.size(),
+           " potentials; it needs ", problem.source.count, " and ", problem.support.count,
+           ", one for each point");
   }
 }
 
@@ -89,8 +90,8 @@ void summarise(SolutionState& state, const SolverSettings& settings, const Monit
   const Fit& fit = state.fit;
   const Vec log_nu = log_answer(problem, fit.point.psi);
   if (!std::isfinite(fit.objective + fit.error + fit.gradient_norm + sum(exponential(log_nu)))) {
-    refuse("epsilon is ", problem.epsilon, " and eta is ", problem.eta,
-           "; the costs are too large beside them for double precision");
+    refuse(FieldName("epsilon"), " is ", problem.epsilon, " and ", FieldName("eta"), " is ",
+           problem.eta, "; the costs are too large beside them for double precision");
   }
   state.weights = callers_weights(state, log_nu);
   state.backend->rest();
@@ -123,12 +124,14 @@ Fit solve_stream(SolutionState& state, const std::variant<Draws, Chunks>& stream
                  const SolverSettings& settings, Vec start, Monitor& monitor) {
   Intake& intake = state.intake;
   if (const auto* draws = std::get_if<Draws>(&stream)) {
-    const auto draw = [&](Index count) { return take_more(intake, {draws->draw(count)}, "drawn"); };
+    const auto draw = [&](Index count) {
+      return take_more(intake, {draws->draw(count)}, FieldName("drawn"));
+    };
     return solve_from_draws(intake.problem, settings, draw, std::move(start), monitor);
   }
   const auto& chunks = std::get<Chunks>(stream);
   const auto read = [&](Index index) {
-    return take_more(intake, chunks.read(index), text("chunks[", index, "]"));
+    return take_more(intake, chunks.read(index), FieldName("chunks").item(index));
   };
   return solve_from_chunks(intake.problem, settings, chunks.count, read, std::move(start), monitor);
 }
@@ -165,11 +168,11 @@ SolvedState solve_on(const Ranks& ranks, Request& request, const Options& option
   check_ranges(request, options);
   if (ranks.several()) prepare_shard(request, options, ranks);
   auto state = std::make_shared<SolutionState>();
-  const auto warn = [&](const std::string& warning) {
+  const auto warn = [&](const Message& warning) {
     std::vector<std::string>& warnings = state->summary.warnings;
-    if (std::ranges::count(warnings, warning) > 0) return;
-    warnings.push_back(warning);
-    if (options.on_warning) options.on_warning(warning);
+    if (std::ranges::count(warnings, warning.str()) > 0) return;
+    warnings.push_back(warning.str());
+    pass_warning(options.on_warning, warning);
   };
   if (!backend) backend = open_device(request, options, ranks, warn);
   if (request.free_support) return move_support(request, options, backend, state->summary.warnings);
@@ -216,8 +219,9 @@ SolvedState solve_on(const Ranks& ranks, Request& request, const Options& option
   }
   if ((state->streamed || problem.is_likelihood()) &&
       !std::holds_alternative<Auto>(options.method)) {
-    warn(text("the method has no effect: ", state->streamed ? "a stream" : "eta = 0",
-              " has a solver of its own"));
+    warn(Message(FieldName("method", "the method"), " has no effect: ",
+                 state->streamed ? Message("a stream") : Message(FieldName("eta").set_to("0")),
+                 " has a solver of its own"));
   }
 
   const Method method = arrange_points(*state, options, settings, monitor);

@@ -34,10 +34,11 @@ struct Input {
   std::vector<double> mean;
   std::vector<double> deviation;
 
-  Input(Backend& backend, const Measure& measure, const std::string& name, bool geographic) {
-    weights = take_weights(backend, measure.weights, count_points(measure, name), name + ".weights")
-                  .weights.to_host();
-    points = take_points(backend, measure.points, name + ".points", geographic).to_host();
+  Input(Backend& backend, const Measure& measure, const FieldName& name, bool geographic) {
+    weights =
+        take_weights(backend, measure.weights, count_points(measure, name), name.member("weights"))
+            .weights.to_host();
+    points = take_points(backend, measure.points, name.member("points"), geographic).to_host();
     const std::size_t width = points.size() / weights.size();
     box.resize(width);
     mean.resize(width);
@@ -88,8 +89,7 @@ std::vector<std::size_t> spaced_rows(const std::vector<double>& weights, Index c
 }
 
 /// The maximum-likelihood law lies within the box around the observations.
-Matrix for_deconvolution(const Input& data, const Noise& noise,
-                         const std::function<void(const std::string&)>& warn) {
+Matrix for_deconvolution(const Input& data, const Noise& noise, const Warn& warn) {
   const auto width = static_cast<int>(data.box.size());
   if (width > kMostGridDimensions) {
     std::vector<double> points;
@@ -166,18 +166,17 @@ Matrix barycenter_sample(const std::vector<Input>& inputs, const std::vector<dou
 
 }  // namespace
 
-Matrix choose_support(Backend& backend, const Given& given,
-                      const std::function<void(const std::string&)>& warn) {
+Matrix choose_support(Backend& backend, const Given& given, const Warn& warn) {
   if (is_given(given.support.weights.values()))
-    refuse("prior.weights were given without the support's points");
+    refuse(FieldName("prior.weights"), " were given without the support's points");
   const std::vector<double> theta = take_theta(given);
   const auto* metric = std::get_if<Metric>(&given.cost);
   const auto is = [metric](Metric wanted) { return metric != nullptr && *metric == wanted; };
   std::vector<Input> inputs;
   for (std::size_t k = 0; k < theta.size(); ++k) {
     inputs.emplace_back(backend, given.sources[k], given.source_name(k), is(Metric::haversine));
-    check_dimensions(given.source_name(k) + ".points", std::ssize(inputs[k].box),
-                     given.source_name(0) + ".points", std::ssize(inputs[0].box));
+    check_dimensions(given.source_name(k).member("points"), std::ssize(inputs[k].box),
+                     given.source_name(0).member("points"), std::ssize(inputs[0].box));
   }
   const auto width = static_cast<int>(inputs[0].box.size());
   if (given.task == Task::deconvolve) {

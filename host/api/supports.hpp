@@ -6,7 +6,6 @@
 namespace sower {
 
 /// A support for a barycenter or a deconvolution that was given none: see docs/problems.md.
-Matrix choose_support(kernels::Backend& backend, const Given& given,
-                      const std::function<void(const std::string&)>& warn);
+Matrix choose_support(kernels::Backend& backend, const Given& given, const Warn& warn);
 
 }  // namespace sower

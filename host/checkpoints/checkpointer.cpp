@@ -19,7 +19,7 @@ std::string read_existing(const std::string& path, bool whole) {
   if (missing) return {};
   std::string bytes(whole ? size : std::min<std::size_t>(size, kCheckpointMagic.size()), '\0');
   if (!std::ifstream(path, std::ios::binary).read(bytes.data(), std::ssize(bytes))) {
-    refuse("the checkpoint ", path, " cannot be read");
+    refuse(checkpoint_at(path), " cannot be read");
   }
   return bytes;
 }
@@ -34,18 +34,18 @@ Checkpointer::Checkpointer(const Checkpoint& settings, std::uint64_t fingerprint
   if (ranks.rank() == 0) StagedFile::check_writable(path);
   const std::string start = read_existing(path, false);
   if (!start.empty() && start != kCheckpointMagic) {
-    refuse("the checkpoint ", path, " is some other kind of file, which would be overwritten");
+    refuse(checkpoint_at(path), " is some other kind of file, which would be overwritten");
   }
   if (!settings.resume) return;
   if (ranks.any(!start.empty()) && start.empty())
-    refuse("the checkpoint ", path, " must be where every rank can read it");
+    refuse(checkpoint_at(path), " must be where every rank can read it");
   if (start.empty()) {
     warn_(text("there is no checkpoint at ", path, " yet, so the solve starts from the beginning"));
     return;
   }
   resumed_ = decode_snapshot(read_existing(path, true), path);
   if (resumed_->fingerprint != fingerprint) {
-    refuse("the checkpoint ", path,
+    refuse(checkpoint_at(path),
            " is of another problem: the points, weights, cost, epsilon or eta differ");
   }
 }

@@ -1,15 +1,13 @@
 #pragma once
 
 #include "host/checkpoints/archive.hpp"
+#include "host/message.hpp"
 
 #include <sower/options.hpp>
 
 #include <chrono>
 
 namespace sower {
-
-/// Adds to Summary::warnings, and tells the caller at once.
-using Warn = std::function<void(const std::string&)>;
 
 /// Decides when a solve is saved, and holds what it resumes from.
 class Checkpointer {

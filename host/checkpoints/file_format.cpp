@@ -21,7 +21,7 @@ class Cursor {
   Cursor(std::string_view bytes, const std::string& path) : rest_(bytes), path_(path) {}
 
   std::string_view take(std::uint64_t count, std::size_t size) {
-    if (count > rest_.size() / size) refuse("the checkpoint ", path_, " is cut short");
+    if (count > rest_.size() / size) refuse(checkpoint_at(path_), " is cut short");
     const std::string_view taken = rest_.substr(0, count * size);
     rest_.remove_prefix(taken.size());
     return taken;
@@ -65,14 +65,14 @@ std::string encode_snapshot(const Snapshot& snapshot) {
 
 Snapshot decode_snapshot(std::string_view bytes, const std::string& path) {
   if (!bytes.starts_with(kCheckpointMagic))
-    refuse("the checkpoint ", path, " is some other kind of file");
+    refuse(checkpoint_at(path), " is some other kind of file");
   Cursor cursor(bytes.substr(kCheckpointMagic.size()), path);
   if (const std::uint64_t version = cursor.take_word(); version != kVersion) {
-    refuse("the checkpoint ", path, " has format version ", version,
-           ", and this release reads up to ", kVersion);
+    refuse(checkpoint_at(path), " has format version ", version, ", and this release reads up to ",
+           kVersion);
   }
   if (const std::uint64_t checksum = cursor.take_word(); checksum != checksum_of(cursor.rest())) {
-    refuse("the checkpoint ", path, " is damaged or cut short: its checksum is wrong");
+    refuse(checkpoint_at(path), " is damaged or cut short: its checksum is wrong");
   }
   Snapshot snapshot{cursor.take_word()};
   while (!cursor.rest().empty()) {

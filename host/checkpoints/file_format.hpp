@@ -2,6 +2,8 @@
 
 // The bytes of a checkpoint, as docs/checkpoints.md describes them.
 
+#include "host/message.hpp"
+
 #include <cstdint>
 #include <map>
 #include <string>
@@ -23,5 +25,10 @@ std::uint64_t checksum_of(std::string_view bytes);
 std::string encode_snapshot(const Snapshot& snapshot);
 /// Throws InvalidInput, naming `path`.
 Snapshot decode_snapshot(std::string_view bytes, const std::string& path);
+
+/// How a refusal names the file.
+inline FieldName checkpoint_at(const std::string& path) {
+  return {"checkpoint.path", "the checkpoint " + path};
+}
 
 }  // namespace sower

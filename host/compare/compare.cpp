@@ -26,13 +26,15 @@ constexpr double kLargestProjectedError = 0.01;
 
 void check_comparable(const Request& request, const CompareOptions& given) {
   const Options& options = given.options;
-  if (given.methods.empty()) refuse("methods is empty; there is nothing to compare");
-  if (request.eta == 0) refuse("eta is 0, which has a single solver; there is nothing to compare");
-  const char* unfit = request.free_support   ? "free_support"
-                      : options.checkpoint   ? "a checkpoint"
-                      : options.communicator ? "a communicator"
-                                             : nullptr;
-  if (unfit != nullptr) refuse(unfit, " cannot be used in a comparison");
+  if (given.methods.empty()) refuse(FieldName("methods"), " is empty; there is nothing to compare");
+  if (request.eta == 0)
+    refuse(FieldName("eta"), " is 0, which has a single solver; there is nothing to compare");
+  for (const auto& [given_too, field] :
+       {std::pair(request.free_support, FieldName("free_support")),
+        {options.checkpoint.has_value(), FieldName("checkpoint", "a checkpoint")},
+        {options.communicator != nullptr, FieldName("communicator", "a communicator")}}) {
+    if (given_too) refuse(field, " cannot be used in a comparison");
+  }
   for (const Method& method : given.methods) {
     Options own = options;
     own.method = method;
@@ -55,11 +57,12 @@ class Comparer {
       return result_.cancelled ? Verdict::cancel : Verdict::proceed;
     };
     // The truth and each method would all give the same advice.
-    options_.on_warning = [this, warn = given.options.on_warning](const std::string& warning) {
-      if (!warn || std::ranges::count(warned_, warning) > 0) return;
-      warned_.push_back(warning);
-      warn(warning);
-    };
+    options_.on_warning =
+        WarningListener{[this, listener = given.options.on_warning](const Message& warning) {
+          if (std::ranges::count(warned_, warning.str()) > 0) return;
+          warned_.push_back(warning.str());
+          pass_warning(listener, warning);
+        }};
   }
   Comparer(const Comparer&) = delete;
   Comparer& operator=(const Comparer&) = delete;
@@ -153,7 +156,8 @@ class Comparer {
   Comparison result_;
 };
 
-void check_counts(const std::vector<std::int64_t>& counts, const char* field, std::int64_t most) {
+void check_counts(const std::vector<std::int64_t>& counts, const FieldName& field,
+                  std::int64_t most) {
   if (counts.empty()) refuse(field, " is empty; it needs at least one value");
   for (const std::int64_t count : counts) {
     if (count < 1 || count > most) refuse(field, " has ", count, "; each must be from 1 to ", most);
@@ -168,9 +172,10 @@ Comparison compare(const EstimateProblem& problem, const CompareOptions& options
 }
 
 Comparison compare(const MadeProblems& problems, const CompareOptions& options) {
-  check_counts(problems.points, "points", kMostPoints);
-  check_counts(problems.dimensions, "dimension", kMostDimensions);
-  if (options.options.warm_start) refuse("warm_start cannot be given for a made problem");
+  check_counts(problems.points, FieldName("points"), kMostPoints);
+  check_counts(problems.dimensions, FieldName("dimensions", "dimension"), kMostDimensions);
+  if (options.options.warm_start)
+    refuse(FieldName("warm_start"), " cannot be given for a made problem");
   Comparer comparer(request_of(EstimateProblem{.epsilon = problems.epsilon, .eta = problems.eta}),
                     options);
   return comparer.run([&] {

@@ -160,7 +160,7 @@ Index find_level(double level, Index first, Index last, const Mass& running_mass
 }  // namespace
 
 PlanEntries top_entries(Coupling& plan, Index count) {
-  if (count < 1) refuse("top is ", count, "; it must be at least 1");
+  if (count < 1) refuse(FieldName("top"), " is ", count, "; it must be at least 1");
   const Scan scan(plan);
   count = std::min(count, scan.columns.count);
   check_size(static_cast<double>(count) * static_cast<double>(scan.rows.count), "the top matches",
@@ -200,7 +200,7 @@ PlanEntries top_entries(Coupling& plan, Index count) {
 }
 
 PlanEntries entries_above(Coupling& plan, double mass) {
-  if (!(mass >= 0)) refuse("threshold is ", mass, "; it must not be negative");
+  if (!(mass >= 0)) refuse(FieldName("threshold"), " is ", mass, "; it must not be negative");
   const Scan scan(plan);
   std::vector<double> levels = scan.row_potential;
   for (double& level : levels)
@@ -243,7 +243,7 @@ PlanEntries entries_above(Coupling& plan, double mass) {
 }
 
 PlanEntries sample_entries(Coupling& plan, Index count, std::uint64_t seed) {
-  if (count < 1) refuse("samples is ", count, "; it must be at least 1");
+  if (count < 1) refuse(FieldName("samples"), " is ", count, "; it must be at least 1");
   check_size(static_cast<double>(count), "the sample", "");
   const Problem& problem = plan.problem();
   Backend& backend = problem.backend();

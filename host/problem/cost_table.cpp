@@ -23,8 +23,12 @@ void check_functor(Backend& backend, const kernels::CostView& cost) {
   unsigned long long fault = 0;
   backend.copy(&fault, cost.functor_fault, sizeof fault, kernels::Direction::to_host);
   if (fault == 0) return;
-  refuse("the custom cost of source point ", (fault - 1) >> 32U, " and support point ",
-         (fault - 1) & 0xFFFFFFFFU, " is NaN or -infinity; it must be a number, or +infinity");
+  const auto row = static_cast<Index>((fault - 1) >> 32U);
+  const auto column = static_cast<Index>((fault - 1) & 0xFFFFFFFFU);
+  refuse(FieldName("cost")
+             .at(row, column)
+             .called(text("the custom cost of source point ", row, " and support point ", column)),
+         " is NaN or -infinity; it must be a number, or +infinity");
 }
 
 }  // namespace sower

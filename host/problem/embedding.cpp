@@ -19,14 +19,14 @@ kernels::CostView Embedding::cost() const {
     case Metric::manhattan: return {CostKind::manhattan, dimension_};
     case Metric::haversine: return {CostKind::arc, 3};
   }
-  refuse("cost is ", static_cast<int>(metric_), ", which is not a Metric");
+  refuse(FieldName("cost"), " is ", static_cast<int>(metric_), ", which is not a Metric");
 }
 
 bool Embedding::is_shift() const {
   return metric_ != Metric::cosine && !is_geographic() && scales_.empty();
 }
 
-Vec Embedding::embed(Vec points, const Vec& weights, const std::string& name, const Ranks& ranks) {
+Vec Embedding::embed(Vec points, const Vec& weights, const FieldName& name, const Ranks& ranks) {
   Backend& backend = points.backend();
   const Index count = points.size() / dimension_;
   if (is_geographic()) {
@@ -39,7 +39,7 @@ Vec Embedding::embed(Vec points, const Vec& weights, const std::string& name, co
     const double zero =
         backend.reduce_one(count, kernels::FirstOutside{{}, {points.data()}, dimension_, -1, 1});
     if (!std::isinf(zero)) {
-      refuse(name, " row ", static_cast<Index>(-zero),
+      refuse(name.row(static_cast<Index>(-zero)),
              " is the zero vector, which has no cosine distance");
     }
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "host/message.hpp"
 #include "host/ranks.hpp"
 
 #include <sower/cost.hpp>
@@ -22,7 +23,7 @@ class Embedding {
 
   /// The first call also fixes the centre, at the mean under `weights`. It is taken in doubles, so
   /// that floats see only the differences between points.
-  Vec embed(Vec points, const Vec& weights, const std::string& name, const Ranks& ranks = {});
+  Vec embed(Vec points, const Vec& weights, const FieldName& name, const Ranks& ranks = {});
 
   /// The chain rule: a gradient at an embedded point, as one at the `given` point.
   void pull_back(const double* given, const double* gradient, double* pulled) const;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "host/message.hpp"
+
 #include <sower/problems.hpp>
 
 namespace sower {
@@ -21,11 +23,14 @@ struct Given {
   bool is_placeholder = false;
 
   /// The fields that messages name.
-  [[nodiscard]] std::string source_name(std::size_t k) const {
-    return task == Task::barycenter ? "sources[" + std::to_string(k) + "]" : "source";
+  [[nodiscard]] FieldName source_name(std::size_t k) const {
+    return task == Task::barycenter ? FieldName("sources").item(static_cast<std::int64_t>(k))
+                                    : FieldName("source");
   }
-  [[nodiscard]] std::string support_name() const {
-    return task == Task::transport ? "target" : task == Task::mixture ? "support" : "prior";
+  [[nodiscard]] FieldName support_name() const {
+    return FieldName(task == Task::transport ? "target"
+                     : task == Task::mixture ? "support"
+                                             : "prior");
   }
 };
 

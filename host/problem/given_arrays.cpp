@@ -4,7 +4,7 @@
 
 namespace sower {
 
-DeviceMatrix::DeviceMatrix(Backend& backend, const Matrix& matrix, const std::string& name)
+DeviceMatrix::DeviceMatrix(Backend& backend, const Matrix& matrix, const FieldName& name)
     : backend_(backend),
       name_(name),
       columns_(matrix.columns()),
@@ -37,8 +37,8 @@ std::optional<DeviceMatrix::Offender> DeviceMatrix::first_outside(double lowest,
 
 void DeviceMatrix::check_range(double lowest, double highest, const std::string& rule) const {
   if (const auto bad = first_outside(lowest, highest)) {
-    refuse(name_, "(", bad->position / columns_, ", ", bad->position % columns_, ") is ",
-           bad->value, "; ", rule);
+    refuse(name_.at(bad->position / columns_, bad->position % columns_), " is ", bad->value, "; ",
+           rule);
   }
 }
 
@@ -48,32 +48,31 @@ Vec DeviceMatrix::widened() const {
   return out;
 }
 
-Index count_points(const Measure& measure, const std::string& name,
-                   std::optional<Index> from_cost) {
+Index count_points(const Measure& measure, const FieldName& name, std::optional<Index> from_cost) {
   const Matrix& weights = measure.weights.values();
   const Index count =
       from_cost.value_or(is_given(measure.points) ? measure.points.rows() : weights.rows());
   if (count == 0) refuse(name, " has no points; it needs at least one");
   if (count > kMostPoints) refuse(name, " has ", count, " points; the limit is ", kMostPoints);
   if (is_given(measure.points) && measure.points.rows() != count) {
-    refuse(name, ".points has ", measure.points.rows(), " rows, but the cost matrix has ", count,
-           name == "source" ? " rows" : " columns");
+    refuse(name.member("points"), " has ", measure.points.rows(), " rows, but the cost matrix has ",
+           count, name.name() == "source" ? " rows" : " columns");
   }
   if (is_given(weights) && weights.rows() != count) {
-    refuse(name, ".weights has ", weights.rows(), " values; it needs one for each of the ", count,
-           " points");
+    refuse(name.member("weights"), " has ", weights.rows(),
+           " values; it needs one for each of the ", count, " points");
   }
   return count;
 }
 
 TakenWeights take_weights(Backend& backend, const Weights& given, Index count,
-                          const std::string& name, bool is_shard) {
+                          const FieldName& name, bool is_shard) {
   if (given.values().columns() == 0) {
     return {filled(backend, count, 1 / static_cast<double>(count)), std::log(count)};
   }
   const DeviceMatrix values(backend, given.values(), name);
   if (const auto bad = values.first_outside(0, DBL_MAX)) {
-    refuse(name, "[", bad->position, "] is ", bad->value,
+    refuse(name.at(bad->position), " is ", bad->value,
            "; a weight must be finite and not negative");
   }
   Vec weights = values.widened();
@@ -88,7 +87,7 @@ TakenWeights take_weights(Backend& backend, const Weights& given, Index count,
   return {std::move(weights), std::log(top) + std::log(total)};
 }
 
-Vec take_points(Backend& backend, const Matrix& given, const std::string& name, bool geographic) {
+Vec take_points(Backend& backend, const Matrix& given, const FieldName& name, bool geographic) {
   // The fourth power of a difference must stay in range, for the squared radius.
   constexpr double kLargest = 1e70;
   const Index dimension = given.columns();
@@ -104,7 +103,7 @@ Vec take_points(Backend& backend, const Matrix& given, const std::string& name, 
   values.check_range(-kLargest, kLargest,
                      text("a coordinate must be finite, and within ", kLargest, " of 0"));
   if (const auto bad = geographic ? values.first_outside(-90, 90, 2) : std::nullopt) {
-    refuse(name, "(", bad->position, ", 0) is ", bad->value,
+    refuse(name.at(bad->position, 0), " is ", bad->value,
            "; haversine takes the latitude first, from -90 to 90 degrees");
   }
   return values.widened();

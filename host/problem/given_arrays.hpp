@@ -2,6 +2,7 @@
 
 // The caller's arrays, checked where they are and brought to the device.
 
+#include "host/message.hpp"
 #include "host/vectors.hpp"
 
 #include <sower/arrays.hpp>
@@ -17,7 +18,7 @@ inline constexpr Index kMostDimensions = 65535;
 /// A caller's matrix where kernels can read it. It is copied only from the host to a GPU.
 class DeviceMatrix {
  public:
-  DeviceMatrix(Backend& backend, const Matrix& matrix, const std::string& name);
+  DeviceMatrix(Backend& backend, const Matrix& matrix, const FieldName& name);
 
   [[nodiscard]] kernels::RealArray values() const { return values_; }
   Buffer<std::byte> take_copy() { return std::move(copy_); }
@@ -38,7 +39,7 @@ class DeviceMatrix {
   [[nodiscard]] std::size_t entry_size() const { return values_.holds_floats ? 4 : 8; }
 
   Backend& backend_;
-  std::string name_;
+  FieldName name_;
   Index columns_;
   Index size_;
   kernels::RealArray values_;
@@ -48,7 +49,7 @@ class DeviceMatrix {
 inline bool is_given(const Matrix& matrix) { return matrix.rows() > 0 || matrix.columns() > 0; }
 
 /// From the cost matrix, the points and the weights, which must agree.
-Index count_points(const Measure& measure, const std::string& name,
+Index count_points(const Measure& measure, const FieldName& name,
                    std::optional<Index> from_cost = {});
 
 struct TakenWeights {
@@ -60,7 +61,7 @@ struct TakenWeights {
 
 /// A shard may have no mass. Its weights are then uniform, and their total 0.
 TakenWeights take_weights(Backend& backend, const Weights& given, Index count,
-                          const std::string& name, bool is_shard = false);
-Vec take_points(Backend& backend, const Matrix& given, const std::string& name, bool geographic);
+                          const FieldName& name, bool is_shard = false);
+Vec take_points(Backend& backend, const Matrix& given, const FieldName& name, bool geographic);
 
 }  // namespace sower

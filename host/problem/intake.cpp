@@ -11,7 +11,7 @@ namespace {
 
 void take_matrix(Intake& intake, Backend& backend, const Matrix& matrix) {
   constexpr double kLargestCost = 1e140;
-  DeviceMatrix values(backend, matrix, "cost.values");
+  DeviceMatrix values(backend, matrix, FieldName("cost.values"));
   values.check_range(
       -kLargestCost, kInfinity,
       text("a cost must be a number above ", -kLargestCost, ", or +infinity to forbid the pair"));
@@ -22,7 +22,7 @@ void take_matrix(Intake& intake, Backend& backend, const Matrix& matrix) {
 
 void take_functor(Intake& intake, Backend& backend, const detail::CostFunctor& functor) {
   if (!(backend.capabilities().gpu ? functor.runs_on_device() : functor.runs_on_host())) {
-    refuse("the custom cost cannot run on ", backend.name(),
+    refuse(FieldName("cost", "the custom cost"), " cannot run on ", backend.name(),
            ": for a GPU, compile it with nvcc and pass a RunsOn; for the CPU, do not pass "
            "RunsOn::gpu_only");
   }
@@ -59,11 +59,11 @@ class Taker {
         count_points(given_.support, support_name_,
                      matrix != nullptr ? std::optional(matrix->values.columns()) : std::nullopt);
     if (columns > kMostPoints / std::ssize(theta)) {
-      refuse("sources and ", support_name_, ".points are ", theta.size(), " and ", columns,
-             " in number; the limit on their product is ", kMostPoints);
+      refuse(FieldName("sources"), " and ", support_name_.member("points"), " are ", theta.size(),
+             " and ", columns, " in number; the limit on their product is ", kMostPoints);
     }
     TakenWeights prior =
-        take_weights(backend_, given_.support.weights, columns, support_name_ + ".weights");
+        take_weights(backend_, given_.support.weights, columns, support_name_.member("weights"));
     intake_.log_prior_total = prior.log_total;
     Problem& problem = intake_.problem;
     if (given_.task == Task::mixture) {
@@ -96,9 +96,10 @@ class Taker {
 
   void check_cost() const {
     const auto* custom = cost_as<CustomCost>();
-    if (custom != nullptr && !custom->functor) refuse("cost has no functor; use custom_cost()");
+    if (custom != nullptr && !custom->functor)
+      refuse(FieldName("cost"), " has no functor; use custom_cost()");
     if (given_.task == Task::barycenter && !needs_points()) {
-      refuse("a barycenter's cost must be a Metric, or a functor of points");
+      refuse("a barycenter's ", FieldName("cost"), " must be a Metric, or a functor of points");
     }
   }
 
@@ -106,15 +107,15 @@ class Taker {
     const auto* matrix = cost_as<CostMatrix>();
     std::vector<Vec> parts;
     for (std::size_t k = 0; k < theta.size(); ++k) {
-      const std::string name = given_.source_name(k);
+      const FieldName name = given_.source_name(k);
       const Index count =
           count_points(given_.sources[k], name,
                        matrix != nullptr ? std::optional(matrix->values.rows()) : std::nullopt);
       starts_.push_back(starts_.back() + count);
       if (starts_.back() > kMostPoints)
-        refuse("sources have more than ", kMostPoints, " points in all");
+        refuse(FieldName("sources"), " have more than ", kMostPoints, " points in all");
       TakenWeights taken =
-          take_weights(backend_, given_.sources[k].weights, count, name + ".weights",
+          take_weights(backend_, given_.sources[k].weights, count, name.member("weights"),
                        ranks_.several() && given_.task != Task::barycenter);
       intake_.log_source_totals.push_back(taken.log_total);
       parts.push_back(theta.size() > 1 ? combine({{theta[k], taken.weights}})
@@ -131,7 +132,9 @@ class Taker {
                              : std::accumulate(given_.theta.begin(), given_.theta.end(), 0.0);
     const double own = given_.is_placeholder ? -kInfinity : by_theta ? std::log(theta) : log_total;
     const double whole = ranks_.set_shares(own, by_theta ? kLeastTheta : 0);
-    if (std::isinf(whole)) refuse(by_theta ? "theta" : "the source", " has no mass on any rank");
+    if (std::isinf(whole))
+      refuse(by_theta ? FieldName("theta") : FieldName("source", "the source"),
+             " has no mass on any rank");
     if (!by_theta) log_total = whole;
   }
 
@@ -142,16 +145,16 @@ class Taker {
     std::vector<Vec> parts;
     for (std::size_t k = 0; needs_points() && k < given_.sources.size(); ++k) {
       parts.push_back(take_points(backend_, given_.sources[k].points,
-                                  given_.source_name(k) + ".points", geographic));
+                                  given_.source_name(k).member("points"), geographic));
     }
     if (needs_points() || is_given(support)) {
       intake_.support_points =
-          take_points(backend_, support, support_name_ + ".points", geographic);
+          take_points(backend_, support, support_name_.member("points"), geographic);
       intake_.dimension = static_cast<int>(support.columns());
     }
     for (std::size_t k = 0; k < parts.size(); ++k) {
-      const std::string name = given_.source_name(k) + ".points";
-      check_dimensions(name, given_.sources[k].points.columns(), support_name_ + ".points",
+      const FieldName name = given_.source_name(k).member("points");
+      check_dimensions(name, given_.sources[k].points.columns(), support_name_.member("points"),
                        support.columns());
       // Only to name a zero vector by its own input and row.
       if (parts.size() > 1 && metric != nullptr && *metric == Metric::cosine) {
@@ -173,9 +176,9 @@ class Taker {
           *metric, intake_.dimension,
           intake_.noise ? intake_.noise->scales() : std::vector<double>());
       problem.cost = embedding.cost();
-      const auto cloud_of = [&](Vec& points, Vec weights, const std::string& name) {
+      const auto cloud_of = [&](Vec& points, Vec weights, const FieldName& name) {
         Vec embedded = embedding.embed(embedding.is_shift() ? std::move(points) : points.clone(),
-                                       weights, name + ".points", ranks_);
+                                       weights, name.member("points"), ranks_);
         return make_cloud(std::move(weights), std::move(embedded), problem.cost.dimension);
       };
       problem.source =
@@ -193,7 +196,7 @@ class Taker {
   Backend& backend_;
   const Given& given_;
   const Ranks& ranks_;
-  std::string support_name_;
+  FieldName support_name_;
   std::vector<Index> starts_{0};
   Intake intake_;
 };
@@ -204,19 +207,21 @@ Intake take_in(Backend& backend, const Given& given, const Ranks& ranks) {
   return Taker(backend, given, ranks).take();
 }
 
-TakenCloud take_more(Intake& intake, const Measure& measure, const std::string& name) {
+TakenCloud take_more(Intake& intake, const Measure& measure, const FieldName& name) {
   Backend& backend = intake.problem.backend();
   Embedding& embedding = intake.embedding.value();
   TakenWeights taken =
-      take_weights(backend, measure.weights, count_points(measure, name), name + ".weights");
-  Vec points = take_points(backend, measure.points, name + ".points", embedding.is_geographic());
-  check_dimensions(name + ".points", measure.points.columns(), "the support", intake.dimension);
-  points = embedding.embed(std::move(points), taken.weights, name + ".points");
+      take_weights(backend, measure.weights, count_points(measure, name), name.member("weights"));
+  Vec points =
+      take_points(backend, measure.points, name.member("points"), embedding.is_geographic());
+  check_dimensions(name.member("points"), measure.points.columns(),
+                   FieldName("prior.points", "the support"), intake.dimension);
+  points = embedding.embed(std::move(points), taken.weights, name.member("points"));
   return {make_cloud(std::move(taken.weights), std::move(points), intake.problem.cost.dimension),
           taken.log_total};
 }
 
-void check_dimensions(const std::string& name, Index dimension, const std::string& other_name,
+void check_dimensions(const FieldName& name, Index dimension, const FieldName& other_name,
                       Index other_dimension) {
   if (dimension == other_dimension) return;
   refuse(name, " has dimension ", dimension, " and ", other_name, " has dimension ",
@@ -225,19 +230,21 @@ void check_dimensions(const std::string& name, Index dimension, const std::strin
 
 std::vector<double> take_theta(const Given& given, bool is_shard) {
   const std::size_t count = given.sources.size();
-  if (count == 0) refuse("sources is empty; a barycenter needs at least one");
+  if (count == 0) refuse(FieldName("sources"), " is empty; a barycenter needs at least one");
   std::vector<double> theta = given.theta.empty() ? std::vector(count, 1.0) : given.theta;
   if (theta.size() != count) {
-    refuse("theta has ", theta.size(), " values; it needs one for each of the ", count, " sources");
+    refuse(FieldName("theta"), " has ", theta.size(), " values; it needs one for each of the ",
+           count, " sources");
   }
   for (std::size_t k = 0; k < count; ++k) {
     if (!(theta[k] >= 0 && theta[k] <= 1e290)) {
-      refuse("theta[", k, "] is ", theta[k], "; it must be finite and not negative");
+      refuse(FieldName("theta").at(static_cast<Index>(k)), " is ", theta[k],
+             "; it must be finite and not negative");
     }
   }
   const double total = std::accumulate(theta.begin(), theta.end(), 0.0);
   if (total == 0 && is_shard) return std::vector(count, 1 / static_cast<double>(count));
-  if (total == 0) refuse("theta sums to zero; at least one value must be positive");
+  if (total == 0) refuse(FieldName("theta"), " sums to zero; at least one value must be positive");
   for (double& share : theta) share = std::max(share / total, kLeastTheta);
   return theta;
 }
@@ -271,12 +278,13 @@ void check_reached(const Problem& problem, const Vec& softmin, bool in_source) {
   if (own >= 0) throw StrandedPoint(in_source, static_cast<Index>(own));
   if (first != all.end())
     throw StrandedPoint(in_source, static_cast<Index>(*first),
-                        text("rank ", first - all.begin(), ": "));
+                        static_cast<int>(first - all.begin()));
 }
 
-StrandedPoint::StrandedPoint(bool in_source, Index id, const std::string& prefix)
-    : InvalidInput(text(prefix, "cost ", in_source ? "row " : "column ", id,
-                        " has every pair forbidden (or leads only to points of zero weight), so "
-                        "its mass cannot be moved")) {}
+StrandedPoint::StrandedPoint(bool in_source, Index id, std::optional<int> rank)
+    : WithMessage(Message(in_source ? FieldName("cost").row(id) : FieldName("cost").column(id),
+                          " has every pair forbidden (or leads only to points of zero weight), so "
+                          "its mass cannot be moved")
+                      .found_by(rank)) {}
 
 }  // namespace sower

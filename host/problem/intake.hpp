@@ -48,7 +48,7 @@ struct TakenCloud {
 };
 
 /// More points for the source's side of a problem whose cost is a Metric.
-TakenCloud take_more(Intake& intake, const Measure& measure, const std::string& name);
+TakenCloud take_more(Intake& intake, const Measure& measure, const FieldName& name);
 
 /// Refuses a cost matrix that leaves no plan with these marginals' supports.
 void check_every_point_is_reached(const Problem& problem);
@@ -57,13 +57,13 @@ void check_every_point_is_reached(const Problem& problem);
 void check_reached(const Problem& problem, const Vec& softmin, bool in_source);
 
 /// A point with mass and no allowed pair. `id` is its number in the caller's order.
-class StrandedPoint : public InvalidInput {
+class StrandedPoint : public WithMessage<InvalidInput> {
  public:
-  StrandedPoint(bool in_source, Index id, const std::string& prefix = "");
+  StrandedPoint(bool in_source, Index id, std::optional<int> rank = {});
 };
 
 /// Refuses two sets of points of different dimension.
-void check_dimensions(const std::string& name, Index dimension, const std::string& other_name,
+void check_dimensions(const FieldName& name, Index dimension, const FieldName& other_name,
                       Index other_dimension);
 /// Of a barycenter, summing to 1.
 std::vector<double> take_theta(const Given& given, bool is_shard = false);

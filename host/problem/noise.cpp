@@ -42,22 +42,24 @@ Noise::Noise(Backend& backend, const Matrix& sigma, Index observations, int dime
              const Ranks& ranks)
     : rows_(sigma.rows()), columns_(sigma.columns()) {
   if ((rows_ != 1 && rows_ != observations) || (columns_ != 1 && columns_ != dimension)) {
-    refuse("sigma is ", rows_, " x ", columns_, "; it needs one value, one for each of the ",
-           dimension, " coordinates, or one for each of the ", observations, " rows");
+    refuse(FieldName("sigma"), " is ", rows_, " x ", columns_,
+           "; it needs one value, one for each of the ", dimension,
+           " coordinates, or one for each of the ", observations, " rows");
   }
   constexpr double kLargest = 1e60;
   const std::string rule =
       text("it must be positive, and between ", 1 / kLargest, " and ", kLargest);
-  const DeviceMatrix values(backend, sigma, "sigma");
+  const DeviceMatrix values(backend, sigma, FieldName("sigma"));
   if (rows_ * columns_ > 1) values.check_range(1 / kLargest, kLargest, rule);
   if (const auto bad = values.first_outside(1 / kLargest, kLargest))
-    refuse("sigma is ", bad->value, "; ", rule);
+    refuse(FieldName("sigma"), " is ", bad->value, "; ", rule);
   sigmas_ = values.widened().to_host();
   // A shard of one row cannot tell by itself whether its sigma is everyone's.
   const auto firsts = ranks.gather(std::span(sigmas_).first(columns_));
   by_row_ = ranks.any(rows_ > 1) || std::ranges::count(firsts, firsts[0]) < ranks.size();
   if (ranks.any(by_row_ && rows_ != observations))
-    refuse("sigma must be the same on every rank, or have a row for each observation");
+    refuse(FieldName("sigma"),
+           " must be the same on every rank, or have a row for each observation");
 }
 
 std::vector<double> Noise::scales() const {

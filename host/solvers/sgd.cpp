@@ -220,10 +220,11 @@ class SgdSolver {
     if (!are_few_partners(problem_, partners)) return partners;
     partners = std::max(partners, count_partners(problem_, psi, pass_settings(), monitor_));
     if (are_few_partners(problem_, partners)) {
-      warn_(text("sampling cannot help here: each source point has about ", std::setprecision(2),
-                 partners, " partners among the ", problem_.support.group_size(0),
-                 " support points, so sgd will be far slower than sweeps; use sinkhorn, or a "
-                 "larger epsilon"));
+      warn_(Message("sampling cannot help here: each source point has about ", std::setprecision(2),
+                    partners, " partners among the ", problem_.support.group_size(0),
+                    " support points, so sgd will be far slower than sweeps; use sinkhorn, or a "
+                    "larger ",
+                    FieldName("epsilon")));
     }
     return partners;
   }

@@ -3,6 +3,8 @@
 #include <sower/export.hpp>
 
 #include <cstddef>
+#include <cstdint>
+#include <optional>
 #include <stdexcept>
 #include <string>
 
@@ -14,10 +16,26 @@ class SOWER_API Error : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// A member of a problem or of the options, or a place within one. Indices count from 0.
+struct Field {
+  /// Without indices: "epsilon", "stop.tolerance", "source.points", "sources.weights".
+  std::string name;
+  /// Which of a barycenter's sources, or of a stream's chunks.
+  std::optional<std::int64_t> item{};
+  /// Of a matrix; or the position in a vector.
+  std::optional<std::int64_t> row{};
+  std::optional<std::int64_t> column{};
+  /// Set if another MPI rank found the fault. The indices then count within that rank's shard.
+  std::optional<int> rank{};
+};
+
 /// A problem or an option breaks a rule. The message names the field, the value and the rule.
 class SOWER_API InvalidInput : public Error {
  public:
   using Error::Error;
+
+  /// The field at fault; the first, if the message names several. Empty if it names none.
+  [[nodiscard]] std::optional<Field> field() const;
 };
 
 /// The requested device is missing, or a call to it failed.

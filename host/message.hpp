@@ -132,24 +132,25 @@ struct Message {
   }
 };
 
-/// The side of an exception that holds its Message.
+/// An exception that holds its Message.
 class SOWER_API MessageHolder {
  public:
-  explicit MessageHolder(const Message& message)
-      : message_(std::make_shared<const Message>(message)) {}
-
-  [[nodiscard]] const Message& message() const { return *message_; }
-
- private:
-  /// Shared, since copying an exception must not throw.
-  std::shared_ptr<const Message> message_;
+  virtual ~MessageHolder() = default;
+  [[nodiscard]] virtual const Message& message() const = 0;
 };
 
 /// One of the public exceptions, with the parts of its what().
 template <class Base>
 class SOWER_API WithMessage : public Base, public MessageHolder {
  public:
-  explicit WithMessage(const Message& message) : Base(message.str()), MessageHolder(message) {}
+  explicit WithMessage(const Message& message)
+      : Base(message.str()), message_(std::make_shared<const Message>(message)) {}
+
+  [[nodiscard]] const Message& message() const override { return *message_; }
+
+ private:
+  /// Shared, since copying an exception must not throw.
+  std::shared_ptr<const Message> message_;
 };
 
 /// Plain words for an exception that holds no Message.

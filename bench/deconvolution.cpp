@@ -1,9 +1,9 @@
 // Newton's method against EM, both on our kernels.
 
 #include "bench/harness.hpp"
-#include "host/problem/intake.hpp"
-#include "host/solvers/dual.hpp"
-#include "host/solvers/passes.hpp"
+#include "host/intake/intake.hpp"
+#include "host/marginals/dual.hpp"
+#include "host/softmin/passes.hpp"
 
 #include <algorithm>
 

@@ -3,8 +3,8 @@
 #include "bench/bare_loop.hpp"
 #include "bench/loaded_problem.hpp"
 #include "host/compare/product_problems.hpp"
-#include "host/problem/grids.hpp"
-#include "host/text.hpp"
+#include "host/core/text.hpp"
+#include "host/intake/grids.hpp"
 
 #include <dlfcn.h>
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "bench/harness.hpp"
-#include "host/problem/intake.hpp"
-#include "host/solvers/stepper.hpp"
+#include "host/intake/intake.hpp"
+#include "host/solvers/sgd/stepper.hpp"
 
 namespace sower::bench {
 

@@ -3,7 +3,7 @@
 #include "bench/problems/honesty.hpp"
 #include "bench/timed_solves.hpp"
 #include "host/compare/product_problems.hpp"
-#include "host/text.hpp"
+#include "host/core/text.hpp"
 
 #include <algorithm>
 

@@ -2,7 +2,7 @@
 
 #include "bench/timed_solves.hpp"
 #include "host/compare/race.hpp"
-#include "host/text.hpp"
+#include "host/core/text.hpp"
 
 namespace sower::bench {
 namespace {

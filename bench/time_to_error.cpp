@@ -4,9 +4,9 @@
 #include "bench/timed_solves.hpp"
 #include "host/compare/product_problems.hpp"
 #include "host/compare/race.hpp"
+#include "host/core/text.hpp"
 #include "host/io/files.hpp"
 #include "host/io/image.hpp"
-#include "host/text.hpp"
 
 #include <cstdlib>
 #include <set>

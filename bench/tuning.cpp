@@ -3,7 +3,7 @@
 #include "bench/loaded_problem.hpp"
 #include "host/compare/product_problems.hpp"
 #include "host/compare/race.hpp"
-#include "host/text.hpp"
+#include "host/core/text.hpp"
 
 namespace sower::bench {
 namespace {

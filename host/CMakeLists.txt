@@ -1,9 +1,8 @@
 add_library(sower_host OBJECT
-  errors.cpp
-  ranks.cpp
-  sparse_matrix.cpp
-  staged_file.cpp
-  vectors.cpp
+  accuracy/drift_estimate.cpp
+  accuracy/partners.cpp
+  accuracy/probes.cpp
+  accuracy/sweep.cpp
   api/advice.cpp
   api/arrangement.cpp
   api/arrays.cpp
@@ -30,46 +29,47 @@ add_library(sower_host OBJECT
   compare/projection.cpp
   compare/race.cpp
   compare/table.cpp
+  core/errors.cpp
+  core/monitor.cpp
+  core/ranks.cpp
+  core/sparse_matrix.cpp
+  core/staged_file.cpp
+  core/vectors.cpp
+  intake/classes.cpp
+  intake/embedding.cpp
+  intake/given_arrays.cpp
+  intake/grids.cpp
+  intake/intake.cpp
+  intake/noise.cpp
+  marginals/dual.cpp
   plans/coupling.cpp
   plans/entries.cpp
   plans/objective_parts.cpp
   plans/plan_passes.cpp
-  problem/classes.cpp
+  problem/cells.cpp
   problem/cloud.cpp
   problem/cost_scale.cpp
   problem/cost_table.cpp
-  problem/embedding.cpp
-  problem/given_arrays.cpp
-  problem/grids.cpp
-  problem/intake.cpp
   problem/mixing.cpp
-  problem/noise.cpp
   problem/placement.cpp
-  solvers/anderson.cpp
-  solvers/bounded_quadratic.cpp
-  solvers/cells.cpp
-  solvers/certifier.cpp
-  solvers/coarsening.cpp
-  solvers/dual.cpp
-  solvers/far_points.cpp
-  solvers/mixed_error.cpp
-  solvers/monitor.cpp
-  solvers/multiscale.cpp
-  solvers/newton.cpp
-  solvers/outliers.cpp
-  solvers/partners.cpp
-  solvers/passes.cpp
-  solvers/probes.cpp
-  solvers/sampling_law.cpp
-  solvers/sgd.cpp
-  solvers/sgd_judge.cpp
-  solvers/sgd_probes.cpp
-  solvers/sgd_schedule.cpp
-  solvers/sinkhorn.cpp
-  solvers/stepper.cpp
-  solvers/streams.cpp
-  solvers/sweep.cpp
-  solvers/tail_average.cpp)
+  softmin/passes.cpp
+  solvers/likelihood/bounded_quadratic.cpp
+  solvers/likelihood/newton.cpp
+  solvers/multiscale/coarsening.cpp
+  solvers/multiscale/multiscale.cpp
+  solvers/multiscale/outliers.cpp
+  solvers/sgd/certifier.cpp
+  solvers/sgd/far_points.cpp
+  solvers/sgd/sampling_law.cpp
+  solvers/sgd/sgd.cpp
+  solvers/sgd/sgd_judge.cpp
+  solvers/sgd/sgd_probes.cpp
+  solvers/sgd/sgd_schedule.cpp
+  solvers/sgd/stepper.cpp
+  solvers/sgd/tail_average.cpp
+  solvers/sinkhorn/anderson.cpp
+  solvers/sinkhorn/sinkhorn.cpp
+  solvers/stream/streams.cpp)
 target_link_libraries(sower_host PUBLIC sower_internal)
 join_sources_by_folder(sower_host)
 

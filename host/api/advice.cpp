@@ -1,7 +1,7 @@
 #include "host/api/advice.hpp"
 
+#include "host/core/text.hpp"
 #include "host/problem/cost_scale.hpp"
-#include "host/text.hpp"
 
 #include <iomanip>
 

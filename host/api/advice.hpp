@@ -1,6 +1,6 @@
 #pragma once
 
-#include "host/message.hpp"
+#include "host/core/message.hpp"
 #include "host/problem/problem.hpp"
 
 #include <sower/options.hpp>

@@ -1,7 +1,7 @@
 #include "host/api/arrangement.hpp"
 
 #include "host/api/choices.hpp"
-#include "host/problem/grids.hpp"
+#include "host/intake/grids.hpp"
 
 #include <array>
 

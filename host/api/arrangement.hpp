@@ -1,7 +1,7 @@
 #pragma once
 
 #include "host/api/solution_state.hpp"
-#include "host/solvers/monitor.hpp"
+#include "host/core/monitor.hpp"
 
 namespace sower {
 

@@ -1,7 +1,7 @@
 #include "host/api/choices.hpp"
 
-#include "host/solvers/partners.hpp"
-#include "host/text.hpp"
+#include "host/accuracy/partners.hpp"
+#include "host/core/text.hpp"
 #include "kernels/devices.hpp"
 
 #include <sower/detail/communicator.hpp>

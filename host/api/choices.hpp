@@ -3,7 +3,7 @@
 // What `auto` means for the device, the tolerance and the method.
 
 #include "host/api/request.hpp"
-#include "host/solvers/monitor.hpp"
+#include "host/core/monitor.hpp"
 
 namespace sower {
 

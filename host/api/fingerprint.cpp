@@ -1,6 +1,6 @@
 #include "host/api/fingerprint.hpp"
 
-#include "host/text.hpp"
+#include "host/core/text.hpp"
 
 #include <algorithm>
 #include <array>

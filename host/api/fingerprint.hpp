@@ -1,7 +1,7 @@
 #pragma once
 
 #include "host/api/request.hpp"
-#include "host/ranks.hpp"
+#include "host/core/ranks.hpp"
 
 namespace sower {
 

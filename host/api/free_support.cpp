@@ -1,8 +1,8 @@
 #include "host/api/free_support.hpp"
 
 #include "host/api/solution_state.hpp"
-#include "host/solvers/monitor.hpp"
-#include "host/text.hpp"
+#include "host/core/monitor.hpp"
+#include "host/core/text.hpp"
 
 #include <algorithm>
 #include <deque>

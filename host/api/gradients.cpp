@@ -1,7 +1,7 @@
 // The minimum's derivatives, by the envelope theorem: those of the dual at its maximum.
 
 #include "host/api/solution_state.hpp"
-#include "host/solvers/dual.hpp"
+#include "host/marginals/dual.hpp"
 
 #include <sower/solution.hpp>
 

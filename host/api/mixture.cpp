@@ -1,5 +1,5 @@
 #include "host/api/solution_state.hpp"
-#include "host/solvers/dual.hpp"
+#include "host/marginals/dual.hpp"
 
 #include <sower/solution.hpp>
 

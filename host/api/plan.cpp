@@ -1,6 +1,6 @@
 #include "host/api/solution_state.hpp"
+#include "host/core/text.hpp"
 #include "host/plans/entries.hpp"
-#include "host/text.hpp"
 
 #include <sower/plan.hpp>
 

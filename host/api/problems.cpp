@@ -1,6 +1,6 @@
 #include "host/api/solve.hpp"
-#include "host/ranks.hpp"
-#include "host/text.hpp"
+#include "host/core/ranks.hpp"
+#include "host/core/text.hpp"
 
 #include <sower/problems.hpp>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "host/problem/given.hpp"
+#include "host/intake/given.hpp"
 
 namespace sower {
 

@@ -1,8 +1,8 @@
 #include "host/api/shards.hpp"
 
 #include "host/api/fingerprint.hpp"
-#include "host/problem/given_arrays.hpp"
-#include "host/text.hpp"
+#include "host/core/text.hpp"
+#include "host/intake/given_arrays.hpp"
 
 #include <algorithm>
 

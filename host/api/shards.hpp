@@ -3,7 +3,7 @@
 // What a request must be, and become, when several ranks share it.
 
 #include "host/api/request.hpp"
-#include "host/ranks.hpp"
+#include "host/core/ranks.hpp"
 
 namespace sower {
 

@@ -1,7 +1,7 @@
 #include "host/api/solution_state.hpp"
+#include "host/core/text.hpp"
+#include "host/marginals/dual.hpp"
 #include "host/plans/objective_parts.hpp"
-#include "host/solvers/dual.hpp"
-#include "host/text.hpp"
 
 #include <sower/solution.hpp>
 

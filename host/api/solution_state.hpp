@@ -1,7 +1,7 @@
 #pragma once
 
+#include "host/intake/intake.hpp"
 #include "host/plans/coupling.hpp"
-#include "host/problem/intake.hpp"
 
 #include <mutex>
 

@@ -9,12 +9,12 @@
 #include "host/api/supports.hpp"
 #include "host/problem/cost_scale.hpp"
 
-#include "host/solvers/multiscale.hpp"
-#include "host/solvers/newton.hpp"
-#include "host/solvers/sgd.hpp"
-#include "host/solvers/sinkhorn.hpp"
-#include "host/solvers/streams.hpp"
-#include "host/text.hpp"
+#include "host/core/text.hpp"
+#include "host/solvers/likelihood/newton.hpp"
+#include "host/solvers/multiscale/multiscale.hpp"
+#include "host/solvers/sgd/sgd.hpp"
+#include "host/solvers/sinkhorn/sinkhorn.hpp"
+#include "host/solvers/stream/streams.hpp"
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 #include "host/api/supports.hpp"
 
-#include "host/problem/intake.hpp"
-#include "host/text.hpp"
+#include "host/core/text.hpp"
+#include "host/intake/intake.hpp"
 
 #include <algorithm>
 #include <array>

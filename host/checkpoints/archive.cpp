@@ -1,6 +1,6 @@
 #include "host/checkpoints/archive.hpp"
 
-#include "host/text.hpp"
+#include "host/core/text.hpp"
 
 namespace sower {
 

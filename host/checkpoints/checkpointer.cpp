@@ -1,7 +1,7 @@
 #include "host/checkpoints/checkpointer.hpp"
 
-#include "host/staged_file.hpp"
-#include "host/text.hpp"
+#include "host/core/staged_file.hpp"
+#include "host/core/text.hpp"
 
 #include <algorithm>
 #include <fstream>

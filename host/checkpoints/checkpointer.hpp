@@ -1,7 +1,7 @@
 #pragma once
 
 #include "host/checkpoints/archive.hpp"
-#include "host/message.hpp"
+#include "host/core/message.hpp"
 
 #include <sower/options.hpp>
 

@@ -1,6 +1,6 @@
 #include "host/checkpoints/file_format.hpp"
 
-#include "host/text.hpp"
+#include "host/core/text.hpp"
 
 #include <bit>
 

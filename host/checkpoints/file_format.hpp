@@ -2,7 +2,7 @@
 
 // The bytes of a checkpoint, as docs/checkpoints.md describes them.
 
-#include "host/message.hpp"
+#include "host/core/message.hpp"
 
 #include <cstdint>
 #include <map>

@@ -15,7 +15,7 @@ extern const unsigned char* const kFontFile = reinterpret_cast<const unsigned ch
 ]])
 
 add_library(sower_command OBJECT
-  ../staged_file.cpp
+  ../core/staged_file.cpp
   arguments.cpp
   canvas.cpp
   chunks.cpp

@@ -7,8 +7,8 @@
 #include "host/cli/plot.hpp"
 #include "host/cli/reports.hpp"
 #include "host/cli/solving.hpp"
-#include "host/staged_file.hpp"
-#include "host/text.hpp"
+#include "host/core/staged_file.hpp"
+#include "host/core/text.hpp"
 
 #include <algorithm>
 #include <atomic>

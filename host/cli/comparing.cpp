@@ -3,7 +3,7 @@
 #include "host/cli/curves_plot.hpp"
 #include "host/cli/outputs.hpp"
 #include "host/cli/reports.hpp"
-#include "host/staged_file.hpp"
+#include "host/core/staged_file.hpp"
 
 #include <iostream>
 #include <list>

@@ -1,6 +1,6 @@
 #include "host/cli/console.hpp"
 
-#include "host/text.hpp"
+#include "host/core/text.hpp"
 
 #include <unistd.h>
 

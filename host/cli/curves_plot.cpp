@@ -2,7 +2,7 @@
 
 #include "host/cli/canvas.hpp"
 #include "host/cli/svg.hpp"
-#include "host/text.hpp"
+#include "host/core/text.hpp"
 
 #include <algorithm>
 #include <cmath>

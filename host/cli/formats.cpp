@@ -1,9 +1,9 @@
 #include "host/cli/formats.hpp"
 
+#include "host/core/text.hpp"
 #include "host/io/csv_writer.hpp"
 #include "host/io/npy.hpp"
 #include "host/io/numbers.hpp"
-#include "host/text.hpp"
 
 #include <algorithm>
 #include <filesystem>

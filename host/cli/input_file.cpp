@@ -1,8 +1,8 @@
 #include "host/cli/input_file.hpp"
 
+#include "host/core/text.hpp"
 #include "host/io/files.hpp"
 #include "host/io/npy.hpp"
-#include "host/text.hpp"
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 #include "host/cli/inputs.hpp"
 
 #include "host/cli/chunks.hpp"
-#include "host/text.hpp"
+#include "host/core/text.hpp"
 
 #include <algorithm>
 #include <numeric>

@@ -1,7 +1,7 @@
 #include "host/cli/open_files.hpp"
 
+#include "host/core/text.hpp"
 #include "host/io/npy.hpp"
-#include "host/text.hpp"
 
 #include <algorithm>
 #include <filesystem>

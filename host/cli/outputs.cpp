@@ -1,11 +1,11 @@
 #include "host/cli/outputs.hpp"
 
 #include "host/cli/plan_outputs.hpp"
+#include "host/core/staged_file.hpp"
+#include "host/core/text.hpp"
 #include "host/io/csv_writer.hpp"
 #include "host/io/npy.hpp"
 #include "host/io/numbers.hpp"
-#include "host/staged_file.hpp"
-#include "host/text.hpp"
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 #include "host/cli/plan_outputs.hpp"
 
+#include "host/core/text.hpp"
 #include "host/io/numbers.hpp"
-#include "host/text.hpp"
 
 #include <algorithm>
 #include <span>

@@ -1,7 +1,7 @@
 #include "host/cli/plot.hpp"
 
 #include "host/cli/canvas.hpp"
-#include "host/text.hpp"
+#include "host/core/text.hpp"
 
 #include <algorithm>
 #include <iomanip>

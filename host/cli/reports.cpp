@@ -1,7 +1,7 @@
 #include "host/cli/reports.hpp"
 
+#include "host/core/text.hpp"
 #include "host/io/csv_writer.hpp"
-#include "host/text.hpp"
 
 #include <nlohmann/json.hpp>
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "host/cli/arguments.hpp"
+#include "host/core/text.hpp"
 #include "host/io/numbers.hpp"
-#include "host/text.hpp"
 
 #include <CLI/App.hpp>
 

@@ -1,8 +1,8 @@
 #include "host/cli/side_data.hpp"
 
+#include "host/core/text.hpp"
 #include "host/io/files.hpp"
 #include "host/io/numbers.hpp"
-#include "host/text.hpp"
 
 #include <algorithm>
 

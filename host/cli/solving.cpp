@@ -1,7 +1,7 @@
 #include "host/cli/solving.hpp"
 
 #include "host/cli/reports.hpp"
-#include "host/text.hpp"
+#include "host/core/text.hpp"
 
 #include <iostream>
 

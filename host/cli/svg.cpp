@@ -1,6 +1,6 @@
 #include "host/cli/svg.hpp"
 
-#include "host/text.hpp"
+#include "host/core/text.hpp"
 
 #include <cmath>
 

@@ -2,8 +2,8 @@
 #include "host/compare/product_problems.hpp"
 #include "host/compare/projection.hpp"
 #include "host/compare/race.hpp"
-#include "host/problem/given_arrays.hpp"
-#include "host/text.hpp"
+#include "host/core/text.hpp"
+#include "host/intake/given_arrays.hpp"
 
 #include <sower/compare.hpp>
 

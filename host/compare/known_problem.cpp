@@ -1,6 +1,6 @@
 #include "host/compare/known_problem.hpp"
 
-#include "host/text.hpp"
+#include "host/core/text.hpp"
 
 #include <algorithm>
 #include <numbers>

@@ -2,9 +2,9 @@
 
 #include "host/api/request.hpp"
 #include "host/compare/product_problems.hpp"
-#include "host/problem/intake.hpp"
+#include "host/intake/intake.hpp"
 #include "host/problem/placement.hpp"
-#include "host/solvers/passes.hpp"
+#include "host/softmin/passes.hpp"
 
 #include <algorithm>
 #include <deque>

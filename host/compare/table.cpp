@@ -1,4 +1,4 @@
-#include "host/text.hpp"
+#include "host/core/text.hpp"
 
 #include <sower/compare.hpp>
 

@@ -1,6 +1,6 @@
 #include "host/io/encodings.hpp"
 
-#include "host/text.hpp"
+#include "host/core/text.hpp"
 
 #include <iconv.h>
 

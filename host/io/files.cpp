@@ -1,6 +1,6 @@
 #include "host/io/files.hpp"
 
-#include "host/text.hpp"
+#include "host/core/text.hpp"
 #include "kernels/huge_pages.hpp"
 
 #include <fcntl.h>

@@ -1,5 +1,5 @@
+#include "host/core/text.hpp"
 #include "host/io/image.hpp"
-#include "host/text.hpp"
 
 #include <array>
 #include <csetjmp>

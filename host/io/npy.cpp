@@ -1,6 +1,6 @@
 #include "host/io/npy.hpp"
 
-#include "host/text.hpp"
+#include "host/core/text.hpp"
 
 #include <algorithm>
 #include <array>

@@ -1,7 +1,7 @@
 #include "host/io/rows.hpp"
 
+#include "host/core/text.hpp"
 #include "host/io/numbers.hpp"
-#include "host/text.hpp"
 #include "kernels/cpu/thread_pool.hpp"
 #include "kernels/huge_pages.hpp"
 

@@ -1,8 +1,8 @@
 #include "host/io/table.hpp"
 
+#include "host/core/text.hpp"
 #include "host/io/encodings.hpp"
 #include "host/io/numbers.hpp"
-#include "host/text.hpp"
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 #include "host/plans/coupling.hpp"
 
-#include "host/solvers/cells.hpp"
-#include "host/solvers/dual.hpp"
+#include "host/marginals/dual.hpp"
+#include "host/problem/cells.hpp"
 
 #include <algorithm>
 

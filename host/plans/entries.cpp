@@ -1,7 +1,7 @@
 #include "host/plans/entries.hpp"
 
+#include "host/core/text.hpp"
 #include "host/problem/cost_table.hpp"
-#include "host/text.hpp"
 
 #include <algorithm>
 #include <numeric>

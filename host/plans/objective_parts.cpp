@@ -1,7 +1,7 @@
 #include "host/plans/objective_parts.hpp"
 
+#include "host/marginals/dual.hpp"
 #include "host/plans/plan_passes.hpp"
-#include "host/solvers/dual.hpp"
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "host/solvers/fit.hpp"
+#include "host/problem/fit.hpp"
 
 #include <sower/solution.hpp>
 

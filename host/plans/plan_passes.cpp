@@ -1,6 +1,6 @@
 #include "host/plans/plan_passes.hpp"
 
-#include "host/problem/grids.hpp"
+#include "host/intake/grids.hpp"
 
 namespace sower {
 

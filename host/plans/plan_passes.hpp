@@ -2,8 +2,8 @@
 
 // Passes over a fit's plan.
 
-#include "host/solvers/fit.hpp"
-#include "host/solvers/passes.hpp"
+#include "host/problem/fit.hpp"
+#include "host/softmin/passes.hpp"
 
 namespace sower {
 

@@ -1,6 +1,6 @@
 #include "host/problem/cost_table.hpp"
 
-#include "host/text.hpp"
+#include "host/core/text.hpp"
 #include "kernels/functor_requests.hpp"
 
 namespace sower {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "host/vectors.hpp"
+#include "host/core/vectors.hpp"
 
 namespace sower {
 

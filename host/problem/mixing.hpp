@@ -6,8 +6,8 @@
 // repeated once for each input: column j puts theta_k on point j of layer k, and input k may use
 // only its own layer.
 
-#include "host/ranks.hpp"
-#include "host/sparse_matrix.hpp"
+#include "host/core/ranks.hpp"
+#include "host/core/sparse_matrix.hpp"
 
 #include <memory>
 

@@ -1,7 +1,7 @@
 // Sweeps that sum the plan both ways at once, against the reference's two passes.
 
-#include "host/solvers/dual.hpp"
-#include "host/solvers/passes.hpp"
+#include "host/marginals/dual.hpp"
+#include "host/softmin/passes.hpp"
 #include "tests/conformance/scene.hpp"
 
 namespace sower::tests {

@@ -1,6 +1,6 @@
 #include "tests/conformance/scene.hpp"
 
-#include "host/text.hpp"
+#include "host/core/text.hpp"
 
 namespace sower::tests {
 namespace {

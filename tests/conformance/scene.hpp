@@ -1,6 +1,6 @@
 #pragma once
 
-#include "host/problem/intake.hpp"
+#include "host/intake/intake.hpp"
 #include "kernels/devices.hpp"
 #include "tests/support/backends.hpp"
 #include "tests/support/fixtures.hpp"

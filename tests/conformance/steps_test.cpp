@@ -1,4 +1,4 @@
-#include "host/solvers/sampling_law.hpp"
+#include "host/solvers/sgd/sampling_law.hpp"
 #include "tests/conformance/scene.hpp"
 
 namespace sower::tests {

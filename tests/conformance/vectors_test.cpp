@@ -1,6 +1,6 @@
+#include "host/problem/cells.hpp"
 #include "host/problem/placement.hpp"
-#include "host/solvers/cells.hpp"
-#include "host/solvers/sampling_law.hpp"
+#include "host/solvers/sgd/sampling_law.hpp"
 #include "tests/conformance/scene.hpp"
 
 #include <numeric>

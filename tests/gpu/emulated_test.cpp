@@ -1,7 +1,7 @@
 // What only the emulator can observe or provoke.
 
 #include "host/api/choices.hpp"
-#include "host/solvers/stepper.hpp"
+#include "host/solvers/sgd/stepper.hpp"
 #include "tests/conformance/scene.hpp"
 #include "tests/emulator/emulator.hpp"
 #include "tests/gpu/device_memory.hpp"

@@ -1,0 +1,239 @@
+#include "host/accuracy/probes.hpp"
+
+#include "host/solvers/sinkhorn/sinkhorn.hpp"
+
+#include <algorithm>
+
+namespace sower {
+namespace {
+
+/// A residual beyond this says "hopeless" as well as any larger one, and keeps every sum finite.
+constexpr double kLargestResidual = 1e6;
+constexpr double kLargestLogGradient = 100;
+
+/// Sampling noise in the total mass is believed up to this many standard errors.
+constexpr double kStandardErrors = 4;
+/// And this much more, which floats can leave in a mean.
+constexpr double kRoundingInMean = 1e-5;
+/// A residual of more standard deviations than this is not the others' noise.
+constexpr double kStrayDeviations = 6;
+
+struct Observation {
+  /// Of the point's mass, over the odds of probing it.
+  double log_weight;
+  double mass;
+  double residual;
+};
+
+using Observations = std::vector<Observation>;
+
+Observations observe(const ProbedSide& probed, const Vec& log_masses, const Vec& potential,
+                     double epsilon) {
+  const Sample& sample = probed.sample;
+  const std::vector<double> truth = probed.update.to_host();
+  const std::vector<double> held = gather(potential, sample.picks).to_host();
+  const std::vector<double> log_mass = gather(log_masses, sample.picks).to_host();
+  const std::vector<double> odds = probed.odds.to_host();
+  const std::vector<double> share = sample.cloud.weights.to_host();
+  Observations seen;
+  for (std::size_t k = 0; k < truth.size(); ++k) {
+    if (std::isinf(log_mass[k]) || odds[k] == 0) continue;
+    const double gap = (held[k] - truth[k]) / epsilon;
+    seen.push_back({log_mass[k] + std::log(share[k] / odds[k]), std::exp(log_mass[k]),
+                    std::isnan(gap) ? kLargestResidual
+                                    : std::clamp(gap, -kLargestResidual, kLargestResidual)});
+  }
+  return seen;
+}
+
+Observations joined(const Observations& own, const Ranks& ranks) {
+  if (!ranks.several()) return own;
+  std::vector<double> fields;
+  for (const Observation& one : own) {
+    fields.insert(fields.end(), {one.log_weight + std::log(ranks.share()), one.mass * ranks.share(),
+                                 one.residual});
+  }
+  fields = ranks.concatenate(fields);
+  Observations all;
+  for (std::size_t k = 0; k < fields.size(); k += 3)
+    all.push_back({fields[k], fields[k + 1], fields[k + 2]});
+  return all;
+}
+
+/// The mean of value(observation) by mass.
+template <class Value>
+double mean_of(const Observations& seen, const Value& value) {
+  double total = 0;
+  double sum = 0;
+  for (const Observation& one : seen) {
+    total += std::exp(one.log_weight);
+    sum += std::exp(one.log_weight) * value(one);
+  }
+  return total > 0 ? sum / total : kLargestResidual;
+}
+
+Residuals residuals_of(const Observations& seen) {
+  const double mean = mean_of(seen, [](const Observation& one) { return one.residual; });
+  return {mean, mean_of(seen, [mean](const Observation& one) {
+            return std::pow(one.residual - mean, 2);
+          })};
+}
+
+double squared_gradient(const Observations& seen) {
+  return mean_of(seen, [](const Observation& one) {
+    return one.mass * std::pow(std::expm1(std::min(one.residual, kLargestLogGradient)), 2);
+  });
+}
+
+/// A point whose sum is many times its mass holds that much misplaced mass, which the prior's pull
+/// damps less the larger the residual.
+double error_in_tails(const Observations& seen, double mean, double gain) {
+  double error = 0;
+  for (const Observation& one : seen) {
+    const double r = one.residual - mean;
+    if (r <= 1) continue;
+    const double excess = std::exp(std::min(one.log_weight + r, 1.0));
+    error += excess * (r - 1) * std::pow(std::min(1.0, gain * r), 2);
+  }
+  return error;
+}
+
+double unsettled(const Observations& seen, double mean) {
+  return mean_of(seen, [mean](const Observation& one) {
+    return std::max(0.0, std::abs(one.residual - mean) - 1);
+  });
+}
+
+double stray_variance(const Observations& seen, const Residuals& residuals) {
+  const double noise = kStrayDeviations * kStrayDeviations * residuals.variance;
+  return mean_of(seen, [&](const Observation& one) {
+    return std::max(0.0, std::pow(one.residual - residuals.mean, 2) - noise);
+  });
+}
+
+/// The rows and the columns sum to the same total, so any more than noise between their two
+/// estimates of it lies on points that no probe met.
+double unseen_mass(const Residuals& rows, const Residuals& columns, Index count) {
+  const double variance = rows.variance + columns.variance;
+  const double noise =
+      kStandardErrors * std::sqrt(2 * variance / static_cast<double>(count)) + variance / 2;
+  return std::max(0.0, std::abs(rows.mean - columns.mean) - noise - kRoundingInMean);
+}
+
+Vec potential_of(const Problem& problem, const Sample& sample, const Vec& potential) {
+  return with_weights(sample.cloud.log_weights, gather(potential, sample.picks), problem.epsilon);
+}
+
+/// A sample can miss all of a point's allowed pairs. Such a point starts where the others do.
+void fill_gaps(Vec& potential, const Vec& weights) {
+  Vec finite = potential.clone();
+  replace_non_finite(finite, 0);
+  replace_non_finite(potential, weighted_sum(weights, finite));
+}
+
+}  // namespace
+
+double Probe::cautious_error(const Problem& problem) const {
+  const double spread = std::sqrt(rows.variance) + std::sqrt(columns.variance);
+  const double gain = std::max(1.0, problem.epsilon / problem.eta);
+  return gain * gain * spread * spread / 2;
+}
+
+double Probe::likely_error(const Problem& problem) const {
+  if (problem.is_transport() || problem.mixing) return cautious_error(problem);
+  const double gain = problem.epsilon / problem.eta;
+  return gain * gain * (rows.variance + columns.variance) / 2;
+}
+
+ProbedSide pick_probes(const Cloud& cloud, const Vec& masses, const Vec& emphasis, Index count,
+                       RandomSource& random) {
+  const Vec law = emphasis.empty() ? mix_with_uniform(masses, cloud.weights)
+                                   : combine({{0.5, masses}, {0.5, emphasis}});
+  Sample sample = sample_points(cloud, law, count, random);
+  Vec odds = gather(law, sample.picks);
+  return {std::move(sample), std::move(odds)};
+}
+
+Probe probe(const Problem& problem, const DualPoint& point, const Target& target, Index count,
+            const Passes& passes, RandomSource& random, const ProbeEmphasis& emphasis) {
+  const Cloud& source = problem.source;
+  const Cloud& support = problem.support;
+  const double epsilon = problem.epsilon;
+  ProbedSide rows = pick_probes(source, source.weights, emphasis.rows, count, random);
+  rows.update = passes.onto_source(rows.sample.cloud, support,
+                                   with_weights(target.log_weights, point.psi, epsilon));
+  ProbedSide columns = pick_probes(support, target.weights, emphasis.columns, count, random);
+  columns.update = passes.onto_support(columns.sample.cloud, source,
+                                       with_weights(source.log_weights, point.a, epsilon));
+  return read_probes(problem, point, target, rows, columns, count);
+}
+
+Probe read_probes(const Problem& problem, const DualPoint& point, const Target& target,
+                  const ProbedSide& probed_rows, const ProbedSide& probed_columns, Index count) {
+  const Cloud& source = problem.source;
+  const double epsilon = problem.epsilon;
+  const Observations own_rows = observe(probed_rows, source.log_weights, point.a, epsilon);
+  const Observations own_columns = observe(probed_columns, target.log_weights, point.psi, epsilon);
+  const Observations rows = joined(own_rows, problem.ranks);
+  const Observations columns = joined(own_columns, problem.layer_ranks());
+  Probe seen{residuals_of(rows), residuals_of(columns)};
+  // H(a) takes the exact psi, which is the given one less epsilon times the column residuals.
+  seen.objective = problem.ranks.mean(weighted_sum(source.weights, point.a)) + target.value -
+                   epsilon * seen.columns.mean;
+  seen.gradient_norm = std::sqrt(squared_gradient(rows) + squared_gradient(columns));
+  const double gain = problem.is_transport() || problem.mixing ? 1 : epsilon / problem.eta;
+  seen.outlier_error = error_in_tails(rows, seen.rows.mean, gain) +
+                       error_in_tails(columns, seen.columns.mean, gain) +
+                       unseen_mass(seen.rows, seen.columns, count);
+  seen.unsettled_mass = unsettled(rows, seen.rows.mean) + unsettled(columns, seen.columns.mean);
+  seen.stray_variance = stray_variance(rows, seen.rows) + stray_variance(columns, seen.columns);
+  return seen;
+}
+
+Vec sketch_rows(const Problem& problem, const Vec& psi, Index count, const Passes& passes,
+                RandomSource& random) {
+  const Cloud& source = problem.source;
+  const Sample columns = sample_points(problem.support, target_of(problem, psi).weights,
+                                       count * source.group_count(), random);
+  Vec a = passes.onto_source(source, columns.cloud, potential_of(problem, columns, psi));
+  fill_gaps(a, source.weights);
+  return a;
+}
+
+Vec sketch_columns(const Problem& problem, const Vec& a, const Vec& law, Index count,
+                   const Passes& passes, RandomSource& random) {
+  const Cloud& source = problem.source;
+  const Sample rows = sample_points(source, law, count * source.group_count(), random);
+  Vec psi = passes.onto_support(problem.support, rows.cloud, potential_of(problem, rows, a));
+  fill_gaps(psi, problem.support.weights);
+  return psi;
+}
+
+DualPoint sketch_sweep(const Problem& problem, const Vec& start, Index count, const Passes& passes,
+                       RandomSource& random) {
+  Vec a = sketch_rows(problem, start, count, passes, random);
+  Vec psi = sketch_columns(problem, a, problem.source.weights, count, passes, random);
+  return {std::move(a), std::move(psi)};
+}
+
+Fit salvage(const Problem& problem, const SolverSettings& settings, const Vec& start,
+            Monitor& monitor) {
+  constexpr Index kDraws = 32;
+  monitor.wind_down();
+  const Arithmetic arithmetic = first_arithmetic(problem, settings.precision);
+  const Passes passes(problem, {problem.epsilon, arithmetic, 1e-3, false}, monitor);
+  RandomSource random{settings.seed};
+  Fit fit;
+  fit.point = sketch_sweep(
+      problem, start.empty() ? filled(problem.backend(), problem.support.count, 0) : start.clone(),
+      kDraws, passes, random);
+  const Probe seen =
+      probe(problem, fit.point, target_of(problem, fit.point.psi), kDraws, passes, random);
+  fit.objective = seen.objective;
+  fit.error = seen.cautious_error(problem) + seen.outlier_error;
+  fit.gradient_norm = seen.gradient_norm;
+  fit.precision = precision_of(arithmetic);
+  return fit;
+}
+
+}  // namespace sower

@@ -1,0 +1,182 @@
+#include "host/core/vectors.hpp"
+
+#include <cmath>
+#include <stdexcept>
+
+namespace sower {
+
+Vec filled(Backend& backend, Index size, double value) {
+  Vec out(backend, size);
+  backend.for_each(size, kernels::Combine{.out = out.data(), .constant = value});
+  return out;
+}
+
+Buffer<Id> enumerated(Backend& backend, Index size) {
+  Buffer<Id> out(backend, size);
+  backend.for_each(size, kernels::Enumerate{out.data()});
+  return out;
+}
+
+Vec combine(std::span<const Term> terms, double constant) {
+  if (std::ssize(terms) > kernels::kMostTerms) throw std::logic_error("too many terms to combine");
+  const Vec& first = *terms.front().vector;
+  Vec out(first.backend(), first.size());
+  kernels::Combine op{.out = out.data(), .constant = constant};
+  for (const Term& term : terms) {
+    if (term.factor == 0) continue;  // 0 * infinity is 0 here
+    op.factors[op.count] = term.factor;
+    op.vectors[op.count++] = term.vector->data();
+  }
+  first.backend().for_each(out.size(), op);
+  return out;
+}
+
+Vec combine(std::initializer_list<Term> terms, double constant) {
+  return combine(std::span(terms.begin(), terms.size()), constant);
+}
+
+Vec exponential(const Vec& values) {
+  Vec out(values.backend(), values.size());
+  values.backend().for_each(out.size(), kernels::Exponential{values.data(), out.data()});
+  return out;
+}
+
+Vec logarithm(const Vec& values) {
+  Vec out(values.backend(), values.size());
+  values.backend().for_each(out.size(), kernels::Logarithm{values.data(), out.data()});
+  return out;
+}
+
+void replace_non_finite(Vec& values, double replacement) {
+  values.backend().for_each(values.size(), kernels::ReplaceNonFinite{values.data(), replacement});
+}
+
+void raise_to(Vec& values, double lowest) {
+  values.backend().for_each(values.size(), kernels::RaiseTo{values.data(), lowest});
+}
+
+Vec multiply(const Vec& x, const Vec& y, int width) {
+  Vec out(x.backend(), x.size());
+  x.backend().for_each(out.size(), kernels::Multiply{x.data(), y.data(), width, out.data()});
+  return out;
+}
+
+Vec normalised(const Vec& values) { return combine({{1 / sum(values), values}}); }
+
+Vec log_add(const Vec& x, const Vec& y) {
+  Vec out(x.backend(), x.size());
+  x.backend().for_each(out.size(), kernels::LogAdd{x.data(), y.data(), out.data()});
+  return out;
+}
+
+Vec concatenate(std::vector<Vec> parts) {
+  if (parts.size() == 1) return std::move(parts[0]);
+  Index size = 0;
+  for (const Vec& part : parts) size += part.size();
+  Backend& backend = parts[0].backend();
+  Vec whole(backend, size);
+  double* next = whole.data();
+  for (const Vec& part : parts) {
+    backend.copy(next, part.data(), part.size() * sizeof(double),
+                 kernels::Direction::within_device);
+    next += part.size();
+  }
+  return whole;
+}
+
+Vec column_of(const Vec& rows, int width, int k) {
+  Vec column(rows.backend(), rows.size() / width);
+  rows.backend().for_each(column.size(),
+                          kernels::CopyStrided{rows.data() + k, width, column.data(), 1});
+  return column;
+}
+
+namespace {
+
+template <class T>
+Buffer<T> gather_rows(const Buffer<T>& values, const Buffer<Id>& picks, int width) {
+  if (values.empty()) return {};
+  Buffer<T> out(values.backend(), picks.size() * width);
+  values.backend().for_each(out.size(),
+                            kernels::Gather<T>{values.data(), picks.data(), width, out.data()});
+  return out;
+}
+
+}  // namespace
+
+Vec gather(const Vec& values, const Buffer<Id>& picks, int width) {
+  return gather_rows(values, picks, width);
+}
+
+Buffer<Id> gather(const Buffer<Id>& values, const Buffer<Id>& picks) {
+  return gather_rows(values, picks, 1);
+}
+
+void scatter(const Vec& values, const Buffer<Id>& picks, Vec& into) {
+  into.backend().for_each(picks.size(), kernels::Scatter{values.data(), picks.data(), into.data()});
+}
+
+double weighted_sum(const Vec& weights, const Vec& values) {
+  return weights.backend().reduce_one(weights.size(),
+                                      kernels::WeightedSum{{}, weights.data(), values.data(), 1});
+}
+
+std::vector<double> weighted_sums(const Vec& weights, const Vec& rows, int width) {
+  std::vector<double> sums(width);
+  weights.backend().reduce(weights.size(),
+                           kernels::WeightedSum{{}, weights.data(), rows.data(), width}, sums);
+  return sums;
+}
+
+double weighted_norm(const Vec& weights, const Vec& values) {
+  return std::sqrt(values.backend().reduce_one(
+      values.size(), kernels::InnerProducts{{}, weights.data(), {values.data()}}));
+}
+
+double sum(const Vec& values) {
+  return values.backend().reduce_one(values.size(),
+                                     kernels::WeightedSum{{}, nullptr, values.data(), 1});
+}
+
+double norm(const Vec& values) { return weighted_norm({}, values); }
+
+double largest(const Vec& values) {
+  return values.backend().reduce_one(values.size(), kernels::Largest{{}, values.data()});
+}
+
+double log_sum_exp(const Vec& values) {
+  const double shift = largest(values);
+  if (!std::isfinite(shift)) return shift;
+  return shift + std::log(values.backend().reduce_one(
+                     values.size(), kernels::ShiftedExponentials{{}, values.data(), shift}));
+}
+
+double divergence(const Vec& log_p, const Vec& log_q) {
+  return log_p.backend().reduce_one(log_p.size(),
+                                    kernels::Divergence{{}, log_p.data(), log_q.data()});
+}
+
+Index find_non_finite(const Vec& weights, const Vec& values) {
+  const double found = weights.backend().reduce_one(
+      weights.size(), kernels::LastNonFinite{{}, weights.data(), values.data()});
+  return found >= 0 ? static_cast<Index>(found) : -1;
+}
+
+Buffer<Id> draw_stratified(const Vec& law, Index count, RandomSource& random) {
+  Backend& backend = law.backend();
+  Buffer<std::uint64_t> cumulative(backend, law.size());
+  backend.for_each(law.size(), kernels::QuantiseLaw{law.data(), cumulative.data()});
+  backend.running_sum(cumulative.data(), law.size());
+  Buffer<Id> picks(backend, count);
+  backend.for_each(count, kernels::DrawStratified{cumulative.data(), law.size(), count, random.seed,
+                                                  random.next_stream(), picks.data()});
+  return picks;
+}
+
+Vec mix_with_uniform(const Vec& weights, const Vec& eligible, double uniform_share) {
+  Vec marks(weights.backend(), weights.size());
+  weights.backend().for_each(marks.size(), kernels::MarkPositive{eligible.data(), marks.data()});
+  return combine({{1 - uniform_share, weights}, {uniform_share / sum(marks), marks}});
+}
+
+}  // namespace sower

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "host/core/message.hpp"
+#include "host/core/ranks.hpp"
+
+#include <sower/cost.hpp>
+
+#include <string>
+
+namespace sower {
+
+/// From the caller's coordinates to those in which kernels evaluate a metric.
+class Embedding {
+ public:
+  /// `scales`, if any, multiply the coordinates.
+  Embedding(Metric metric, int given_dimension, std::vector<double> scales = {});
+
+  [[nodiscard]] kernels::CostView cost() const;
+  [[nodiscard]] bool is_geographic() const { return metric_ == Metric::haversine; }
+  /// Whether it does no more than subtract centre().
+  [[nodiscard]] bool is_shift() const;
+  [[nodiscard]] const std::vector<double>& centre() const { return centre_; }
+
+  /// The first call also fixes the centre, at the mean under `weights`. It is taken in doubles, so
+  /// that floats see only the differences between points.
+  Vec embed(Vec points, const Vec& weights, const FieldName& name, const Ranks& ranks = {});
+
+  /// The chain rule: a gradient at an embedded point, as one at the `given` point.
+  void pull_back(const double* given, const double* gradient, double* pulled) const;
+
+ private:
+  Metric metric_;
+  int dimension_;
+  std::vector<double> scales_;
+  std::vector<double> centre_;
+};
+
+}  // namespace sower

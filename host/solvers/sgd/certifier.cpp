@@ -1,0 +1,86 @@
+#include "host/solvers/sgd/certifier.hpp"
+
+#include <algorithm>
+
+namespace sower {
+namespace {
+
+/// With the reference this much closer than the tolerance, a bound is within 1.2 times the truth.
+constexpr double kReferenceShare = 0.005;
+
+}  // namespace
+
+void Certifier::certify(Fit& fit, Index most_sweeps) {
+  const auto accept = [&fit](double error, double objective, bool proven) {
+    if (!std::isfinite(error)) return;
+    fit.error = error;
+    fit.objective = objective;
+    fit.certified = proven;
+  };
+  const double tolerance = settings_.tolerance;
+  if (problem_.is_transport()) {
+    // The error is a property of the plan itself, so one sweep measures it.
+    const PassSettings pass{problem_.epsilon, Arithmetic::f64, slack_for(problem_, tolerance)};
+    Sweep sweep = sweep_from(problem_, fit.point.psi, pass, monitor_);
+    if (sweep.is_finite()) fit.point = {std::move(sweep.point.a), std::move(sweep.start)};
+    accept(sweep.start_error, sweep.objective, true);
+    return;
+  }
+
+  // One sweep's own bound on a start is up to (eta / epsilon)^2 too large, hence the reference.
+  double bound = kInfinity;
+  const bool first = reference_start_.empty();
+  if (first) reference_start_ = fit.point.psi.clone();
+  if (!reference_) catch_up();
+  if (first) bound = reference_->start_error();
+  const Vec log_nu = log_answer(problem_, fit.point.psi);
+  while (true) {
+    bound = std::min(bound, bound_through_reference(log_nu));
+    const Fit& reference = reference_->best();
+    const bool settled = (bound <= tolerance && (reference.certified || !settings_.certify)) ||
+                         (bound > tolerance && reference.error < kReferenceShare * bound);
+    if (settled || reference_done_ || sweeps_ >= most_sweeps) break;
+    reference_done_ = reference_->advance().has_value();
+    ++sweeps_;
+  }
+  // A mixing's first sweeps have a bound so loose that it would only hide the solver's estimate.
+  const Fit& reference = reference_->best();
+  if (problem_.mixing && bound > tolerance && reference.error > bound / 8) return;
+  accept(bound, reference.objective, reference.certified);
+}
+
+void Certifier::catch_up() {
+  const SolverSettings closer{.tolerance = kReferenceShare * settings_.tolerance,
+                              .certify = settings_.certify};
+  reference_.emplace(problem_, closer, reference_start_.clone(), monitor_);
+  sweeps_ = std::max<Index>(sweeps_, 1);
+  for (Index sweep = 0; sweep < sweeps_ && !reference_done_; ++sweep) {
+    reference_done_ = reference_->advance().has_value();
+  }
+}
+
+void Certifier::persist(Archive& archive) {
+  archive.on_support("sgd.reference.psi", reference_start_);
+  archive.number("sgd.reference.sweeps", sweeps_);
+}
+
+/// With r the reference and B >= KL(nu* | r), the Donsker-Varadhan inequality gives, for any
+/// l > 0, KL(nu* | nu) <= B + (B + log sum_j r_j (r_j / nu_j)^l) / l.
+double Certifier::bound_through_reference(const Vec& log_nu) const {
+  const Fit& reference = reference_->best();
+  if (!reference.exists()) return kInfinity;
+  const Vec log_r = log_answer(problem_, reference.point.psi);
+  const double known = reference.error;
+  const double apart = divergence(log_r, log_nu);
+  // The best l for small errors, and a smaller one for ratios with a long tail.
+  const double best = std::clamp(std::sqrt(known / std::max(apart, DBL_MIN)), 1e-4, 1.0);
+  double bound = kInfinity;
+  for (const double l : {best, best / 8}) {
+    constexpr double kRounding = 1e-14;
+    const double moment = log_sum_exp(combine({{1 + l, log_r}, {-l, log_nu}}));
+    bound = std::min(bound, known + (known + std::max(moment, 0.0) + kRounding) / l);
+  }
+  return bound;
+}
+
+}  // namespace sower

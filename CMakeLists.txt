@@ -21,6 +21,11 @@ if(NOT hwy_FOUND)
   message(FATAL_ERROR "Highway 1.0 or later was not found. `./run setup` installs or lists what a build needs.")
 endif()
 
+find_package(Eigen3 3.3 QUIET NO_MODULE)
+if(NOT Eigen3_FOUND)
+  message(FATAL_ERROR "Eigen 3.3 or later was not found. `./run setup` installs or lists what a build needs.")
+endif()
+
 # Only for the sower-mpi program and its tests. The library reaches MPI through its caller.
 if(SOWER_BUILD_CLI AND NOT SOWER_BUILD_PYTHON)
   set(MPI_CXX_SKIP_MPICXX ON)
@@ -74,7 +79,7 @@ if(SOWER_WARNINGS_AS_ERRORS)
     $<$<COMPILE_LANGUAGE:CXX>:-Werror>
     $<$<COMPILE_LANGUAGE:CUDA>:-Werror=all-warnings -Xptxas=-warn-spills>)
 endif()
-target_link_libraries(sower_internal INTERFACE Threads::Threads)
+target_link_libraries(sower_internal INTERFACE Threads::Threads Eigen3::Eigen)
 
 # Most of a small file's compile time goes to the headers that it shares with its neighbours.
 function(join_sources_by_folder)

@@ -27,7 +27,7 @@ Index run_em(const Run& run, const Measure& data, Arithmetic arithmetic, Index m
   const Passes passes(intake.problem, {kEpsilon, arithmetic, 1e-8, false}, monitor);
   Vec potential = combine({{kEpsilon, intake.problem.support.log_weights}});
   for (Index step = 1; step < most_steps; ++step) {
-    const Vec minus_log_k = passes.there_and_back(intake.problem.source, potential).psi;
+    const Vec minus_log_k = passes.round_trip(intake.problem.source, potential).psi;
     if (largest(combine({{-1 / kEpsilon, minus_log_k}})) <= kGap) return step;
     potential = combine({{1, potential}, {-1, minus_log_k}});
   }

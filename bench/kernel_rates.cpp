@@ -4,7 +4,7 @@
 #include "bench/loaded_problem.hpp"
 #include "host/compare/product_problems.hpp"
 #include "host/core/text.hpp"
-#include "host/intake/grids.hpp"
+#include "host/problem/grids.hpp"
 
 #include <dlfcn.h>
 

@@ -20,7 +20,7 @@ std::function<void()> Loaded::pass(Arithmetic arithmetic) {
     Monitor monitor;
     const Passes passes(problem(), settings(arithmetic), monitor);
     benchmark::DoNotOptimize(
-        passes.onto_source(problem().source, problem().support, zeros_).read(0));
+        passes.onto_source(problem().source, problem().support, zeros_).values.read(0));
   };
 }
 
@@ -29,7 +29,7 @@ std::function<void()> Loaded::steps(Index samples, Index batch, Index block) {
                    DualPoint{zeros_.clone(), zeros_.clone()}, settings(Arithmetic::f32));
   return [=, this] {
     stepper_->run({64 * batch, samples, block, 64 * batch * block}, batch);
-    backend_->rest();
+    backend_->wait();
   };
 }
 

@@ -2,6 +2,7 @@ add_library(sower_host OBJECT
   accuracy/drift_estimate.cpp
   accuracy/partners.cpp
   accuracy/probes.cpp
+  accuracy/sketch.cpp
   accuracy/sweep.cpp
   api/advice.cpp
   api/arrangement.cpp
@@ -20,6 +21,8 @@ add_library(sower_host OBJECT
   api/solution.cpp
   api/solve.cpp
   api/supports.cpp
+  cells/cells.cpp
+  cells/coarsening.cpp
   checkpoints/archive.cpp
   checkpoints/checkpointer.cpp
   checkpoints/file_format.cpp
@@ -38,26 +41,40 @@ add_library(sower_host OBJECT
   intake/classes.cpp
   intake/embedding.cpp
   intake/given_arrays.cpp
-  intake/grids.cpp
   intake/intake.cpp
   intake/noise.cpp
   marginals/dual.cpp
+  marginals/fixed_marginal.cpp
+  marginals/free_marginal.cpp
+  marginals/marginal.cpp
+  marginals/mixed_marginal.cpp
   plans/coupling.cpp
   plans/entries.cpp
   plans/objective_parts.cpp
   plans/plan_passes.cpp
-  problem/cells.cpp
   problem/cloud.cpp
   problem/cost_scale.cpp
   problem/cost_table.cpp
+  problem/extent.cpp
+  problem/grids.cpp
   problem/mixing.cpp
   problem/placement.cpp
+  problem/stranded_points.cpp
+  softmin/dense.cpp
+  softmin/grouped.cpp
+  softmin/operator.cpp
   softmin/passes.cpp
+  softmin/rounding.cpp
+  softmin/separable.cpp
+  softmin/skipping.cpp
+  softmin/source_parts.cpp
+  softmin/two_sided.cpp
+  solvers/driver.cpp
   solvers/likelihood/bounded_quadratic.cpp
   solvers/likelihood/newton.cpp
-  solvers/multiscale/coarsening.cpp
   solvers/multiscale/multiscale.cpp
   solvers/multiscale/outliers.cpp
+  solvers/precision.cpp
   solvers/sgd/certifier.cpp
   solvers/sgd/far_points.cpp
   solvers/sgd/sampling_law.cpp
@@ -68,8 +85,12 @@ add_library(sower_host OBJECT
   solvers/sgd/stepper.cpp
   solvers/sgd/tail_average.cpp
   solvers/sinkhorn/anderson.cpp
+  solvers/sinkhorn/epsilon_scaling.cpp
+  solvers/sinkhorn/safeguard.cpp
   solvers/sinkhorn/sinkhorn.cpp
-  solvers/stream/streams.cpp)
+  solvers/stream/chunks.cpp
+  solvers/stream/draws.cpp
+  solvers/stream/piece_steps.cpp)
 target_link_libraries(sower_host PUBLIC sower_internal)
 join_sources_by_folder(sower_host)
 

@@ -1,4 +1,5 @@
 add_library(sower_cpu OBJECT
+  backend.cpp
   host_backend.cpp
   cpu/cpu_backend.cpp
   cpu/crossed_simd.cpp

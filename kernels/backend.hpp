@@ -10,6 +10,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <vector>
 
 namespace sower::kernels {
 
@@ -43,17 +44,27 @@ struct Capabilities {
   Index largest_block = 1024;
   /// The draws that must be in flight, singly or in the smallest blocks, to reach those rates.
   Index draws_to_fill = 1;
+  /// What a launch takes, however little it does.
+  double launch_seconds = 1e-7;
+
+  /// In floats. Sixteen coordinates take about as long as the exponential.
+  [[nodiscard]] constexpr double pair_seconds(int dimension) const {
+    return (1 + dimension / 16.0) / pairs_per_second;
+  }
 };
 
 enum class Direction : std::uint8_t { to_device, to_host, within_device };
 
-/// A device with its memory and its order of work. Calls take effect in order; only those that
-/// return numbers to the host wait. One thread at a time may use a Backend.
+class ResultPage;
+
+/// A device with its memory and its order of work. Calls take effect in order, and only wait() and
+/// a copy to the host wait for the device. One thread at a time may use a Backend.
 class Backend {
  public:
   Backend() = default;
   Backend(const Backend&) = delete;
   Backend& operator=(const Backend&) = delete;
+  /// A derived destructor calls free_scratch().
   virtual ~Backend() = default;
 
   [[nodiscard]] virtual std::string name() const = 0;
@@ -67,14 +78,17 @@ class Backend {
   virtual void copy(void* to, const void* from, std::size_t bytes, Direction direction) = 0;
   /// Whether kernels can read what a caller says is device memory.
   [[nodiscard]] virtual bool owns_device_pointer(const void* pointer) const = 0;
-  /// Waits for all work, and gives back the threads until the next call.
-  virtual void rest() = 0;
-  /// rest(), and gives back the memory that is kept for reuse. For the end of a caller's call.
-  virtual void retire() { rest(); }
+  virtual void wait() = 0;
+  /// For the end of a caller's call: waits, and gives back the threads and all spare memory.
+  virtual void release_resources() = 0;
 
   virtual void for_each(Index count, const ElementOp& op) = 0;
-  /// The result depends on the count alone, never on the number of threads.
-  virtual void reduce(Index count, const ReduceOp& op, std::span<double> totals) = 0;
+  /// Into `width` totals on the device. Like the next two, its result never depends on the number
+  /// of threads.
+  virtual void reduce_into(Index count, const ReduceOp& op, int width, double* totals) = 0;
+  virtual void accumulate(Index count, const Accumulation& op) = 0;
+  /// On a GPU, a block of threads shares each segment.
+  virtual void accumulate_segments(Index segments, const SegmentAccumulation& op) = 0;
   virtual void running_sum(std::uint64_t* values, Index count) = 0;
   /// Stable.
   virtual void sort_by_key(std::uint64_t* keys, Id* ids, Index count) = 0;
@@ -91,11 +105,46 @@ class Backend {
   /// While the sampler lives, nothing else may write the potentials.
   virtual std::unique_ptr<Sampler> make_sampler(const SamplingProblem& problem) = 0;
 
-  double reduce_one(Index count, const ReduceOp& op) {
-    double total = 0;
-    reduce(count, op, {&total, 1});
-    return total;
-  }
+  /// These two wait for the totals.
+  void reduce(Index count, const ReduceOp& op, std::span<double> totals);
+  double reduce_one(Index count, const ReduceOp& op);
+
+  /// allocate() and release(), but for what a ScratchScope keeps.
+  void* take_memory(std::size_t bytes);
+  void return_memory(void* memory, std::size_t bytes) noexcept;
+  /// A page with room for that many more bytes of results.
+  std::shared_ptr<ResultPage> result_page(std::size_t bytes);
+
+ protected:
+  void free_scratch() noexcept;
+
+ private:
+  friend class ScratchScope;
+
+  struct Block {
+    void* memory;
+    std::size_t bytes;
+  };
+
+  void free_kept_blocks() noexcept;
+
+  int scratch_scopes_ = 0;
+  /// Oldest first.
+  std::vector<Block> kept_;
+  std::shared_ptr<ResultPage> page_;
+};
+
+/// While one lives, the back end keeps the memory that is released and hands it out again. A loop
+/// that repeats its requests then allocates only the first time round.
+class ScratchScope {
+ public:
+  explicit ScratchScope(Backend& backend);
+  ScratchScope(const ScratchScope&) = delete;
+  ScratchScope& operator=(const ScratchScope&) = delete;
+  ~ScratchScope();
+
+ private:
+  Backend& backend_;
 };
 
 }  // namespace sower::kernels

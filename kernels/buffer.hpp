@@ -13,7 +13,7 @@ class Buffer {
  public:
   Buffer() = default;
   Buffer(Backend& backend, Index size) : backend_(&backend), size_(size) {
-    if (size > 0) data_ = static_cast<T*>(backend.allocate(bytes()));
+    if (size > 0) data_ = static_cast<T*>(backend.take_memory(bytes()));
   }
   Buffer(const Buffer&) = delete;
   Buffer& operator=(const Buffer&) = delete;
@@ -23,7 +23,7 @@ class Buffer {
     return *this;
   }
   ~Buffer() {
-    if (data_ != nullptr) backend_->release(data_, bytes());
+    if (data_ != nullptr) backend_->return_memory(data_, bytes());
   }
 
   static Buffer from_host(Backend& backend, std::span<const T> values) {

@@ -20,6 +20,7 @@ inline constexpr Capabilities kCpuCapabilities{.pairs_per_second = 3.5e9,
 constexpr Capabilities gpu_capabilities(int multiprocessors, int capability, int double_ratio) {
   constexpr double kPairsPerMultiprocessor = 1.9e10;   // 11 of its 16 exponentials a clock
   constexpr double kSamplesPerMultiprocessor = 3.8e7;  // an estimate from its cache traffic
+  constexpr double kLaunchSeconds = 4e-6;              // an estimate
   return {.gpu = true,
           .tensor_cores = capability >= 80,
           .pairs_per_second = kPairsPerMultiprocessor * multiprocessors,
@@ -27,7 +28,8 @@ constexpr Capabilities gpu_capabilities(int multiprocessors, int capability, int
           .double_penalty = 3.0 * double_ratio,
           .smallest_block = 128,
           .largest_block = 512,
-          .draws_to_fill = LaunchTuning{}.sample_threads_per_multiprocessor * multiprocessors};
+          .draws_to_fill = LaunchTuning{}.sample_threads_per_multiprocessor * multiprocessors,
+          .launch_seconds = kLaunchSeconds};
 }
 
 /// 0 threads means every core that the process may use. Tests give it a GPU's capabilities, to see

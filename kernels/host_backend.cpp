@@ -60,6 +60,11 @@ void HostBackend::free_spares() noexcept {
   for (Block& spare : spares_) ::operator delete(std::exchange(spare, {}).memory, kCacheLine);
 }
 
+void HostBackend::release_resources() {
+  free_scratch();
+  free_spares();
+}
+
 void HostBackend::copy(void* to, const void* from, std::size_t bytes, Direction /*direction*/) {
   std::memcpy(to, from, bytes);
 }

@@ -8,6 +8,7 @@
 #include "kernels/common/input_ops.hpp"
 #include "kernels/common/plan_ops.hpp"
 #include "kernels/common/sampling.hpp"
+#include "kernels/common/sweep_ops.hpp"
 #include "kernels/common/tree_ops.hpp"
 #include "kernels/common/vector_ops.hpp"
 
@@ -15,19 +16,30 @@
 
 namespace sower::kernels {
 
-using ElementOp =
-    std::variant<Combine, Exponential, Logarithm, LogAdd, ExpectedGradient, ReplaceNonFinite,
-                 Gather<double>, Gather<Id>, Scatter, Enumerate, Widen, Divide, ScaleForCosine,
-                 PlaceOnSphere, Centre, SquaredNorms, MarkStrandedRows, HashPoints, MarkDistinct,
-                 MergeEqualPoints, InvertPermutation, TabulateCosts, AliasImbalance, FillAliasTable,
-                 MarkPositive, FillDrawOdds, QuantiseLaw, DrawStratified, ChooseSplitAxes,
-                 KeyByAxis, ScoreSplits, MarkAbove, NumberCells, SumCells, DrawFromCells,
-                 CellCentroids, CopyStrided, Multiply, RaiseTo, ScaleCoordinates, SparseProduct,
-                 SparseLogProduct, SoftminWithinGroups, GaussianCosts, ExponentiateCosts,
-                 TopColumns, ColumnsAbove, DrawColumns, MeanCostGradients>;
+using ElementOp = std::variant<
+    Combine, Exponential, Logarithm, LogAdd, ExpectedGradient, ReplaceNonFinite, Gather<double>,
+    Gather<Id>, Scatter, Enumerate, Widen, Divide, ScaleForCosine, PlaceOnSphere, Centre,
+    SquaredNorms, MarkStrandedRows, HashPoints, MarkDistinct, MergeEqualPoints, InvertPermutation,
+    TabulateCosts, AliasImbalance, FillAliasTable, MarkPositive, FillDrawOdds, QuantiseLaw,
+    DrawStratified, ChooseSplitAxes, KeyByAxis, ScoreSplits, MarkAbove, NumberCells, StorePotential,
+    SoftminFromMass, StoreIterate, StoreWeights, DrawFromCells, CellCentroids, CopyStrided,
+    Multiply, RaiseTo, ScaleCoordinates, SparseProduct, SparseLogProduct, SoftminWithinGroups,
+    GaussianCosts, ExponentiateCosts, TopColumns, ColumnsAbove, DrawColumns, MeanCostGradients>;
 
-using ReduceOp =
-    std::variant<WeightedSum, InnerProducts, Largest, ShiftedExponentials, Divergence,
-                 LastNonFinite, FirstOutside, CountAbove, FirstChange, OffGrid, HashedValues>;
+/// Each total has a term of its own for each element.
+using ReduceOp = std::variant<WeightedSum, WeightedSquares, ResidualProducts, Largest,
+                              ShiftedExponentials, Divergence, DivergencesFrom, LastNonFinite,
+                              FirstOutside, CountAbove, FirstChange, OffGrid, HashedValues>;
+
+/// Several sums from one visit to each element, which may store values too. Such a functor has:
+///
+///     Totals                           empty when constructed, with a static join(x, y)
+///     add(Totals&, Index i) const
+///     finish(const Totals&) const      called once, on the device, to store the result
+using Accumulation = std::variant<Normalise, SweepTerms, TargetTerms>;
+
+/// The same for each of many ranges of elements. It has begin(segment) and end(segment), and its
+/// add(totals, segment, i) and finish(totals, segment) are told which.
+using SegmentAccumulation = std::variant<SumCells>;
 
 }  // namespace sower::kernels

@@ -1,59 +1,84 @@
 #include "host/accuracy/drift_estimate.hpp"
 
+#include "host/problem/extent.hpp"
+
 #include <algorithm>
 
 namespace sower {
 namespace {
 
+/// Of the residual: from one milestone to the next, and from the one that the drift is taken from.
 constexpr double kMilestoneFall = 3;
 constexpr double kConfirmingFall = 100;
+/// Milestones that are each a kMilestoneFall apart: five span a kConfirmingFall.
+constexpr int kMostMilestones = kernels::DivergencesFrom::kMost;
+/// Without a milestone in this many sweeps, or in a third of all, the residual has stopped falling.
+constexpr Index kFewestIdleSweeps = 10;
 /// What the pursuit of a proof may cost, unless the caller asked for one.
 constexpr Index kMostSparePairs = Index{1} << 27;
 constexpr Index kFewestSpareSweeps = 40;
 
+/// No lower than rounding can resolve.
+double resolved_residual(const Certificate& proof) {
+  return std::max(proof.residual, proof.floor());
+}
+
 }  // namespace
 
-bool MixedError::record(const Sweep& sweep, bool in_doubles) {
+void DriftEstimate::measure(const Vec& psi) {
+  log_answer_ = log_answer(problem_, psi);
+  if (milestones_.empty()) return;
+  const auto count = static_cast<int>(milestones_.size());
+  kernels::DivergencesFrom terms{{}, log_answer_.data(), {}};
+  for (int k = 0; k < count; ++k) terms.log_q[k] = milestones_[k].log_answer.data();
+  drifts_ = Deferred<double>(problem_.backend(), count);
+  problem_.backend().reduce_into(log_answer_.size(), terms, count, drifts_.on_device());
+}
+
+bool DriftEstimate::record(const Certificate& proof, bool in_doubles) {
   ++sweeps_;
-  const double floor = sweep.allowance * sweep.allowance;
-  const double residual = std::max(sweep.residual, floor);
-  if (!sweep.is_finite() || residual + sweep.residual >= residual_ + raw_residual_) return false;
-  log_answer_ = log_answer(problem_, sweep.point.psi);
-  residual_ = residual;
-  raw_residual_ = sweep.residual;
-  allowance_ = sweep.allowance;
-  bound_ = sweep.error;
-  at_rounding_ = in_doubles && sweep.residual <= floor;
-  if (milestones_.empty() || kMilestoneFall * sweep.residual < milestones_.back().residual) {
-    milestones_.push_back({sweep.residual, log_answer_.clone()});
+  const Deferred<double> drifts = std::exchange(drifts_, {});
+  if (!proof.is_finite() ||
+      resolved_residual(proof) + proof.residual >= resolved_residual(best_) + best_.residual) {
+    return false;
+  }
+  best_ = proof;
+  at_rounding_ = in_doubles && proof.residual <= proof.floor();
+  const std::size_t earlier = milestones_.size();
+  if (earlier == 0 || kMilestoneFall * proof.residual < milestones_.back().residual) {
+    milestones_.push_back({proof.residual, std::move(log_answer_)});
     last_milestone_ = sweeps_;
   }
-  while (milestones_.size() > 1 && milestones_[1].residual >= kConfirmingFall * sweep.residual) {
+  std::size_t dropped = 0;
+  for (; milestones_.size() > 1 && (milestones_[1].residual >= kConfirmingFall * proof.residual ||
+                                    milestones_.size() > kMostMilestones);
+       ++dropped) {
     milestones_.pop_front();
   }
+  drift_ = dropped < earlier ? drifts.values()[dropped] : 0;
   return true;
 }
 
-double MixedError::estimate() const {
-  if (at_rounding_) return kConfirmingFall * residual_;
+double DriftEstimate::estimate() const {
+  if (at_rounding_) return kConfirmingFall * resolved_residual(best_);
   // A residual that has stopped falling may be mass that is still to cross a gap.
-  const bool contracting = sweeps_ - last_milestone_ <= std::max<Index>(10, sweeps_ / 3);
-  if (!contracting || milestones_.front().residual < kConfirmingFall * raw_residual_)
+  const bool contracting = sweeps_ - last_milestone_ <= std::max(kFewestIdleSweeps, sweeps_ / 3);
+  if (!contracting || milestones_.front().residual < kConfirmingFall * best_.residual)
     return kInfinity;
-  const double drift = divergence(log_answer_, milestones_.front().log_answer);
-  return std::pow(std::sqrt(drift + raw_residual_) + allowance_, 2);
+  return std::pow(std::sqrt(drift_ + best_.residual) + best_.allowance, 2);
 }
 
-void MixedError::judge(Fit& best) {
+void DriftEstimate::judge(Fit& best) {
   if (milestones_.empty()) return;
+  const double bound = best_.error;
   const bool proven = problem_.cost.has_geometry();
-  best.error = proven && bound_ <= settings_.tolerance ? bound_ : std::min(bound_, estimate());
-  best.certified = proven && best.error == bound_;
+  best.error = proven && bound <= settings_.tolerance ? bound : std::min(bound, estimate());
+  best.certified = proven && best.error == bound;
   sweeps_within_tolerance_ = best.error <= settings_.tolerance ? sweeps_within_tolerance_ + 1 : 0;
 }
 
-bool MixedError::wants_more_sweeps() const {
-  if (bound_ <= settings_.tolerance || at_rounding_) return false;
+bool DriftEstimate::wants_more_sweeps() const {
+  if (best_.error <= settings_.tolerance || at_rounding_) return false;
   if (settings_.certify) return true;
   return settings_.exact_checks &&
          sweeps_within_tolerance_ <= std::max(kFewestSpareSweeps, sweeps_ / 2) &&

@@ -1,6 +1,6 @@
 #pragma once
 
-// The error of a barycenter's or a mixture's sweeps. Their proven bound is of first order, and
+// The error of sweeps whose marginal couples its columns. Their proven bound is of first order, and
 // their residual can be far below the error, so between the two stands an estimate: how far the
 // answer has moved since the residual was a hundred times larger.
 
@@ -11,13 +11,16 @@
 
 namespace sower {
 
-class MixedError {
+class DriftEstimate {
  public:
-  MixedError(const Problem& problem, const SolverSettings& settings)
+  DriftEstimate(const Problem& problem, const SolverSettings& settings)
       : problem_(problem), settings_(settings) {}
 
-  /// Takes each sweep at the problem's own epsilon. Returns whether it is the best so far.
-  bool record(const Sweep& sweep, bool in_doubles);
+  /// Takes each sweep at the problem's own epsilon, before its certificate is read, so that the
+  /// two share their wait.
+  void measure(const Vec& psi);
+  /// Returns whether that sweep is the best so far.
+  bool record(const Certificate& proof, bool in_doubles);
   /// Sets the error of the best sweep, as it now appears.
   void judge(Fit& best);
   /// A slow mode can hide below the residual, so an estimate that meets the tolerance is pursued
@@ -25,6 +28,7 @@ class MixedError {
   [[nodiscard]] bool wants_more_sweeps() const;
 
  private:
+  /// A sweep whose residual was well below the milestone's before it.
   struct Milestone {
     double residual;
     Vec log_answer;
@@ -39,13 +43,14 @@ class MixedError {
   Index last_milestone_ = 0;
   Index sweeps_within_tolerance_ = 0;
 
-  // Of the best sweep.
+  /// Of the sweep in hand: its answer, and that answer's KL from each milestone's.
   Vec log_answer_;
-  double raw_residual_ = kInfinity;
-  /// No lower than rounding can resolve.
-  double residual_ = kInfinity;
-  double allowance_ = kInfinity;
-  double bound_ = kInfinity;
+  Deferred<double> drifts_;
+
+  // Of the best sweep.
+  Certificate best_;
+  /// From the oldest milestone.
+  double drift_ = 0;
   bool at_rounding_ = false;
 };
 

@@ -16,7 +16,7 @@ double count_partners(const Problem& problem, const Vec& psi, const PassSettings
   const auto softmin_at = [&](double temperature) {
     PassSettings pass = settings;
     pass.epsilon = temperature;
-    return Passes(problem, pass, monitor).onto_source(rows, problem.support, potential);
+    return Passes(problem, pass, monitor).onto_source(rows, problem.support, potential).values;
   };
   // Halving epsilon squares every term.
   Vec logs = combine({{2 / epsilon, softmin_at(epsilon / 2)}, {-2 / epsilon, softmin_at(epsilon)}});
@@ -32,9 +32,8 @@ bool are_few_partners(const Problem& problem, double partners) {
   constexpr double kFewPartners = 8;
   // In a small problem every point has few, and a sample meets them all the same.
   constexpr double kLeastDrawsToMeetOne = 64;
-  return partners<kFewPartners&& static_cast<double>(
-             problem.support.group_size(0))> kLeastDrawsToMeetOne *
-         partners;
+  const auto columns = static_cast<double>(problem.support.group_size(0));
+  return partners < kFewPartners && kLeastDrawsToMeetOne * partners < columns;
 }
 
 }  // namespace sower

@@ -1,7 +1,5 @@
 #include "host/accuracy/probes.hpp"
 
-#include "host/solvers/sinkhorn/sinkhorn.hpp"
-
 #include <algorithm>
 
 namespace sower {
@@ -47,7 +45,6 @@ Observations observe(const ProbedSide& probed, const Vec& log_masses, const Vec&
 }
 
 Observations joined(const Observations& own, const Ranks& ranks) {
-  if (!ranks.several()) return own;
   std::vector<double> fields;
   for (const Observation& one : own) {
     fields.insert(fields.end(), {one.log_weight + std::log(ranks.share()), one.mass * ranks.share(),
@@ -120,17 +117,6 @@ double unseen_mass(const Residuals& rows, const Residuals& columns, Index count)
   return std::max(0.0, std::abs(rows.mean - columns.mean) - noise - kRoundingInMean);
 }
 
-Vec potential_of(const Problem& problem, const Sample& sample, const Vec& potential) {
-  return with_weights(sample.cloud.log_weights, gather(potential, sample.picks), problem.epsilon);
-}
-
-/// A sample can miss all of a point's allowed pairs. Such a point starts where the others do.
-void fill_gaps(Vec& potential, const Vec& weights) {
-  Vec finite = potential.clone();
-  replace_non_finite(finite, 0);
-  replace_non_finite(potential, weighted_sum(weights, finite));
-}
-
 }  // namespace
 
 double Probe::cautious_error(const Problem& problem) const {
@@ -140,8 +126,8 @@ double Probe::cautious_error(const Problem& problem) const {
 }
 
 double Probe::likely_error(const Problem& problem) const {
-  if (problem.is_transport() || problem.mixing) return cautious_error(problem);
-  const double gain = problem.epsilon / problem.eta;
+  if (std::isinf(problem.marginal->stiffness(problem))) return cautious_error(problem);
+  const double gain = gain_of(problem);
   return gain * gain * (rows.variance + columns.variance) / 2;
 }
 
@@ -160,11 +146,13 @@ Probe probe(const Problem& problem, const DualPoint& point, const Target& target
   const Cloud& support = problem.support;
   const double epsilon = problem.epsilon;
   ProbedSide rows = pick_probes(source, source.weights, emphasis.rows, count, random);
-  rows.update = passes.onto_source(rows.sample.cloud, support,
-                                   with_weights(target.log_weights, point.psi, epsilon));
+  rows.update =
+      passes.onto_source(rows.sample.cloud, support, {target.log_weights, point.psi, epsilon})
+          .values;
   ProbedSide columns = pick_probes(support, target.weights, emphasis.columns, count, random);
-  columns.update = passes.onto_support(columns.sample.cloud, source,
-                                       with_weights(source.log_weights, point.a, epsilon));
+  columns.update =
+      passes.onto_support(columns.sample.cloud, source, {source.log_weights, point.a, epsilon})
+          .values;
   return read_probes(problem, point, target, rows, columns, count);
 }
 
@@ -175,65 +163,19 @@ Probe read_probes(const Problem& problem, const DualPoint& point, const Target& 
   const Observations own_rows = observe(probed_rows, source.log_weights, point.a, epsilon);
   const Observations own_columns = observe(probed_columns, target.log_weights, point.psi, epsilon);
   const Observations rows = joined(own_rows, problem.ranks);
-  const Observations columns = joined(own_columns, problem.layer_ranks());
+  const Observations columns = joined(own_columns, problem.support_ranks);
   Probe seen{residuals_of(rows), residuals_of(columns)};
   // H(a) takes the exact psi, which is the given one less epsilon times the column residuals.
-  seen.objective = problem.ranks.mean(weighted_sum(source.weights, point.a)) + target.value -
+  seen.objective = problem.ranks.mean(weighted_sum(source.weights, point.a)) + target.value() -
                    epsilon * seen.columns.mean;
   seen.gradient_norm = std::sqrt(squared_gradient(rows) + squared_gradient(columns));
-  const double gain = problem.is_transport() || problem.mixing ? 1 : epsilon / problem.eta;
+  const double gain = gain_of(problem);
   seen.outlier_error = error_in_tails(rows, seen.rows.mean, gain) +
                        error_in_tails(columns, seen.columns.mean, gain) +
                        unseen_mass(seen.rows, seen.columns, count);
   seen.unsettled_mass = unsettled(rows, seen.rows.mean) + unsettled(columns, seen.columns.mean);
   seen.stray_variance = stray_variance(rows, seen.rows) + stray_variance(columns, seen.columns);
   return seen;
-}
-
-Vec sketch_rows(const Problem& problem, const Vec& psi, Index count, const Passes& passes,
-                RandomSource& random) {
-  const Cloud& source = problem.source;
-  const Sample columns = sample_points(problem.support, target_of(problem, psi).weights,
-                                       count * source.group_count(), random);
-  Vec a = passes.onto_source(source, columns.cloud, potential_of(problem, columns, psi));
-  fill_gaps(a, source.weights);
-  return a;
-}
-
-Vec sketch_columns(const Problem& problem, const Vec& a, const Vec& law, Index count,
-                   const Passes& passes, RandomSource& random) {
-  const Cloud& source = problem.source;
-  const Sample rows = sample_points(source, law, count * source.group_count(), random);
-  Vec psi = passes.onto_support(problem.support, rows.cloud, potential_of(problem, rows, a));
-  fill_gaps(psi, problem.support.weights);
-  return psi;
-}
-
-DualPoint sketch_sweep(const Problem& problem, const Vec& start, Index count, const Passes& passes,
-                       RandomSource& random) {
-  Vec a = sketch_rows(problem, start, count, passes, random);
-  Vec psi = sketch_columns(problem, a, problem.source.weights, count, passes, random);
-  return {std::move(a), std::move(psi)};
-}
-
-Fit salvage(const Problem& problem, const SolverSettings& settings, const Vec& start,
-            Monitor& monitor) {
-  constexpr Index kDraws = 32;
-  monitor.wind_down();
-  const Arithmetic arithmetic = first_arithmetic(problem, settings.precision);
-  const Passes passes(problem, {problem.epsilon, arithmetic, 1e-3, false}, monitor);
-  RandomSource random{settings.seed};
-  Fit fit;
-  fit.point = sketch_sweep(
-      problem, start.empty() ? filled(problem.backend(), problem.support.count, 0) : start.clone(),
-      kDraws, passes, random);
-  const Probe seen =
-      probe(problem, fit.point, target_of(problem, fit.point.psi), kDraws, passes, random);
-  fit.objective = seen.objective;
-  fit.error = seen.cautious_error(problem) + seen.outlier_error;
-  fit.gradient_norm = seen.gradient_norm;
-  fit.precision = precision_of(arithmetic);
-  return fit;
 }
 
 }  // namespace sower

@@ -3,7 +3,6 @@
 // What a few rows and columns, evaluated in full, say about a pair of potentials.
 
 #include "host/marginals/dual.hpp"
-#include "host/problem/fit.hpp"
 #include "host/softmin/passes.hpp"
 
 namespace sower {
@@ -60,20 +59,5 @@ Probe read_probes(const Problem& problem, const DualPoint& point, const Target& 
 /// Takes count * (I + J) pairs.
 Probe probe(const Problem& problem, const DualPoint& point, const Target& target, Index count,
             const Passes& passes, RandomSource& random, const ProbeEmphasis& emphasis = {});
-
-/// A sweep from `start` in which `count` draws stand for each side. It climbs any constant in the
-/// cost, for count * (I + J) pairs.
-DualPoint sketch_sweep(const Problem& problem, const Vec& start, Index count, const Passes& passes,
-                       RandomSource& random);
-
-/// Its two halves. The rows are drawn from `law`, which stands for mu.
-Vec sketch_rows(const Problem& problem, const Vec& psi, Index count, const Passes& passes,
-                RandomSource& random);
-Vec sketch_columns(const Problem& problem, const Vec& a, const Vec& law, Index count,
-                   const Passes& passes, RandomSource& random);
-
-/// A rough result with an estimated error, quickly, for a solve that was stopped before its first.
-Fit salvage(const Problem& problem, const SolverSettings& settings, const Vec& start,
-            Monitor& monitor);
 
 }  // namespace sower

@@ -1,81 +1,117 @@
 #include "host/accuracy/sweep.hpp"
 
+#include "host/problem/extent.hpp"
+#include "host/problem/stranded_points.hpp"
+#include "host/softmin/rounding.hpp"
+
+#include <algorithm>
+
 namespace sower {
-namespace {
 
-double proven_bound(double residual, double allowance) {
-  const double root = std::sqrt(residual) + allowance;
-  return root * root;
+Sweep::Sweep(const Problem& problem, const Passes& passes, const Iterate& from)
+    : problem_(problem),
+      settings_(passes.settings()),
+      start_(problem.backend(), problem.support.count) {
+  const Marginal& marginal = *problem.marginal;
+  const double epsilon = settings_.epsilon;
+  const Response before = marginal.respond(problem, from, epsilon, start_.data());
+  RoundTrip done = passes.round_trip(
+      {before.nu.exponents, start_, epsilon, &before.nu.normaliser.on_device()->shift});
+  point = {std::move(done.a), std::move(done.psi)};
+  error_ = done.error;
+  rows_ = done.rows;
+  sum_up(before, marginal.respond(problem, Iterate::of(point.psi.data()), epsilon, nullptr));
 }
 
-/// The bound of docs/mathematics.md for a mixing. Without geometry the cost's range is only
-/// guessed.
-double first_order_bound(const Problem& problem, const Sweep& sweep, const Vec& psi,
-                         double mismatch) {
-  Vec start = sweep.start.clone();
-  replace_non_finite(start, 0);
-  const double start_range =
-      problem.layer_ranks().max(largest(start) + largest(combine({{-1, start}})));
-  const double range = start_range + (problem.cost.has_geometry() ? largest_cost(problem)
-                                                                  : start_range + problem.eta);
-  const Vec log_start = log_answer(problem, sweep.start);
-  const double moved = divergence(log_start, log_answer(problem, psi));
-  return proven_bound(moved, sweep.allowance) +
-         std::sqrt(2 * proven_bound(mismatch, sweep.allowance)) * range / (2 * problem.eta);
+void Sweep::sum_up(const Response& before, const Response& after) {
+  Backend& backend = problem_.backend();
+  const Marginal& marginal = *problem_.marginal;
+  const Marginal::Prior prior = marginal.prior(problem_);
+  const double epsilon = settings_.epsilon;
+  const double damping = std::min(1.0, marginal.eta_at(problem_, epsilon) / epsilon);
+  const Index rows = rows_ ? 0 : problem_.source.count;
+  const Index columns = problem_.support.count;
+  for (Vec* output : {&residuals, &image, &relevance}) *output = Vec(backend, columns);
+  before_ = before.nu.normaliser;
+  after_ = after.nu.normaliser;
+  sums_ = Deferred<kernels::SweepSums>(backend);
+  backend.accumulate(std::max({rows, columns, prior.weights.size()}),
+                     kernels::SweepTerms{.rows = rows,
+                                         .row_weights = problem_.source.weights.data(),
+                                         .a = point.a.data(),
+                                         .columns = columns,
+                                         .start = start_.data(),
+                                         .psi = point.psi.data(),
+                                         .squared_norms = problem_.support.squared_norms.data(),
+                                         .start_nu = before.nu.view(),
+                                         .nu = after.nu.view(),
+                                         .epsilon = epsilon,
+                                         .damping = damping,
+                                         .prior = {prior.weights.size(), prior.log_weights.data(),
+                                                   prior.weights.data()},
+                                         .start_answer = before.answer().view(),
+                                         .answer = after.answer().view(),
+                                         .residuals = residuals.data(),
+                                         .image = image.data(),
+                                         .relevance = relevance.data(),
+                                         .sums = sums_.on_device()});
+  if (damping == 1) return;
+  if (const Vec part = marginal.part_that_moves_nu(residuals); !part.empty())
+    image = combine({{1, point.psi}, {(damping - 1) * epsilon, part}});
 }
 
-}  // namespace
+/// Of the two passes, in units of epsilon.
+double Sweep::pass_error(const kernels::SweepSums& sums, const RoundTrip::RowMoments& rows) const {
+  const double size =
+      std::sqrt(rows.mean_square) + std::sqrt(sums.column_squares) + std::sqrt(sums.start_squares);
+  const double extent =
+      cost_across(problem_.cost, rows.squared_radius + std::sqrt(sums.fourth_powers));
+  // The first pass adds the shift to the start itself, and that rounds at the shift's size.
+  const double centring =
+      2 * unit_roundoff(Arithmetic::f64) * std::abs(before_.value().shift) / settings_.epsilon;
+  return problem_.support_ranks.root_mean_square(error_.at(size, extent) + centring);
+}
 
-Sweep sweep_from(const Problem& problem, const Vec& start, const PassSettings& settings,
-                 Monitor& monitor) {
-  const Cloud& source = problem.source;
-  const Cloud& support = problem.support;
-  const double epsilon = settings.epsilon;
-  const Passes passes(problem, settings, monitor);
+Certificate Sweep::certificate() const {
+  const Marginal& marginal = *problem_.marginal;
+  const Ranks& layers = problem_.support_ranks;
+  const double epsilon = settings_.epsilon;
+  const kernels::SweepSums sums = sums_.value();
+  const RoundTrip::RowMoments rows =
+      rows_ ? *rows_
+            : RoundTrip::RowMoments{problem_.ranks.mean(sums.row_mean),
+                                    problem_.ranks.mean(sums.row_squares),
+                                    problem_.source.squared_radius};
+  const double rounding = pass_error(sums, rows);
+  const SweepResiduals measured{
+      .residual = layers.mean(sums.residual),
+      .start_residual = layers.mean(sums.start_residual),
+      .answer_change = sums.answer_change,
+      .start_range = layers.max(sums.highest_start - sums.lowest_start),
+      .allowance =
+          rounding * (1 + 2 * epsilon / marginal.eta_at(problem_, epsilon)) / std::sqrt(2)};
+  const double objective = rows.mean + layers.mean(after_.value().mean) +
+                           marginal.penalty(problem_, epsilon, sums.prior_kl);
+  const double start_value = rows.mean + marginal.penalty(problem_, epsilon, sums.start_prior_kl);
+  const Certificate proof{
+      .residual = measured.residual,
+      .allowance = measured.allowance,
+      .error = marginal.error_bound(problem_, measured),
+      .start_error = marginal.start_error_bound(problem_, measured),
+      .objective = objective,
+      .merit = marginal.merit(problem_, start_value, objective),
+      .merit_noise = epsilon * rounding,
+      .gradient_norm = std::sqrt(layers.mean(layers.share() * sums.squared_gradient))};
 
-  Sweep sweep;
-  const double eta = sweep.eta =
-      problem.mixing ? problem.eta * (epsilon / problem.epsilon) : problem.eta;
-  const Target before = target_of(problem, start, eta);
-  sweep.start = combine({{1, start}}, -before.mean);
-  const Vec potential = with_weights(before.log_weights, sweep.start, epsilon);
-  auto [a, psi, mean_a, size_of_a] = problem.pass_over_chunks
-                                         ? problem.pass_over_chunks(passes, potential)
-                                         : passes.there_and_back(source, potential);
-
-  const Target after = target_of(problem, psi, eta);
-  const Vec log_marginal =
-      combine({{1, before.log_weights}, {-1 / epsilon, psi}, {1 / epsilon, sweep.start}});
-  const Vec marginal = exponential(log_marginal);
-  sweep.relevance = combine({{0.5, marginal}, {0.5, after.weights}});
-
-  double squared_radius = source.squared_radius;
-  if (support.dimension > 0)
-    squared_radius += weighted_norm(sweep.relevance, support.squared_norms);
-  const double potential_size =
-      size_of_a + weighted_norm(sweep.relevance, psi) + weighted_norm(marginal, sweep.start);
-  const Ranks layers = problem.layer_ranks();
-  const double rounding =
-      layers.root_mean_square(sweep_error(problem, settings, potential_size, squared_radius));
-  sweep.allowance = rounding * (1 + 2 * epsilon / eta) / std::sqrt(2.0);
-  sweep.residual = layers.mean(divergence(log_marginal, after.log_weights));
-  sweep.error = proven_bound(sweep.residual, sweep.allowance);
-  if (problem.mixing) {
-    sweep.error = first_order_bound(problem, sweep, psi,
-                                    layers.mean(divergence(log_marginal, before.log_weights)));
-  } else if (problem.eta > epsilon) {
-    sweep.start_error = proven_bound(divergence(log_marginal, before.log_weights), sweep.allowance);
+  // An infinite softmin in floats may be an overflow, which doubles will settle.
+  if (!proof.is_finite() && !problem_.cost.has_geometry() &&
+      settings_.arithmetic == Arithmetic::f64) {
+    check_reached(problem_, point.a, true);
+    if (marginal.is_fixed()) check_reached(problem_, point.psi, false);
   }
-
-  sweep.objective = mean_a + after.value;
-  // For eta < epsilon the plain step is a majorise-minimise step, and lowers this sum.
-  sweep.merit = (problem.eta >= epsilon ? 1 : -1) * (mean_a + before.value - before.mean);
-  if (problem.mixing && problem.eta < problem.epsilon) sweep.merit = sweep.objective;
-  sweep.merit_noise = epsilon * rounding;
-  sweep.gradient_norm = layers.root_mean_square(
-      std::sqrt(layers.share()) * norm(combine({{1, before.weights}, {-1, marginal}})));
-  sweep.point = {std::move(a), std::move(psi)};
-  return sweep;
+  return proof;
 }
+
+Vec Sweep::centred_start() const { return combine({{1, start_}}, -before_.value().mean); }
 
 }  // namespace sower

@@ -1,28 +1,20 @@
 #pragma once
 
+// One exact row update and one exact column update from a start, with all that they prove.
+
 #include "host/marginals/dual.hpp"
 #include "host/softmin/passes.hpp"
 
 namespace sower {
 
-/// One exact row update and one exact column update from a start, with all that they prove.
-struct Sweep {
-  /// The start, less a constant.
-  Vec start;
-  DualPoint point;
-  /// With a mixing, eta is scaled along with epsilon.
-  double eta = 0;
-  /// The mean of the start's nu and the plan's second marginal: where the residual matters.
-  Vec relevance;
+struct Certificate {
   /// KL(plan's marginal | nu), as computed.
   double residual = kInfinity;
-  /// What rounding and skipping can add to the root of the residual.
+  /// What the passes' errors can add to the root of the residual.
   double allowance = kInfinity;
-  /// A proven bound on the error of point.psi. With a mixing it is of first order only, and is a
-  /// proof only if the cost has geometry.
+  /// Proven bounds on the error of the sweep's psi, and of its start. A marginal that couples its
+  /// columns has a proof only if the cost has geometry.
   double error = kInfinity;
-  /// A proven bound on the error of the start itself; infinite unless eta > epsilon and there
-  /// is no mixing.
   double start_error = kInfinity;
   /// H(a)
   double objective = 0;
@@ -31,11 +23,43 @@ struct Sweep {
   double merit_noise = 0;
   double gradient_norm = 0;
 
+  /// The least residual that can be told from rounding.
+  [[nodiscard]] double floor() const { return allowance * allowance; }
   [[nodiscard]] bool is_finite() const { return std::isfinite(error + objective + merit); }
 };
 
-/// Throws StrandedPoint where forbidden pairs leave no plan.
-Sweep sweep_from(const Problem& problem, const Vec& start, const PassSettings& settings,
-                 Monitor& monitor);
+class Sweep {
+ public:
+  /// Queues the work, and does not wait for it.
+  Sweep(const Problem& problem, const Passes& passes, const Iterate& from);
+
+  /// The sweep's one wait. Throws StrandedPoint where forbidden pairs leave no plan.
+  [[nodiscard]] Certificate certificate() const;
+  /// The start, less its mean under its own nu. It pairs with point.a.
+  [[nodiscard]] Vec centred_start() const;
+
+  DualPoint point;
+  /// (psi - start) / epsilon
+  Vec residuals;
+  /// Where the plain iteration goes next. For eta < epsilon the whole way overshoots in nu, so
+  /// that part of it is damped.
+  Vec image;
+  /// The mean of nu and the plan's second marginal: where a residual matters.
+  Vec relevance;
+
+ private:
+  void sum_up(const Response& before, const Response& after);
+  [[nodiscard]] double pass_error(const kernels::SweepSums& sums,
+                                  const RoundTrip::RowMoments& rows) const;
+
+  const Problem& problem_;
+  PassSettings settings_;
+  Vec start_;
+  ErrorBound error_;
+  std::optional<RoundTrip::RowMoments> rows_;
+  Deferred<kernels::Normaliser> before_;
+  Deferred<kernels::Normaliser> after_;
+  Deferred<kernels::SweepSums> sums_;
+};
 
 }  // namespace sower

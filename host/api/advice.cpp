@@ -34,7 +34,7 @@ std::vector<Message> advise(const Problem& problem, const Method& method) {
     warn("epsilon", epsilon,
          "almost no sampled pair matters, so sgd will be far slower than the other methods", usual);
   }
-  if (!problem.is_transport() && eta > 100 * spread) {
+  if (std::isfinite(eta) && eta > 100 * spread) {
     warn("eta", eta, "the result will hardly differ from the prior", 2 * usual);
   } else if (eta > 0 && eta < 1e-3 * epsilon) {
     warn("eta", eta, "so far below epsilon, convergence will be very slow", epsilon / 2);

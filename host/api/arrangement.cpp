@@ -1,7 +1,10 @@
 #include "host/api/arrangement.hpp"
 
 #include "host/api/choices.hpp"
-#include "host/intake/grids.hpp"
+#include "host/marginals/marginal.hpp"
+#include "host/problem/extent.hpp"
+#include "host/problem/grids.hpp"
+#include "host/softmin/skipping.hpp"
 
 #include <array>
 
@@ -10,8 +13,10 @@ namespace {
 
 bool wants_spatial_order(const Problem& problem, const Method& method,
                          const SolverSettings& settings) {
+  // Below this, the sort takes longer than skipping saves.
   constexpr Index kFewestPairs = Index{1} << 22;
-  const PassSettings pass{problem.epsilon, Arithmetic::f64, slack_for(problem, settings.tolerance),
+  const PassSettings pass{problem.epsilon, Arithmetic::f64,
+                          problem.marginal->slack_for(problem, settings.tolerance),
                           settings.may_skip};
   const bool sweeps = std::holds_alternative<Sinkhorn>(method) || settings.certify;
   return std::holds_alternative<Multiscale>(method) ||
@@ -21,24 +26,24 @@ bool wants_spatial_order(const Problem& problem, const Method& method,
 
 }  // namespace
 
-Method arrange_points(detail::SolutionState& state, const Options& options,
-                      const SolverSettings& settings, Monitor& monitor) {
-  Problem& problem = state.intake.problem;
-  const std::array sides{std::pair(&state.source_placement, &problem.source),
-                         std::pair(&state.support_placement, &problem.support)};
+Method arrange_points(Intake& intake, const Options& options, const SolverSettings& settings,
+                      Monitor& monitor) {
+  Problem& problem = intake.problem;
+  const std::array sides{std::pair(&intake.source_placement, &problem.source),
+                         std::pair(&intake.support_placement, &problem.support)};
   // Several ranks could not all leave this at the same point.
   const bool shared = problem.ranks.several();
   const auto poll = [&] {
     if (!shared) monitor.poll();
   };
+  const bool by_newton = problem.eta == 0;
   try {
-    if (state.streamed) return Sinkhorn{};
-    const bool grids = !problem.is_likelihood() && (!shared || problem.is_barycenter()) &&
-                       recognise_grids(problem);
+    const bool grids =
+        !by_newton && (!shared || problem.support_ranks.several()) && recognise_grids(problem);
     for (const auto& [placement, cloud] : sides) {
       poll();
       // Equal points of a mixture's support may be of different classes.
-      if (!grids && !(problem.mixing && cloud == &problem.support))
+      if (!grids && !(problem.marginal->couples_columns() && cloud == &problem.support))
         placement->merge_equal_points(*cloud);
     }
     agree_on_extent(problem);
@@ -48,14 +53,12 @@ Method arrange_points(detail::SolutionState& state, const Options& options,
         sampling_is_fastest(problem, options, settings, monitor)) {
       return Sgd{.seed = settings.seed};
     }
-    if (problem.is_likelihood()) {
-      state.support_placement.order_in_space(problem.support, poll);
+    if (by_newton) {
+      intake.support_placement.order_in_space(problem.support, poll);
     } else if (wants_spatial_order(problem, method, settings)) {
       for (const auto& [placement, cloud] : sides) placement->order_in_space(*cloud, poll);
-      if (problem.mixing) {
-        problem.mixing = problem.mixing->moved(state.support_placement.places(problem.support),
-                                               problem.support.count);
-      }
+      if (const Buffer<Id>& moves = intake.support_placement.moves(); !moves.empty())
+        problem.marginal = problem.marginal->moved(moves, problem.support.count);
     }
   } catch (const Interrupted&) {  // NOLINT(bugprone-empty-catch)
   }

@@ -2,6 +2,9 @@
 
 #include "host/accuracy/partners.hpp"
 #include "host/core/text.hpp"
+#include "host/marginals/marginal.hpp"
+#include "host/problem/extent.hpp"
+#include "host/softmin/rounding.hpp"
 #include "kernels/devices.hpp"
 
 #include <sower/detail/communicator.hpp>
@@ -51,9 +54,9 @@ bool gains_from_gpu(const Given& given, int ordinal) {
   }
   if (!can_use_gpu(given) || pairs < kFewestPairsForGpu) return false;
   const auto dimension =
-      static_cast<double>(given.sources.empty() ? 0 : given.sources[0].points.columns());
+      static_cast<int>(given.sources.empty() ? 0 : given.sources[0].points.columns());
   const double cpu_seconds =
-      kUsualSweeps * pairs * (1 + dimension / 16) / kernels::kCpuCapabilities.pairs_per_second;
+      kUsualSweeps * pairs * kernels::kCpuCapabilities.pair_seconds(dimension);
   return cpu_seconds >= kContextSeconds || kernels::has_cuda_context(ordinal);
 }
 
@@ -151,7 +154,7 @@ bool sampling_is_fastest(const Problem& problem, const Options& options,
   // Each of these means something else to sgd, or is better served by sweeps.
   const bool for_sweeps = options.certify || options.warm_start || options.stop.max_iterations ||
                           options.stop.max_samples || options.precision == Precision::f64;
-  if (for_sweeps || problem.mixing || problem.ranks.several() ||
+  if (for_sweeps || problem.marginal->couples_columns() || problem.ranks.several() ||
       problem.backend().capabilities().gpu || problem.cost.kind != CostKind::squared ||
       problem.cost.dimension < kFewestDimensions || problem.eta < problem.epsilon ||
       problem.eta > kLargestEtaOverEpsilon * problem.epsilon || !fits_floats(problem)) {
@@ -162,9 +165,11 @@ bool sampling_is_fastest(const Problem& problem, const Options& options,
   const double passes_for_unit_variance = kPairsPerVariance * gain * gain / settings.tolerance /
                                           std::min(static_cast<double>(problem.rows()), columns);
   if (passes_for_unit_variance > kMostPasses) return false;
-  const double partners = count_partners(
-      problem, filled(problem.backend(), problem.support.count, 0),
-      {problem.epsilon, Arithmetic::f32, slack_for(problem, settings.tolerance), false}, monitor);
+  const double partners =
+      count_partners(problem, filled(problem.backend(), problem.support.count, 0),
+                     {problem.epsilon, Arithmetic::f32,
+                      problem.marginal->slack_for(problem, settings.tolerance), false},
+                     monitor);
   const double passes = passes_for_unit_variance * columns / partners;
   return passes >= kFewestPasses && passes <= kMostPasses && !are_few_partners(problem, partners);
 }

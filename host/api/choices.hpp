@@ -4,6 +4,7 @@
 
 #include "host/api/request.hpp"
 #include "host/core/monitor.hpp"
+#include "host/problem/fit.hpp"
 
 namespace sower {
 

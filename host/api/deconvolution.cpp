@@ -8,7 +8,7 @@ namespace sower {
 
 double Deconvolution::log_likelihood() const {
   return state().with_ranks([&](const Problem& problem) {
-    const Intake& intake = state().intake;
+    const Intake& intake = *state().intake;
     Coupling plan(state().solved(), 0, PlanKind::posterior);
     const PlanSide& source = plan.side(Onto::source);
     double mean = -weighted_sum(source.cloud.weights, plan.softmin(Onto::source)) / problem.epsilon;
@@ -24,7 +24,7 @@ double Deconvolution::log_likelihood() const {
 
 Posterior Deconvolution::posterior() const {
   return state().with_backend([&](const Problem& /*problem*/) {
-    const int width = state().intake.dimension;
+    const int width = state().intake->dimension;
     Coupling plan(state().solved(), 0, PlanKind::posterior);
     const std::vector<double> points = state().given_points(Onto::support);
     const std::vector<double>& masses = plan.side(Onto::support).masses;

@@ -1,8 +1,8 @@
 #include "host/api/free_support.hpp"
 
 #include "host/api/solution_state.hpp"
-#include "host/core/monitor.hpp"
 #include "host/core/text.hpp"
+#include "host/solvers/driver.hpp"
 
 #include <algorithm>
 #include <deque>
@@ -17,7 +17,18 @@ constexpr double kDefaultTolerance = 1e-5;
 constexpr Index kDefaultMostMoves = 2000;
 /// Each solve is this much closer than the moves' tolerance, or its error would steer them.
 constexpr double kInnerShare = 0.01;
+/// The changes that L-BFGS remembers.
 constexpr std::size_t kMemory = 10;
+/// The line search cuts a move by this factor, until it gains Armijo's share of what its slope
+/// promises. A quasi-Newton move that needs many cuts is better replaced by a plain one.
+constexpr double kCutFactor = 0.3;
+constexpr double kArmijoShare = 1e-4;
+constexpr int kMostPlainCuts = 10;
+constexpr int kMostQuasiNewtonCuts = 3;
+/// Of the mean mass. A point with less would otherwise leap on the strength of rounding.
+constexpr double kLeastMassShare = 1e-4;
+/// Keeps a degree of longitude at a pole from having no length.
+constexpr double kLeastCosine = 0.01;
 
 double dot(const Numbers& x, const Numbers& y) {
   return std::inner_product(x.begin(), x.end(), y.begin(), 0.0);
@@ -35,14 +46,16 @@ struct Position {
   Numbers gradient;
   /// For each coordinate, the move for a unit of gradient. Under the squared cost it takes a point
   /// to the mean of what it receives, which never raises the objective.
-  Numbers reach;
+  Numbers inverse_curvature;
   double objective = 0;
-  double stationarity = 0;
+  /// Both are infinite where the solve was interrupted, since nobody then waits for a gradient.
+  double stationarity = kInfinity;
+  double gradient_norm = kInfinity;
 };
 
-class Mover {
+class MoveIteration final : public Iteration {
  public:
-  Mover(const Request& request, const Options& options, std::shared_ptr<Backend> backend)
+  MoveIteration(const Request& request, const Options& options, std::shared_ptr<Backend> backend)
       : request_(request),
         inner_(options),
         backend_(std::move(backend)),
@@ -71,44 +84,48 @@ class Mover {
     };
   }
 
-  SolvedState run(std::vector<std::string> warnings) {
-    Position here = evaluate();
-    monitor_.weigh_by([&here](const Vec& /*psi*/) { return Solution(here.state).weights(); });
-    std::ranges::copy(here.state->summary.warnings, std::back_inserter(warnings));
+  [[nodiscard]] Limits limits(const Stop& stop) const override {
+    return {.iterations = stop.max_iterations.value_or(kDefaultMostMoves)};
+  }
+
+  Outcome begin() override {
+    here_ = evaluate();
+    monitor_.weigh_by([this](const Vec& /*psi*/) { return Solution(here_.state).weights(); });
+    const Summary& first = here_.state->summary;
+    first_warnings_ = first.warnings;
     // What the first solve chose must not follow the points.
-    request_.epsilon = here.state->summary.epsilon;
+    request_.epsilon = first.epsilon;
     inner_.on_warning = nullptr;
-    std::optional<Status> status;
-    while (!status) {
-      const Summary& inner = here.state->summary;
-      monitor_.report({.objective = here.objective,
-                       .error = here.stationarity,
-                       .gradient_norm = std::sqrt(dot(here.gradient, here.gradient))});
-      if (!inner.converged()) {
-        status = interruption_.value_or(inner.status);
-      } else if (here.stationarity <= tolerance_) {
-        status = Status::converged;
-      } else if (monitor_.progress().iterations >=
-                 monitor_.stop().max_iterations.value_or(kDefaultMostMoves)) {
-        status = Status::max_iterations;
-      } else if (!move(here)) {
-        status = interruption_.value_or(Status::stalled);
-      }
-    }
-    const Progress& progress = monitor_.progress();
-    Summary& summary = here.state->summary;
-    summary.status = *status;
-    summary.error =
-        here.stationarity + (here.state->fit.status == Status::converged ? 0 : summary.error);
+    if (interruption_) throw Interrupted(*interruption_);
+    if (first.converged()) return {.measured = &measure()};
+    return {.measured = &measure(), .finality = Finality::provisional, .dead_end = first.status};
+  }
+
+  Outcome step(const Budget& /*budget*/) override {
+    return move(here_) ? Outcome{.measured = &measure()} : Outcome{.dead_end = Status::stalled};
+  }
+
+  Fit conclude(Status status) override {
+    measure().status = status;
+    return std::move(measured_);
+  }
+
+  SolvedState run(std::vector<std::string> warnings) {
+    Checkpointer none;
+    const Fit fit = drive(*this, {{.tolerance = tolerance_}, monitor_, none, {}});
+    Summary& summary = here_.state->summary;
+    summary.status = fit.status;
+    summary.error = fit.error;
     summary.error_kind = ErrorKind::stationarity;
     summary.certified = false;
-    summary.gradient_norm = progress.gradient_norm;
-    summary.iterations = progress.iterations;
-    summary.pair_evaluations = progress.pair_evaluations;
+    summary.gradient_norm = fit.gradient_norm;
+    summary.iterations = monitor_.iterations();
+    summary.pair_evaluations = monitor_.counts().pair_evaluations;
     summary.seconds = monitor_.seconds();
     summary.tolerance = tolerance_;
-    summary.warnings = warnings;
-    return here.state;
+    std::ranges::copy(first_warnings_, std::back_inserter(warnings));
+    summary.warnings = std::move(warnings);
+    return here_.state;
   }
 
  private:
@@ -116,6 +133,14 @@ class Mover {
     Numbers points;
     Numbers gradient;
   };
+
+  Fit& measure() {
+    const Summary& inner = here_.state->summary;
+    measured_ = {.objective = here_.objective,
+                 .error = here_.stationarity + (inner.converged() ? 0 : inner.error),
+                 .gradient_norm = here_.gradient_norm};
+    return measured_;
+  }
 
   /// The square of the length, in one coordinate, that costs one unit.
   [[nodiscard]] double squared_unit(const double* point, int width, int k, double epsilon) const {
@@ -125,8 +150,9 @@ class Mover {
       case Metric::cosine: return kernels::squared_norm(point, width);
       case Metric::haversine:
         return epsilon /
-               std::pow(kKmPerDegree *
-                            (k == 0 ? 1 : std::max(0.01, std::cos(point[0] * kernels::kPi / 180))),
+               std::pow(kKmPerDegree * (k == 0 ? 1
+                                               : std::max(kLeastCosine,
+                                                          std::cos(point[0] * kernels::kPi / 180))),
                         2);
       default: return epsilon;
     }
@@ -140,25 +166,25 @@ class Mover {
     monitor_.count_pairs(summary.pair_evaluations);
     at.objective = summary.objective;
     at.points = at.state->given_points(Onto::support);
-    const int width = at.state->intake.dimension;
-    // After an interruption nobody waits for a gradient.
-    const Matrix gradient = interruption_ ? Matrix(Numbers(at.points.size()), width)
-                                          : solution.gradients().support_points;
+    const int width = at.state->intake->dimension;
+    if (interruption_) return at;
+    at.stationarity = 0;
+    const Matrix gradient = solution.gradients().support_points;
     const Numbers& masses = solution.weights();
     for (Index j = 0; j < gradient.rows(); ++j) {
       for (int k = 0; k < width; ++k) {
         const double slope = at.gradient.emplace_back(gradient(j, k));
-        // A point that has next to no mass would otherwise leap on the strength of rounding.
-        const double mass = masses[j] + 1e-4 / static_cast<double>(masses.size());
-        const double reach = at.reach.emplace_back(
+        const double mass = masses[j] + kLeastMassShare / static_cast<double>(masses.size());
+        const double inverse_curvature = at.inverse_curvature.emplace_back(
             squared_unit(&at.points[j * width], width, k, summary.epsilon) / mass);
-        at.stationarity += reach * slope * slope / (2 * summary.epsilon);
+        at.stationarity += inverse_curvature * slope * slope / (2 * summary.epsilon);
       }
     }
+    at.gradient_norm = std::sqrt(dot(at.gradient, at.gradient));
     return at;
   }
 
-  /// The two-loop recursion, with the reaches as the first inverse Hessian.
+  /// The two-loop recursion, with the inverse curvatures as the first inverse Hessian.
   [[nodiscard]] Numbers direction(const Position& here) const {
     Numbers step = here.gradient;
     Numbers factors(history_.size());
@@ -166,15 +192,15 @@ class Mover {
       factors[h] = dot(history_[h].points, step) / dot(history_[h].points, history_[h].gradient);
       step = plus(std::move(step), -factors[h], history_[h].gradient);
     }
-    const auto reached = [&here](Numbers slopes) {
-      std::ranges::transform(slopes, here.reach, slopes.begin(), std::multiplies());
+    const auto preconditioned = [&here](Numbers slopes) {
+      std::ranges::transform(slopes, here.inverse_curvature, slopes.begin(), std::multiplies());
       return slopes;
     };
-    const double scale = history_.empty()
-                             ? 1
-                             : dot(history_.back().points, history_.back().gradient) /
-                                   dot(history_.back().gradient, reached(history_.back().gradient));
-    step = plus(Numbers(step.size()), scale, reached(step));
+    const double scale = history_.empty() ? 1
+                                          : dot(history_.back().points, history_.back().gradient) /
+                                                dot(history_.back().gradient,
+                                                    preconditioned(history_.back().gradient));
+    step = plus(Numbers(step.size()), scale, preconditioned(step));
     for (std::size_t h = 0; h < history_.size(); ++h) {
       const double back =
           dot(history_[h].gradient, step) / dot(history_[h].points, history_[h].gradient);
@@ -185,11 +211,11 @@ class Mover {
 
   /// Returns whether it found a lower position.
   bool move(Position& here) {
-    const int width = here.state->intake.dimension;
+    const int width = here.state->intake->dimension;
     const Numbers step = direction(here);
     inner_.warm_start = Solution(here.state).potentials();
-    for (int cuts = 0; cuts < (history_.empty() ? 10 : 3) && !interruption_; ++cuts) {
-      const double length = std::pow(0.3, cuts);
+    for (int cuts = 0; cuts < (history_.empty() ? kMostPlainCuts : kMostQuasiNewtonCuts); ++cuts) {
+      const double length = std::pow(kCutFactor, cuts);
       Numbers points = plus(here.points, -length, step);
       for (std::size_t entry = 0; metric_ == Metric::haversine && entry < points.size();
            entry += 2) {
@@ -197,8 +223,9 @@ class Mover {
       }
       request_.given.support.points = {std::move(points), width};
       Position there = evaluate();
+      if (interruption_) throw Interrupted(*interruption_);
       if (!there.state->summary.converged() ||
-          there.objective > here.objective - 1e-4 * length * dot(step, here.gradient))
+          there.objective > here.objective - kArmijoShare * length * dot(step, here.gradient))
         continue;
       Change change{plus(there.points, -1, here.points), plus(there.gradient, -1, here.gradient)};
       if (dot(change.points, change.gradient) > 0) history_.push_back(std::move(change));
@@ -207,7 +234,7 @@ class Mover {
       monitor_.count_iterations(1);
       return true;
     }
-    if (history_.empty() || interruption_) return false;
+    if (history_.empty()) return false;
     history_.clear();
     return move(here);
   }
@@ -220,6 +247,9 @@ class Mover {
   Metric metric_ = Metric::sqeuclidean;
   std::optional<Status> interruption_;
   std::deque<Change> history_;
+  Position here_;
+  Fit measured_;
+  std::vector<std::string> first_warnings_;
 };
 
 }  // namespace
@@ -227,7 +257,7 @@ class Mover {
 SolvedState move_support(const Request& request, const Options& options,
                          const std::shared_ptr<Backend>& backend,
                          std::vector<std::string> warnings) {
-  return Mover(request, options, backend).run(std::move(warnings));
+  return MoveIteration(request, options, backend).run(std::move(warnings));
 }
 
 }  // namespace sower

@@ -18,7 +18,7 @@ std::vector<double> finite(Vec values) {
 }
 
 double theta_of(const Problem& problem, Index k) {
-  return problem.is_barycenter() ? problem.mixing->theta()[k] : 1;
+  return problem.theta.empty() ? 1 : problem.theta[k];
 }
 
 /// Weights are normalised, so only a potential's distance from its mean counts.
@@ -28,30 +28,26 @@ Vec centred_over_total(const Vec& weights, const Vec& potential, double factor, 
 }
 
 std::vector<double> in_source_weights(const SolutionState& state) {
-  const Problem& problem = state.intake.problem;
+  const Problem& problem = state.intake->problem;
   const Cloud& source = problem.source;
   std::vector<Vec> parts;
   parts.reserve(source.group_count());
   for (Index k = 0; k < source.group_count(); ++k) {
     parts.push_back(centred_over_total(values_in_group(source, source.weights, k),
                                        values_in_group(source, state.fit.point.a, k),
-                                       theta_of(problem, k), state.intake.log_source_totals[k]));
+                                       theta_of(problem, k), state.intake->log_source_totals[k]));
   }
-  return finite(state.source_placement.to_caller(concatenate(std::move(parts))));
+  return finite(state.intake->source_placement.to_caller(concatenate(std::move(parts))));
 }
 
 std::vector<double> in_prior_weights(const SolutionState& state) {
-  const Problem& problem = state.intake.problem;
-  const Vec& psi = state.fit.point.psi;
-  if (problem.is_likelihood()) return std::vector<double>(state.weights.size());
-  const Vec potential =
-      problem.is_transport()
-          ? psi.clone()
-          : combine({{-problem.eta, exponential(log_density_of_answer(problem, psi))}});
-  const Vec gradient =
-      centred_over_total(problem.mixing ? problem.mixing->prior() : problem.support.weights,
-                         potential, 1, state.intake.log_prior_total);
-  return finite(problem.mixing ? gradient.clone() : state.support_placement.to_caller(gradient));
+  const Problem& problem = state.intake->problem;
+  const Marginal& marginal = *problem.marginal;
+  Vec gradient = centred_over_total(marginal.prior(problem).weights,
+                                    marginal.prior_derivative(problem, state.fit.point.psi), 1,
+                                    state.intake->log_prior_total);
+  return finite(marginal.mixing() != nullptr ? std::move(gradient)
+                                             : state.intake->support_placement.to_caller(gradient));
 }
 
 /// Adds one input's part to the rows of `gradient` from `first` on.
@@ -74,9 +70,9 @@ Gradients Solution::gradients() const {
   state_->check_source_is_whole("gradients()");
   return state_->with_backend([&](const Problem& problem) {
     Gradients gradients{in_source_weights(*state_), in_prior_weights(*state_)};
-    const std::optional<Embedding>& embedding = state_->intake.embedding;
+    const std::optional<Embedding>& embedding = state_->intake->embedding;
     if (!embedding) return gradients;
-    const int width = state_->intake.dimension;
+    const int width = state_->intake->dimension;
     const std::vector<double> source = state_->given_points(Onto::source);
     const std::vector<double> support = state_->given_points(Onto::support);
     std::vector<double> of_source(source.size());

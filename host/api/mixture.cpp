@@ -15,7 +15,7 @@ template <class Take>
 void for_each_membership(const SolutionState& state, const Take& take) {
   constexpr Index kClassesAtOnce = 32;
   if (state.is_placeholder) return;
-  const Problem& problem = state.intake.problem;
+  const Problem& problem = state.intake->problem;
   Coupling plan(state.solved(), 0, PlanKind::as_solved);
   const std::vector<double> log_proportions = log_answer(problem, state.fit.point.psi).to_host();
   const std::vector<double> log_nu = log_target(problem, state.fit.point.psi).to_host();
@@ -24,7 +24,7 @@ void for_each_membership(const SolutionState& state, const Take& take) {
     const auto width =
         static_cast<int>(std::min(kClassesAtOnce, std::ssize(log_proportions) - first));
     std::vector<double> shares(log_nu.size() * width);
-    for (const auto& [point, component, weight] : problem.mixing->entries()) {
+    for (const auto& [point, component, weight] : problem.marginal->mixing()->entries()) {
       if (component < first || component >= first + width || std::isinf(log_nu[point])) continue;
       shares[Index{point} * width + component - first] =
           std::exp(std::log(weight) + log_proportions[component] - log_nu[point]);
@@ -38,13 +38,14 @@ void for_each_membership(const SolutionState& state, const Take& take) {
 }
 
 std::size_t source_count(const SolutionState& state) {
-  return state.is_placeholder ? 0
-                              : state.source_placement.places(state.intake.problem.source).size();
+  return state.is_placeholder
+             ? 0
+             : state.intake->source_placement.places(state.intake->problem.source).size();
 }
 
 }  // namespace
 
-const std::vector<std::string>& Mixture::classes() const { return state().intake.class_names; }
+const std::vector<std::string>& Mixture::classes() const { return state().intake->class_names; }
 
 std::vector<std::int64_t> Mixture::assignments() const {
   return state().with_backend([&](const Problem& /*problem*/) {

@@ -20,7 +20,7 @@ PlanKind kind_for_entries(const Problem& problem, bool exact, Index rows) {
 }
 
 std::vector<double> support_points(const SolutionState& state) {
-  if (state.intake.dimension == 0)
+  if (state.intake->dimension == 0)
     refuse("the barycentric map needs the support's points, and none were given");
   return state.given_points(Onto::support);
 }
@@ -69,7 +69,7 @@ Plan Plan::exact() const { return {state_, input_, true}; }
 Matrix Plan::barycentric_map() const {
   state_->check_source_is_held("the map of the source's own points");
   return state_->own_rows(state_->with_backend([&](const Problem& /*problem*/) {
-    const int width = state_->intake.dimension;
+    const int width = state_->intake->dimension;
     const std::vector<double> points = support_points(*state_);
     return Matrix(
         Coupling(state_->solved(), input_, kind_of(exact_)).means(Onto::source, points, width),
@@ -78,10 +78,10 @@ Matrix Plan::barycentric_map() const {
 }
 
 Matrix Plan::barycentric_map(const Matrix& points) const {
-  if (!state_->intake.embedding) refuse("the map of new points needs a Metric as the cost");
+  if (!state_->intake->embedding) refuse("the map of new points needs a Metric as the cost");
   return state_->with_backend([&](const Problem& /*problem*/) {
-    const int width = state_->intake.dimension;
-    const Cloud rows = take_more(state_->intake, {points}, FieldName("new")).cloud;
+    const int width = state_->intake->dimension;
+    const Cloud rows = take_more(*state_->intake, {points}, FieldName("new")).cloud;
     const Coupling plan(state_->solved(), input_, kind_of(exact_), false);
     return Matrix(plan.source_means_at(rows, support_points(*state_), width), width);
   });

@@ -1,7 +1,7 @@
 #include "host/api/request.hpp"
 
 #include "host/core/text.hpp"
-#include "host/solvers/stream/streams.hpp"
+#include "host/solvers/stream/draws.hpp"
 #include "kernels/common/crossing.hpp"
 
 #include <algorithm>

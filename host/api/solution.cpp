@@ -21,14 +21,15 @@ std::vector<double> export_potential(const Placement& placement, const Vec& valu
 
 std::vector<double> SolutionState::given_points(Onto side) const {
   const bool of_source = side == Onto::source;
-  const Vec& kept = of_source ? intake.source_points : intake.support_points;
+  const Vec& kept = of_source ? intake->source_points : intake->support_points;
   if (!kept.empty()) return kept.to_host();
-  const Cloud& cloud = of_source ? intake.problem.source : intake.problem.support;
-  const int width = intake.dimension;
-  std::vector<double> points =
-      (of_source ? source_placement : support_placement).to_caller(cloud.points, width).to_host();
+  const Cloud& cloud = of_source ? intake->problem.source : intake->problem.support;
+  const int width = intake->dimension;
+  std::vector<double> points = (of_source ? intake->source_placement : intake->support_placement)
+                                   .to_caller(cloud.points, width)
+                                   .to_host();
   if (!of_source) points.resize(points.size() / cloud.group_count());
-  const std::vector<double>& centre = intake.embedding.value().centre();
+  const std::vector<double>& centre = intake->embedding.value().centre();
   for (std::size_t entry = 0; entry < points.size(); ++entry)
     points[entry] += centre[entry % width];
   return points;
@@ -40,7 +41,7 @@ void SolutionState::check_source_is_held(std::string_view call) const {
 
 void SolutionState::check_source_is_whole(std::string_view call) const {
   check_source_is_held(call);
-  if (intake.problem.ranks.several())
+  if (intake->problem.ranks.several())
     refuse(call, " needs the whole source, and this rank holds a shard");
 }
 
@@ -62,28 +63,29 @@ const Matrix& Solution::support() const { return state_->support; }
 
 Potentials Solution::potentials() const {
   return state_->with_ranks([&](const Problem& problem) {
-    Vec b = b_from_psi(problem, state_->fit.point.psi);
+    Vec b = problem.marginal->b_from_psi(problem, state_->fit.point.psi);
     replace_non_finite(b, 0);
-    const double mean_b = problem.layer_ranks().mean(weighted_sum(problem.support.weights, b));
+    const double mean_b = problem.support_ranks.mean(weighted_sum(problem.support.weights, b));
     if (state_->streamed)
-      return Potentials{{}, export_potential(state_->support_placement, b, -mean_b)};
+      return Potentials{{}, export_potential(state_->intake->support_placement, b, -mean_b)};
     const Vec a = own_a(problem, state_->fit.point.a);
     const double shift = (mean_b - problem.ranks.mean(weighted_sum(problem.source.weights, a))) / 2;
-    if (state_->is_placeholder && problem.is_barycenter()) return Potentials();
-    return Potentials{state_->is_placeholder ? std::vector<double>()
-                                             : export_potential(state_->source_placement, a, shift),
-                      export_potential(state_->support_placement, b, -shift)};
+    if (state_->is_placeholder && !problem.theta.empty()) return Potentials();
+    return Potentials{state_->is_placeholder
+                          ? std::vector<double>()
+                          : export_potential(state_->intake->source_placement, a, shift),
+                      export_potential(state_->intake->support_placement, b, -shift)};
   });
 }
 
 Plan Solution::plan(std::int64_t input) const {
-  const Problem& problem = state_->intake.problem;
-  if (problem.is_barycenter()) state_->check_source_is_whole("a barycenter's plan");
+  const Problem& problem = state_->intake->problem;
+  if (!problem.theta.empty()) state_->check_source_is_whole("a barycenter's plan");
   if (input < 0 || input >= problem.source.group_count()) {
     refuse(FieldName("input"), " is ", input, "; it must be from 0 to ",
            problem.source.group_count() - 1);
   }
-  if (problem.is_barycenter() && problem.mixing->theta()[input] <= kLeastTheta) {
+  if (!problem.theta.empty() && problem.theta[input] <= kLeastTheta) {
     refuse(FieldName("theta").at(input), " is 0, so that input's plan was not solved for");
   }
   return {state_, input, false};

@@ -12,9 +12,7 @@ struct SolutionState {
   std::shared_ptr<Backend> backend;
   /// A Backend serves one thread at a time.
   std::mutex mutex;
-  Intake intake;
-  Placement source_placement;
-  Placement support_placement;
+  std::shared_ptr<const Intake> intake;
   Fit fit;
   Summary summary;
   Matrix support;
@@ -27,7 +25,8 @@ struct SolutionState {
   std::vector<double> host_weights;
 
   [[nodiscard]] Solved solved() const {
-    return {intake.problem, fit, source_placement, support_placement, summary.tolerance};
+    return {intake->problem, fit, intake->source_placement, intake->support_placement,
+            summary.tolerance};
   }
 
   /// The caller's coordinates of one side, from the solve's own copy. For a barycenter, those of
@@ -46,7 +45,7 @@ struct SolutionState {
   /// with_backend(), for work that every rank takes part in.
   template <class Work>
   auto with_ranks(const Work& work) {
-    return intake.problem.ranks.together([&] { return with_backend(work); });
+    return intake->problem.ranks.together([&] { return with_backend(work); });
   }
 
   /// Has the back end to itself, and leaves it with no work queued, no threads and no spare
@@ -55,11 +54,11 @@ struct SolutionState {
   auto with_backend(const Work& work) {
     const std::scoped_lock lock(mutex);
     try {
-      auto result = work(intake.problem);
-      backend->retire();
+      auto result = work(intake->problem);
+      backend->release_resources();
       return result;
     } catch (const InvalidInput&) {
-      backend->retire();
+      backend->release_resources();
       throw;
     }
   }

@@ -25,7 +25,7 @@ void Archive::exchange_number(const std::string& name, double& value, bool is_co
 void Archive::exchange_vector(const std::string& name, Vec& values, const Placement& placement,
                               Index count) {
   // A barycenter's layers are sharded.
-  const Ranks layers = view_.problem.layer_ranks();
+  const Ranks layers = view_.problem.support_ranks;
   const Index own = layers.several() && view_.is_placeholder ? 0 : count;
   if (way_ == Way::save) {
     if (values.empty()) return;

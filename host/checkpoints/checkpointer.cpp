@@ -68,10 +68,11 @@ void Checkpointer::save(const Fields& fields) {
 }
 
 void Checkpointer::save_if_due(const Fields& fields) {
+  if (!view_) return;
   const double wait =
       settings_.every_seconds.value_or(std::max(1.0, seconds_to_save_ / kSavingShare));
   const bool due = std::chrono::duration<double>(Clock::now() - last_save_).count() >= wait;
-  if (view_ && view_->problem.ranks.any(due)) save(fields);
+  if (view_->problem.ranks.any(due)) save(fields);
 }
 
 void Checkpointer::load(const Fields& fields) {

@@ -3,8 +3,10 @@
 #include "host/api/request.hpp"
 #include "host/compare/product_problems.hpp"
 #include "host/intake/intake.hpp"
+#include "host/marginals/marginal.hpp"
 #include "host/problem/placement.hpp"
 #include "host/softmin/passes.hpp"
+#include "host/softmin/skipping.hpp"
 
 #include <algorithm>
 #include <deque>
@@ -51,7 +53,7 @@ double projected_sweep_seconds(kernels::Backend& backend, const EstimateProblem&
   whole.eta = summary.eta;
   const PassSettings pass{whole.epsilon,
                           summary.precision == Precision::f64 ? Arithmetic::f64 : Arithmetic::f32,
-                          slack_for(whole, summary.tolerance), skip_tiles};
+                          whole.marginal->slack_for(whole, summary.tolerance), skip_tiles};
   for (Cloud* cloud : {&whole.source, &whole.support}) {
     Placement placement;
     placement.merge_equal_points(*cloud);
@@ -71,7 +73,7 @@ double projected_sweep_seconds(kernels::Backend& backend, const EstimateProblem&
   for (; done < blocks && (done == 0 || spent < seconds); ++done) {
     const Cloud rows = slice_of(whole.source, done * kStride % blocks * block, block);
     Monitor clock;
-    const Vec softmin = Passes(whole, pass, clock).onto_source(rows, whole.support, zeros);
+    const Vec softmin = Passes(whole, pass, clock).onto_source(rows, whole.support, zeros).values;
     static_cast<void>(softmin.read(0));  // waits for the device
     spent += clock.seconds();
   }

@@ -20,9 +20,9 @@ SparseMatrix::SparseMatrix(Backend& backend, Index rows, std::span<const SparseE
   values_ = Vec::from_host(backend, values);
 }
 
-Vec SparseMatrix::times(const Vec& in, int width) const {
-  Vec out(in.backend(), (starts_.size() - 1) * width);
-  in.backend().for_each(out.size(), kernels::SparseProduct{view(), in.data(), width, out.data()});
+Vec SparseMatrix::times(const double* in, int width) const {
+  Vec out(starts_.backend(), (starts_.size() - 1) * width);
+  out.backend().for_each(out.size(), kernels::SparseProduct{view(), in, width, out.data()});
   return out;
 }
 

@@ -17,7 +17,7 @@ class SparseMatrix {
   SparseMatrix(Backend& backend, Index rows, std::span<const SparseEntry> entries);
 
   /// `in` has rows of `width` values.
-  [[nodiscard]] Vec times(const Vec& in, int width = 1) const;
+  [[nodiscard]] Vec times(const double* in, int width = 1) const;
   /// log(matrix exp(in))
   [[nodiscard]] Vec log_times(const Vec& in) const;
 

@@ -130,7 +130,7 @@ std::vector<double> weighted_sums(const Vec& weights, const Vec& rows, int width
 
 double weighted_norm(const Vec& weights, const Vec& values) {
   return std::sqrt(values.backend().reduce_one(
-      values.size(), kernels::InnerProducts{{}, weights.data(), {values.data()}}));
+      values.size(), kernels::WeightedSquares{{}, weights.data(), values.data()}));
 }
 
 double sum(const Vec& values) {

@@ -2,7 +2,7 @@
 
 // Vectors that stay on a back end's device, and arithmetic on them.
 
-#include "kernels/buffer.hpp"
+#include "kernels/deferred.hpp"
 
 #include <initializer_list>
 #include <span>
@@ -12,6 +12,7 @@ namespace sower {
 
 using kernels::Backend;
 using kernels::Buffer;
+using kernels::Deferred;
 using kernels::Id;
 using kernels::Index;
 using kernels::kInfinity;

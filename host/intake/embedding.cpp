@@ -26,7 +26,7 @@ bool Embedding::is_shift() const {
   return metric_ != Metric::cosine && !is_geographic() && scales_.empty();
 }
 
-Vec Embedding::embed(Vec points, const Vec& weights, const FieldName& name, const Ranks& ranks) {
+Vec Embedding::project(Vec points, const FieldName& name) const {
   Backend& backend = points.backend();
   const Index count = points.size() / dimension_;
   if (is_geographic()) {
@@ -43,7 +43,17 @@ Vec Embedding::embed(Vec points, const Vec& weights, const FieldName& name, cons
              " is the zero vector, which has no cosine distance");
     }
   }
-  if (centre_.empty()) centre_ = ranks.mean(weighted_sums(weights, points, dimension_));
+  return points;
+}
+
+void Embedding::fix_centre(const Vec& points, const Vec& weights, const Ranks& ranks) {
+  if (!is_geographic()) centre_ = ranks.mean(weighted_sums(weights, points, dimension_));
+}
+
+Vec Embedding::centred(Vec points) const {
+  if (is_geographic()) return points;
+  Backend& backend = points.backend();
+  const Index count = points.size() / dimension_;
   const Vec centre = Vec::from_host(backend, centre_);
   backend.for_each(count, kernels::Centre{points.data(), centre.data(), dimension_});
   if (!scales_.empty()) {

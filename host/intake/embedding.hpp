@@ -21,9 +21,13 @@ class Embedding {
   [[nodiscard]] bool is_shift() const;
   [[nodiscard]] const std::vector<double>& centre() const { return centre_; }
 
-  /// The first call also fixes the centre, at the mean under `weights`. It is taken in doubles, so
-  /// that floats see only the differences between points.
-  Vec embed(Vec points, const Vec& weights, const FieldName& name, const Ranks& ranks = {});
+  /// The first stage: onto the sphere, for a metric of directions.
+  [[nodiscard]] Vec project(Vec points, const FieldName& name) const;
+  /// At the mean of projected points. It is taken in doubles, so that floats see only the
+  /// differences between points.
+  void fix_centre(const Vec& points, const Vec& weights, const Ranks& ranks);
+  /// The second stage: less the centre, and times the scales.
+  [[nodiscard]] Vec centred(Vec points) const;
 
   /// The chain rule: a gradient at an embedded point, as one at the `given` point.
   void pull_back(const double* given, const double* gradient, double* pulled) const;

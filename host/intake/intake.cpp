@@ -2,6 +2,7 @@
 
 #include "host/core/text.hpp"
 #include "host/intake/classes.hpp"
+#include "host/marginals/marginal.hpp"
 
 #include <algorithm>
 #include <numeric>
@@ -41,15 +42,15 @@ Cloud numbered_cloud(Vec weights) {
   return make_cloud(std::move(weights), {}, 0, std::move(ids));
 }
 
-class Taker {
+class IntakeBuilder {
  public:
-  Taker(Backend& backend, const Given& given, const Ranks& ranks)
+  IntakeBuilder(Backend& backend, const Given& given, const Ranks& ranks)
       : backend_(backend), given_(given), ranks_(ranks), support_name_(given.support_name()) {
     intake_.storage.given = given.cost;
     intake_.problem.ranks = ranks;
   }
 
-  Intake take() {
+  Intake build() {
     check_cost();
     const std::vector<double> theta = take_theta(given_, ranks_.several());
     Vec source_weights = take_source_weights(theta);
@@ -66,10 +67,11 @@ class Taker {
         take_weights(backend_, given_.support.weights, columns, support_name_.member("weights"));
     intake_.log_prior_total = prior.log_total;
     Problem& problem = intake_.problem;
+    problem.marginal = given_.task == Task::transport ? fixed_marginal() : kl_marginal();
     if (given_.task == Task::mixture) {
       Classes classes = take_classes(given_, prior.weights);
       prior.weights = exponential(classes.mixing->log_spread(classes.mixing->log_prior()));
-      problem.mixing = std::move(classes.mixing);
+      problem.marginal = mixed_marginal(std::move(classes.mixing));
       intake_.class_names = std::move(classes.names);
       intake_.log_prior_total = classes.log_prior_total;
     }
@@ -77,7 +79,10 @@ class Taker {
     make_clouds(std::move(source_weights), std::move(prior.weights));
     if (given_.task == Task::barycenter) {
       problem.source.groups = starts_;
-      problem.mixing = Mixing::of_layers(theta, problem.support.weights.clone(), ranks_);
+      problem.theta = theta;
+      problem.support_ranks = ranks_;
+      problem.marginal =
+          mixed_marginal(Mixing::of_layers(theta, problem.support.weights.clone(), ranks_));
       problem.support = layers_of(problem.support, theta);
     }
     return std::move(intake_);
@@ -158,8 +163,7 @@ class Taker {
                        support.columns());
       // Only to name a zero vector by its own input and row.
       if (parts.size() > 1 && metric != nullptr && *metric == Metric::cosine) {
-        Embedding(*metric, intake_.dimension)
-            .embed(parts[k].clone(), filled(backend_, starts_[k + 1] - starts_[k], 0), name);
+        static_cast<void>(Embedding(*metric, intake_.dimension).project(parts[k].clone(), name));
       }
     }
     if (!parts.empty()) intake_.source_points = concatenate(std::move(parts));
@@ -177,8 +181,10 @@ class Taker {
           intake_.noise ? intake_.noise->scales() : std::vector<double>());
       problem.cost = embedding.cost();
       const auto cloud_of = [&](Vec& points, Vec weights, const FieldName& name) {
-        Vec embedded = embedding.embed(embedding.is_shift() ? std::move(points) : points.clone(),
-                                       weights, name.member("points"), ranks_);
+        Vec projected = embedding.project(embedding.is_shift() ? std::move(points) : points.clone(),
+                                          name.member("points"));
+        if (&points == &intake_.source_points) embedding.fix_centre(projected, weights, ranks_);
+        Vec embedded = embedding.centred(std::move(projected));
         return make_cloud(std::move(weights), std::move(embedded), problem.cost.dimension);
       };
       problem.source =
@@ -204,19 +210,19 @@ class Taker {
 }  // namespace
 
 Intake take_in(Backend& backend, const Given& given, const Ranks& ranks) {
-  return Taker(backend, given, ranks).take();
+  return IntakeBuilder(backend, given, ranks).build();
 }
 
-TakenCloud take_more(Intake& intake, const Measure& measure, const FieldName& name) {
+TakenCloud take_more(const Intake& intake, const Measure& measure, const FieldName& name) {
   Backend& backend = intake.problem.backend();
-  Embedding& embedding = intake.embedding.value();
+  const Embedding& embedding = intake.embedding.value();
   TakenWeights taken =
       take_weights(backend, measure.weights, count_points(measure, name), name.member("weights"));
   Vec points =
       take_points(backend, measure.points, name.member("points"), embedding.is_geographic());
   check_dimensions(name.member("points"), measure.points.columns(),
                    FieldName("prior.points", "the support"), intake.dimension);
-  points = embedding.embed(std::move(points), taken.weights, name.member("points"));
+  points = embedding.centred(embedding.project(std::move(points), name.member("points")));
   return {make_cloud(std::move(taken.weights), std::move(points), intake.problem.cost.dimension),
           taken.log_total};
 }
@@ -248,43 +254,5 @@ std::vector<double> take_theta(const Given& given, bool is_shard) {
   for (double& share : theta) share = std::max(share / total, kLeastTheta);
   return theta;
 }
-
-void check_every_point_is_reached(const Problem& problem) {
-  if (problem.cost.kind != CostKind::matrix) return;
-  for (const bool in_source : {true, false}) {
-    // Another shard may reach a column; a sweep finds those that none does.
-    if (in_source ? problem.ranks.share() == 0 : !problem.is_transport() || problem.ranks.several())
-      continue;
-    const Cloud& rows = in_source ? problem.source : problem.support;
-    const Cloud& columns = in_source ? problem.support : problem.source;
-    kernels::CostView cost = problem.cost;
-    cost.transposed = !in_source;
-    Vec marks(problem.backend(), rows.count);
-    problem.backend().for_each(rows.count, kernels::MarkStrandedRows{cost, columns.weights.data(),
-                                                                     columns.count, marks.data()});
-    const Index stranded = find_non_finite(rows.weights, marks);
-    if (stranded >= 0) throw StrandedPoint(in_source, stranded);
-  }
-}
-
-void check_reached(const Problem& problem, const Vec& softmin, bool in_source) {
-  const Cloud& cloud = in_source ? problem.source : problem.support;
-  const Index stranded =
-      in_source && problem.ranks.share() == 0 ? -1 : find_non_finite(cloud.weights, softmin);
-  const double own = stranded >= 0 ? cloud.ids.read(stranded) : -1;
-  if (!problem.ranks.several() && own < 0) return;
-  const std::vector<double> all = problem.ranks.concatenate({&own, 1});
-  const auto first = std::ranges::find_if(all, [](double id) { return id >= 0; });
-  if (own >= 0) throw StrandedPoint(in_source, static_cast<Index>(own));
-  if (first != all.end())
-    throw StrandedPoint(in_source, static_cast<Index>(*first),
-                        static_cast<int>(first - all.begin()));
-}
-
-StrandedPoint::StrandedPoint(bool in_source, Index id, std::optional<int> rank)
-    : WithMessage(Message(in_source ? FieldName("cost").row(id) : FieldName("cost").column(id),
-                          " has every pair forbidden (or leads only to points of zero weight), so "
-                          "its mass cannot be moved")
-                      .found_by(rank)) {}
 
 }  // namespace sower

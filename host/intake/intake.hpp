@@ -7,6 +7,7 @@
 #include "host/intake/given_arrays.hpp"
 #include "host/intake/noise.hpp"
 #include "host/problem/cost_table.hpp"
+#include "host/problem/placement.hpp"
 #include "host/problem/problem.hpp"
 
 #include <sower/errors.hpp>
@@ -33,8 +34,10 @@ struct Intake {
   /// The logs of the weights' sums as given: each source's, and the prior's.
   std::vector<double> log_source_totals;
   double log_prior_total = 0;
-  /// Without epsilon and eta.
+  /// take_in() leaves epsilon and eta to its caller, and the points as they were given.
   Problem problem;
+  Placement source_placement;
+  Placement support_placement;
 };
 
 /// An input whose theta is 0 gets this much, so that every input keeps its place.
@@ -48,19 +51,7 @@ struct TakenCloud {
 };
 
 /// More points for the source's side of a problem whose cost is a Metric.
-TakenCloud take_more(Intake& intake, const Measure& measure, const FieldName& name);
-
-/// Refuses a cost matrix that leaves no plan with these marginals' supports.
-void check_every_point_is_reached(const Problem& problem);
-
-/// Throws StrandedPoint, on every rank, if a point with mass has an infinite softmin.
-void check_reached(const Problem& problem, const Vec& softmin, bool in_source);
-
-/// A point with mass and no allowed pair. `id` is its number in the caller's order.
-class StrandedPoint : public WithMessage<InvalidInput> {
- public:
-  StrandedPoint(bool in_source, Index id, std::optional<int> rank = {});
-};
+TakenCloud take_more(const Intake& intake, const Measure& measure, const FieldName& name);
 
 /// Refuses two sets of points of different dimension.
 void check_dimensions(const FieldName& name, Index dimension, const FieldName& other_name,

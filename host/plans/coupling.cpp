@@ -1,7 +1,8 @@
 #include "host/plans/coupling.hpp"
 
+#include "host/cells/cells.hpp"
 #include "host/marginals/dual.hpp"
-#include "host/problem/cells.hpp"
+#include "host/softmin/separable.hpp"
 
 #include <algorithm>
 
@@ -77,10 +78,11 @@ Coupling::Coupling(const Solved& solved, Index input, PlanKind kind, bool with_s
     : problem_(solved.problem), passes_(problem_, settings_of(solved, kind), unlimited_) {
   const Fit& fit = solved.fit;
   const CoarsePlan* coarse = fit.coarse && kind == PlanKind::as_solved ? &*fit.coarse : nullptr;
-  const Target target = target_of(problem_, fit.point.psi);
-  const Vec potential = kind == PlanKind::posterior
-                            ? combine({{problem_.epsilon, target.log_weights}})
-                            : plan_potential(problem_, target, fit.point.psi);
+  const Target target(problem_, fit.point.psi);
+  const Vec potential =
+      kind == PlanKind::posterior
+          ? combine({{problem_.epsilon, target.log_weights}})
+          : problem_.marginal->plan_potential(problem_, target.log_weights, fit.point.psi);
   support_ = make_side(problem_.support, solved.support, target.log_weights, potential,
                        coarse != nullptr ? &coarse->support : nullptr, input);
   if (!with_source) return;
@@ -104,8 +106,8 @@ const PlanSide& Coupling::opposite(Onto onto) {
 Vec Coupling::softmin(Onto onto) {
   const PlanSide& from = opposite(onto);
   return onto == Onto::source
-             ? passes_.onto_source(source_.cloud, from.nodes(), from.node_potential())
-             : passes_.onto_support(support_.cloud, from.nodes(), from.node_potential());
+             ? passes_.onto_source(source_.cloud, from.nodes(), from.node_potential()).values
+             : passes_.onto_support(support_.cloud, from.nodes(), from.node_potential()).values;
 }
 
 std::vector<double> Coupling::means_at(Onto onto, const Cloud& rows, const PlanSide& from,
@@ -130,7 +132,8 @@ std::vector<double> Coupling::means_at(Onto onto, const Cloud& rows, const PlanS
   const Vec on_device = Vec::from_host(problem_.backend(), at_nodes);
   std::vector<double> means =
       (rows.grid.empty() || from.nodes().grid.empty()
-           ? passes_.means(onto, rows, from.nodes(), from.node_potential(), on_device, width).means
+           ? passes_.means({onto, rows, from.nodes()}, from.node_potential(), on_device, width)
+                 .means
            : separable_means(rows, from.nodes(), from.node_potential(), problem_.epsilon, on_device,
                              width))
           .to_host();

@@ -277,7 +277,8 @@ PlanEntries sample_entries(Coupling& plan, Index count, std::uint64_t seed) {
   }
   starts.push_back(count);
   const Cloud rows = callers_points(source, places);
-  const Vec softmin = plan.passes().onto_source(rows, support.nodes(), support.node_potential());
+  const Vec softmin =
+      plan.passes().onto_source(rows, support.nodes(), support.node_potential()).values;
   const auto row_starts = Buffer<Index>::from_host(backend, starts);
   const Vec row_levels = Vec::from_host(backend, levels);
   Buffer<Id> drawn(backend, count);

@@ -2,6 +2,7 @@
 
 #include "host/marginals/dual.hpp"
 #include "host/plans/plan_passes.hpp"
+#include "host/softmin/separable.hpp"
 
 #include <algorithm>
 
@@ -24,7 +25,7 @@ RowMeans row_means(const Problem& problem, const Cloud& rows, const Vec& potenti
   Vec finite = values.clone();
   replace_non_finite(finite, 0);
   return Passes(problem, settings, unlimited)
-      .means(Onto::source, rows, problem.support, potential, finite, 1);
+      .means({Onto::source, rows, problem.support}, potential, finite, 1);
 }
 
 /// |x - y|^2 = |x|^2 - 2 <x, y> + |y|^2, one coordinate at a time.
@@ -49,7 +50,8 @@ double separable_transport_cost(const Problem& problem, const Vec& potential) {
 double transport_cost(const Problem& problem, const Fit& fit, const Target& target,
                       const PassSettings& settings) {
   const Cloud& source = problem.source;
-  const Vec potential = plan_potential(problem, target, fit.point.psi);
+  const Vec potential =
+      problem.marginal->plan_potential(problem, target.log_weights, fit.point.psi);
   const Ranks& ranks = problem.ranks;
   const Index count = sampled_rows(problem, fit);
   if (!ranks.any(source.grid.empty() && count < source.count)) {
@@ -64,20 +66,20 @@ double transport_cost(const Problem& problem, const Fit& fit, const Target& targ
   const Cloud rows = sample_points(source, source.weights, count, random).cloud;
   const RowMeans row = row_means(problem, rows, potential, target.log_weights, settings);
   const Vec rest = combine({{problem.epsilon, row.means}, {problem.epsilon, row.entropy}});
-  const double duals = fit.objective - (target.value - target.mean);
+  const double duals = fit.objective - target.penalty();
   return duals + ranks.mean(weighted_sum(rows.weights, rest));
 }
 
 }  // namespace
 
 ObjectiveParts split_objective(const Problem& problem, const Fit& fit, double tolerance) {
-  const Target target = target_of(problem, fit.point.psi);
+  const Target target(problem, fit.point.psi);
   const double cost =
       transport_cost(problem, fit, target, settings_for_plan(problem, fit, tolerance));
-  const double penalty = problem.is_transport() ? 0 : problem.eta * target.prior_kl;
+  const double penalty = problem.marginal->is_fixed() ? 0 : problem.eta * target.prior_kl();
   return {.transport_cost = cost,
           .plan_kl = std::max(0.0, (fit.objective - penalty - cost) / problem.epsilon),
-          .prior_kl = target.prior_kl};
+          .prior_kl = target.prior_kl()};
 }
 
 }  // namespace sower

@@ -42,8 +42,9 @@ std::pair<Cloud, std::vector<double>> sample_rows(const Problem& problem, Index 
 double cost_spread(const Problem& problem, Index points, double tail) {
   RandomSource random;  // not the caller's seed: a default must not change with it
   const auto [rows, row_weights] = sample_rows(problem, points, random);
-  const Cloud layer = problem.is_barycenter() ? group_of(problem.support, 0) : Cloud();
-  const Cloud& support = problem.is_barycenter() ? layer : problem.support;
+  const bool layered = !problem.support.groups.empty();
+  const Cloud layer = layered ? group_of(problem.support, 0) : Cloud();
+  const Cloud& support = layered ? layer : problem.support;
   const Cloud columns = sample_points(support, support.weights, points, random).cloud;
   const std::vector<double> costs = problem.ranks.concatenate(
       tabulate_costs(problem.backend(), problem.cost, rows.side(), columns.side()).to_host());

@@ -46,6 +46,8 @@ struct Fit {
   bool certified = false;
   /// Whether it comes from a sweep over all pairs.
   bool swept = false;
+  /// False where nothing could be measured. The error and the gradient norm are then infinite.
+  bool measured = true;
   Precision precision = Precision::f64;
   std::optional<CoarsePlan> coarse{};
 

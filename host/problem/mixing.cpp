@@ -35,10 +35,9 @@ std::vector<SparseEntry> with_rows_normalised(std::vector<SparseEntry> entries, 
 
 }  // namespace
 
-Mixing::Mixing(std::vector<SparseEntry> entries, Index points, Vec prior, std::vector<double> theta,
-               Ranks ranks)
+Mixing::Mixing(std::vector<SparseEntry> entries, Index points, Vec prior, bool layered, Ranks ranks)
     : entries_(consolidated(std::move(entries))),
-      theta_(std::move(theta)),
+      layered_(layered),
       ranks_(std::move(ranks)),
       prior_(std::move(prior)),
       log_prior_(logarithm(prior_)),
@@ -57,19 +56,13 @@ std::shared_ptr<const Mixing> Mixing::of_layers(const std::vector<double>& theta
     }
   }
   const Index points = std::ssize(entries);
-  return std::make_shared<Mixing>(std::move(entries), points, std::move(prior), theta, ranks);
+  return std::make_shared<Mixing>(std::move(entries), points, std::move(prior), true, ranks);
 }
 
 std::shared_ptr<const Mixing> Mixing::moved(std::span<const Id> places, Index points) const {
   std::vector<SparseEntry> entries = entries_;
   for (SparseEntry& entry : entries) entry.row = places[entry.row];
-  return std::make_shared<Mixing>(std::move(entries), points, prior_.clone(), theta_, ranks_);
-}
-
-double Mixing::entropy() const {
-  double total = 0;
-  for (const double share : theta_) total -= share * std::log(share);
-  return total;
+  return std::make_shared<Mixing>(std::move(entries), points, prior_.clone(), layered_, ranks_);
 }
 
 }  // namespace sower

@@ -16,7 +16,7 @@ namespace sower {
 class Mixing {
  public:
   /// An entry's row is a support point and its column a component. All are positive.
-  Mixing(std::vector<SparseEntry> entries, Index points, Vec prior, std::vector<double> theta = {},
+  Mixing(std::vector<SparseEntry> entries, Index points, Vec prior, bool layered = false,
          Ranks ranks = {});
 
   /// With several ranks, `theta` is that of this rank's inputs, normalised among themselves.
@@ -26,27 +26,27 @@ class Mixing {
   [[nodiscard]] std::shared_ptr<const Mixing> moved(std::span<const Id> places, Index points) const;
 
   /// M^T values
-  [[nodiscard]] Vec collect(const Vec& values) const { return ranks_.mean(collect_.times(values)); }
+  [[nodiscard]] Vec collect(const double* values) const {
+    return ranks_.mean(collect_.times(values));
+  }
   /// log(M exp(log_proportions))
   [[nodiscard]] Vec log_spread(const Vec& log_proportions) const {
     return spread_.log_times(log_proportions);
   }
   /// At each support point, the mean over its components of one value a component.
-  [[nodiscard]] Vec lift(const Vec& values) const { return lift_.times(values); }
+  [[nodiscard]] Vec lift(const Vec& values) const { return lift_.times(values.data()); }
 
   [[nodiscard]] const std::vector<SparseEntry>& entries() const { return entries_; }
   [[nodiscard]] const Vec& prior() const { return prior_; }
   [[nodiscard]] const Vec& log_prior() const { return log_prior_; }
   /// Whether no support point is in two components.
   [[nodiscard]] bool is_disjoint() const { return disjoint_; }
-  /// Empty for a mixture.
-  [[nodiscard]] const std::vector<double>& theta() const { return theta_; }
-  /// Of theta. The layered problem's objective exceeds the barycenter's by epsilon times this.
-  [[nodiscard]] double entropy() const;
+  /// Whether it is a barycenter's.
+  [[nodiscard]] bool is_layered() const { return layered_; }
 
  private:
   std::vector<SparseEntry> entries_;
-  std::vector<double> theta_;
+  bool layered_;
   Ranks ranks_;
   Vec prior_;
   Vec log_prior_;

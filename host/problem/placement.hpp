@@ -20,6 +20,8 @@ class Placement {
   [[nodiscard]] Vec from_caller(const Vec& values, int width = 1) const;
   /// For each of the caller's points, the cloud's point that stands for it.
   [[nodiscard]] std::vector<Id> places(const Cloud& cloud) const;
+  /// The same on the device; empty while the cloud is as the caller gave it.
+  [[nodiscard]] const Buffer<Id>& moves() const { return place_; }
   /// Shares each point's mass among the caller's points that it stands for.
   [[nodiscard]] Vec share_out(const Cloud& cloud, const Vec& log_masses) const;
 

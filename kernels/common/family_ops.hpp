@@ -2,7 +2,8 @@
 
 // What barycenters, mixtures and deconvolution need beyond the estimator.
 
-#include "kernels/common/steps.hpp"
+#include "kernels/common/log_sum.hpp"
+#include "kernels/common/pair_pass.hpp"
 
 #include <sower/detail/cost_functor.hpp>
 
@@ -59,7 +60,7 @@ struct SoftminWithinGroups : LoopsOverPoints {
   const std::uint64_t* row_starts;
   const std::uint64_t* column_starts;
   Index groups;
-  const double* potential;
+  ColumnPotential potential;
   double epsilon;
   double* softmin;
 

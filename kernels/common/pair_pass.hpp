@@ -12,13 +12,49 @@ enum class Arithmetic : std::uint8_t { f32, f64, tf32 };
 template <class Real>
 inline constexpr double kColumnMassFloor = sizeof(Real) == 4 ? 0x1p-118 : 0x1p-898;
 
+/// values + epsilon * log_weights + *shift, summed as it is read. That saves a launch, and lets the
+/// shift stay on the device. -infinity, in the values or the log-weights, leaves a column out.
+struct ColumnPotential {
+  const double* values = nullptr;
+  const double* log_weights = nullptr;  ///< optional
+  double epsilon = 0;
+  const double* shift = nullptr;  ///< optional
+
+  SOWER_HD double operator[](Index j) const {
+    const double value = shift != nullptr ? values[j] + *shift : values[j];
+    if (log_weights == nullptr) return value;
+    return log_weights[j] == -kInfinity ? -kInfinity : value + epsilon * log_weights[j];
+  }
+
+  /// Of the columns from `first` on.
+  [[nodiscard]] ColumnPotential from(Index first) const {
+    return {values + first, log_weights != nullptr ? log_weights + first : nullptr, epsilon, shift};
+  }
+};
+
+/// out = scale * potential
+struct StorePotential {
+  ColumnPotential potential;
+  double scale;
+  double* out;
+  SOWER_HD void operator()(Index j) const { out[j] = scale * potential[j]; }
+};
+
+/// The softmin back onto a column whose mass in the plan is known.
+struct SoftminFromMass {
+  ColumnPotential potential;
+  const double* masses;
+  double epsilon;
+  double* out;
+  SOWER_HD void operator()(Index j) const { out[j] = potential[j] - epsilon * std::log(masses[j]); }
+};
+
 /// With p_ij proportional to exp((potential_j - C_ij) / epsilon) and summing to 1 over j.
 struct PairPass {
   CostView cost{};
   Side rows{};
   Side columns{};
-  /// One a column. -infinity leaves the column out.
-  const double* potential = nullptr;
+  ColumnPotential potential{};
   double epsilon = 1;
   Arithmetic arithmetic = Arithmetic::f64;
   /// For `squared`: expand |x - y|^2 into a matrix product, which is faster but cancels.

@@ -2,24 +2,10 @@
 
 // sgd's periodic reduction, which recomputes S and gives the gradient norm.
 
+#include "kernels/common/log_sum.hpp"
 #include "kernels/common/steps.hpp"
 
 namespace sower::kernels {
-
-/// A running log-sum-exp, as the pair (largest exponent, sum relative to it).
-struct LogSum {
-  double largest = -DBL_MAX;
-  double sum = 0;
-
-  SOWER_HD static LogSum join(LogSum x, LogSum y) {
-    const bool first_leads = x.largest >= y.largest;
-    const LogSum high = first_leads ? x : y;
-    const LogSum low = first_leads ? y : x;
-    return {high.largest, high.sum + low.sum * std::exp(low.largest - high.largest)};
-  }
-
-  [[nodiscard]] SOWER_HD double value() const { return largest + std::log(sum); }
-};
 
 /// Support point j's term of S.
 SOWER_HD LogSum term_of_sum(const SamplingProblem& problem, Index j) {

@@ -136,15 +136,19 @@ struct NumberCells {
 };
 
 struct SumCells {
+  struct Totals {
+    double sum = 0;
+    SOWER_HD static Totals join(Totals x, Totals y) { return {x.sum + y.sum}; }
+  };
+
   const Id* starts;
   const double* values;
   double* sums;
 
-  SOWER_HD void operator()(Index cell) const {
-    double sum = 0;
-    for (Index i = starts[cell]; i < starts[cell + 1]; ++i) sum += values[i];
-    sums[cell] = sum;
-  }
+  [[nodiscard]] SOWER_HD Index begin(Index cell) const { return starts[cell]; }
+  [[nodiscard]] SOWER_HD Index end(Index cell) const { return starts[cell + 1]; }
+  SOWER_HD void add(Totals& totals, Index /*cell*/, Index i) const { totals.sum += values[i]; }
+  SOWER_HD void finish(const Totals& totals, Index cell) const { sums[cell] = totals.sum; }
 };
 
 /// One member of each cell, drawn by weight.

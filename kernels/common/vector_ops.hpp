@@ -7,7 +7,7 @@
 
 namespace sower::kernels {
 
-inline constexpr int kMostTerms = 12;
+inline constexpr int kMostTerms = 4;
 
 /// constant + sum of factor * vector. The first infinite term decides the result, so a caller lists
 /// log-weights first.
@@ -20,7 +20,11 @@ struct Combine {
 
   SOWER_HD void operator()(Index i) const {
     double total = constant;
-    for (int k = 0; k < count && is_finite(total); ++k) total += factors[k] * vectors[k][i];
+    // A fixed bound unrolls. Indexed by a variable, the arrays are copied to each GPU thread's
+    // stack.
+    for (int k = 0; k < kMostTerms; ++k) {
+      if (k < count && is_finite(total)) total += factors[k] * vectors[k][i];
+    }
     out[i] = total;
   }
 };
@@ -126,16 +130,13 @@ struct WeightedSum : Summed {
   }
 };
 
-/// The lower triangle, row by row, of the vectors' weighted inner products.
-struct InnerProducts : Summed {
+struct WeightedSquares : Summed {
   const double* weights;  ///< null for 1
-  const double* vectors[kMostTerms];
+  const double* values;
 
-  SOWER_HD double operator()(Index i, int k) const {
-    int row = 0;
-    while (k > row) k -= ++row;
+  SOWER_HD double operator()(Index i, int /*k*/) const {
     const double weight = weights != nullptr ? weights[i] : 1;
-    return weight > 0 ? weight * vectors[row][i] * vectors[k][i] : 0;
+    return weight > 0 ? weight * values[i] * values[i] : 0;
   }
 };
 
@@ -150,23 +151,34 @@ struct ShiftedExponentials : Summed {
   SOWER_HD double operator()(Index i, int /*k*/) const { return std::exp(values[i] - shift); }
 };
 
+/// A mass with its logarithm, which outlasts an underflow.
+struct Mass {
+  double log;
+  double value;
+
+  SOWER_HD static Mass from_log(double log) { return {log, std::exp(log)}; }
+};
+
 /// p log(p / q) - p + q: never negative, and accurate however close p and q are.
-SOWER_HD double kl_term(double log_p, double log_q) {
-  if (log_p == -kInfinity) return std::exp(log_q);
-  if (log_q == -kInfinity) return kInfinity;
-  const double r = log_p - log_q;
-  if (std::fabs(r) < 0.01) {
+SOWER_HD double kl_term(Mass p, Mass q) {
+  if (p.log == -kInfinity) return q.value;
+  if (q.log == -kInfinity) return kInfinity;
+  const double r = p.log - q.log;
+  constexpr double kReachOfSeries = 0.01;
+  if (std::fabs(r) < kReachOfSeries) {
     // To the last bit, since a proven bound must not come out too small.
     const double tail = 1.0 / 30 + r * (1.0 / 144 + r * (1.0 / 840 + r / 5760));
-    return std::exp(log_q) * r * r * (1.0 / 2 + r * (1.0 / 3 + r * (1.0 / 8 + r * tail)));
+    return q.value * r * r * (1.0 / 2 + r * (1.0 / 3 + r * (1.0 / 8 + r * tail)));
   }
-  return std::exp(log_p) * (r - 1) + std::exp(log_q);
+  return p.value * (r - 1) + q.value;
 }
 
 struct Divergence : Summed {
   const double* log_p;
   const double* log_q;
-  SOWER_HD double operator()(Index i, int /*k*/) const { return kl_term(log_p[i], log_q[i]); }
+  SOWER_HD double operator()(Index i, int /*k*/) const {
+    return kl_term(Mass::from_log(log_p[i]), Mass::from_log(log_q[i]));
+  }
 };
 
 /// The last i that has mass and a value that is not finite.

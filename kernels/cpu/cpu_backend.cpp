@@ -6,6 +6,7 @@
 #include "kernels/devices.hpp"
 #include "kernels/host_backend.hpp"
 
+#include <numeric>
 #include <vector>
 
 namespace sower::kernels {
@@ -33,9 +34,9 @@ class CpuBackend final : public HostBackend {
 
   [[nodiscard]] Capabilities capabilities() const override { return capabilities_; }
 
-  void rest() override {
+  void release_resources() override {
     pool_.dismiss();
-    free_spares();
+    HostBackend::release_resources();
   }
 
   void for_each(Index count, const ElementOp& op) override {
@@ -52,8 +53,21 @@ class CpuBackend final : public HostBackend {
         op);
   }
 
-  void reduce(Index count, const ReduceOp& op, std::span<double> totals) override {
-    std::visit([&](const auto& term) { reduce_terms(count, term, totals); }, op);
+  void reduce_into(Index count, const ReduceOp& op, int width, double* totals) override {
+    std::visit([&](const auto& term) { reduce_terms(count, term, width, totals); }, op);
+  }
+
+  void accumulate(Index count, const Accumulation& op) override {
+    std::visit([&](const auto& terms) { accumulate_terms(count, terms); }, op);
+  }
+
+  void accumulate_segments(Index segments, const SegmentAccumulation& op) override {
+    std::visit(
+        [&](const auto& terms) {
+          pool_.for_each(segments, kLoopingGrain,
+                         [terms](Index segment) { add_segment(terms, segment); });
+        },
+        op);
   }
 
   void sort_by_key(std::uint64_t* keys, Id* ids, Index count) override {
@@ -82,9 +96,22 @@ class CpuBackend final : public HostBackend {
   }
 
  private:
+  template <class Terms>
+  void accumulate_terms(Index count, const Terms& terms) {
+    using Totals = typename Terms::Totals;
+    if (count <= kElementGrain) {
+      terms.finish(add_range(terms, 0, count));
+      return;
+    }
+    std::vector<Totals> parts(divide_up(count, kElementGrain));
+    pool_.run_ranges(count, kElementGrain, [&](Index begin, Index end) {
+      parts[begin / kElementGrain] = add_range(terms, begin, end);
+    });
+    terms.finish(std::accumulate(parts.begin(), parts.end(), Totals{}, Totals::join));
+  }
+
   template <class Term>
-  void reduce_terms(Index count, const Term& term, std::span<double> totals) {
-    const auto width = static_cast<int>(totals.size());
+  void reduce_terms(Index count, const Term& term, int width, double* totals) {
     // Each total reads a piece again, so a wide one must be short enough to stay in cache.
     const Index grain = grain_of_points(width);
     const Index pieces = greater(Index{1}, divide_up(count, grain));

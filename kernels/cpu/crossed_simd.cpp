@@ -53,7 +53,7 @@ class Crossing {
     potentials_.resize(padded_);
     pass_.rows.ids = ids_.data();
     pass_.columns.ids = ids_.data() + padded_;
-    pass_.potential = potentials_.data();
+    pass_.potential = {potentials_.data()};
   }
 
   void run() {

@@ -9,7 +9,11 @@ namespace sower::kernels::cuda {
 void for_each(const Context& context, Index count, const ElementOp& op);
 void running_sum(const Context& context, std::uint64_t* values, Index count);
 void sort_by_key(const Context& context, std::uint64_t* keys, Id* ids, Index count);
-void reduce(const Context& context, Index count, const ReduceOp& op, std::span<double> totals);
+/// `arrivals` counts the blocks that have finished. It is 0 before and after.
+void reduce(const Context& context, unsigned* arrivals, Index count, const ReduceOp& op, int width,
+            double* totals);
+void accumulate(const Context& context, unsigned* arrivals, Index count, const Accumulation& op);
+void accumulate_segments(const Context& context, Index segments, const SegmentAccumulation& op);
 void run_pass(const Context& context, const PairPass& pass);
 void run_axis_pass(const Context& context, const AxisPass& pass);
 std::unique_ptr<Sampler> make_sampler(const Context& context, const SamplingProblem& problem);

@@ -220,7 +220,7 @@ class BlockOfDraws {
     }
     input.pass.rows = {size_, nullptr, launch_.ids + rows_};
     input.pass.columns = {size_, nullptr, launch_.ids + columns_};
-    input.pass.potential = launch_.potentials + columns_;
+    input.pass.potential = {launch_.potentials + columns_};
     if (const double* costs = launch_.steps.costs) {
       input.costs = costs + number_ * block_.block * block_.block;
     }

@@ -1,3 +1,4 @@
+#include "kernels/buffer.hpp"
 #include "kernels/cuda/calls.cuh"
 #include "kernels/cuda/tuning.cuh"
 #include "kernels/devices.hpp"
@@ -106,6 +107,7 @@ class CudaBackend final : public Backend {
 
   /// The pool counts memory as free only once the host has seen its release complete.
   ~CudaBackend() override {
+    release_scratch();
     const DeviceScope scope(context_.primary);
     bool failed = cudaStreamSynchronize(context_.stream) != cudaSuccess;
     if (pool_ != nullptr) failed |= cudaMemPoolTrimTo(pool_, 0) != cudaSuccess;
@@ -154,9 +156,9 @@ class CudaBackend final : public Backend {
                                 : direction == Direction::to_host ? cudaMemcpyDeviceToHost
                                                                   : cudaMemcpyDeviceToDevice;
     // From pageable memory the copy is staged before the call returns; a caller's pinned memory
-    // stays valid until rest().
+    // stays valid until wait().
     check(cudaMemcpyAsync(to, from, bytes, kind, context_.stream), "to copy memory");
-    if (direction == Direction::to_host) rest();
+    if (direction == Direction::to_host) wait();
   }
 
   [[nodiscard]] bool owns_device_pointer(const void* pointer) const override {
@@ -167,21 +169,30 @@ class CudaBackend final : public Backend {
            (attributes.type == cudaMemoryTypeDevice && attributes.device == context_.ordinal);
   }
 
-  void rest() override {
+  void wait() override {
     const DeviceScope scope(context_.primary);
     check(cudaStreamSynchronize(context_.stream), "while running queued work");
   }
 
-  void retire() override {
-    rest();
+  void release_resources() override {
+    release_scratch();
+    wait();
     const DeviceScope scope(context_.primary);
     if (pool_ != nullptr) check(cudaMemPoolTrimTo(pool_, 0), "to trim the memory pool");
   }
 
   void for_each(Index count, const ElementOp& op) override { on_device(cuda::for_each, count, op); }
 
-  void reduce(Index count, const ReduceOp& op, std::span<double> totals) override {
-    on_device(cuda::reduce, count, op, totals);
+  void reduce_into(Index count, const ReduceOp& op, int width, double* totals) override {
+    on_device(cuda::reduce, arrivals(), count, op, width, totals);
+  }
+
+  void accumulate(Index count, const Accumulation& op) override {
+    on_device(cuda::accumulate, arrivals(), count, op);
+  }
+
+  void accumulate_segments(Index segments, const SegmentAccumulation& op) override {
+    on_device(cuda::accumulate_segments, segments, op);
   }
 
   void running_sum(std::uint64_t* values, Index count) override {
@@ -218,11 +229,23 @@ class CudaBackend final : public Backend {
     call(context_, arguments...);
   }
 
+  unsigned* arrivals() {
+    constexpr unsigned kNone = 0;
+    if (arrivals_.empty()) arrivals_ = Buffer<unsigned>::from_host(*this, {&kNone, 1});
+    return arrivals_.data();
+  }
+
+  void release_scratch() noexcept {
+    arrivals_ = {};
+    free_scratch();
+  }
+
   Context context_;
   Capabilities capabilities_;
   cudaMemPool_t pool_ = nullptr;
   bool owns_stream_;
   MemoryLedger ledger_;
+  Buffer<unsigned> arrivals_;
 };
 
 }  // namespace

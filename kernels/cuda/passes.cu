@@ -49,6 +49,21 @@ PassKernel<Real> choose_kernel(const PairPass& pass) {
 }
 
 template <class Real>
+struct PackBothSides {
+  PackPoints<Real> rows;
+  Index padded_rows;
+  PackColumns<Real> columns;
+
+  __device__ void operator()(Index record) const {
+    if (record < padded_rows) {
+      rows(record);
+    } else {
+      columns(record - padded_rows);
+    }
+  }
+};
+
+template <class Real>
 class PassRunner {
  public:
   PassRunner(const Context& context, const PairPass& pass)
@@ -86,7 +101,7 @@ class PassRunner {
       PassLaunch<Real> part = launch_;
       PairPass& tile = part.input.pass;
       tile.columns = pass_.columns.slice(first, lesser(tile_columns, columns - first), 0);
-      tile.potential += first;
+      tile.potential = pass_.potential.from(first);
       part.input.costs = costs.data();
       part.values += first * part.value_stride;
       part.first_slice = first / slice;
@@ -120,11 +135,11 @@ class PassRunner {
     const Index columns = round_up(pass_.columns.count, kTileColumns);
     rows_ = Buffer<Real>(backend_, rows * stride);
     columns_ = Buffer<Real>(backend_, columns * stride);
-    launch_each(context_, rows,
-                PackPoints<Real>{pass_.rows, dimension, scaling.before, stride, rows_.data()});
-    launch_each(context_, columns,
-                PackColumns<Real>{
-                    pass_, {pass_.columns, dimension, scaling.before, stride, columns_.data()}});
+    launch_each(context_, rows + columns,
+                PackBothSides<Real>{
+                    {pass_.rows, dimension, scaling.before, stride, rows_.data()},
+                    rows,
+                    {pass_, {pass_.columns, dimension, scaling.before, stride, columns_.data()}}});
     launch_.input.row_records = rows_.data();
     launch_.input.column_records = columns_.data();
     launch_.input.stride = stride;

@@ -39,6 +39,11 @@ inline constexpr int kReduceElementsPerThread = 8;
 inline constexpr int kMostReduceBlocks = 512;
 /// For each multiprocessor. Without this bound, ptxas spills registers to make room for more.
 inline constexpr int kResidentReduceBlocks = 4;
+/// An accumulation holds a whole struct of totals in registers.
+inline constexpr int kResidentAccumulatingBlocks = 2;
+/// Scratch for a reduction comes in steps of this many totals, so that it keeps its size while
+/// Anderson's history grows.
+inline constexpr int kReservedTotals = 72;
 
 inline constexpr int kSampleThreads = 128;
 /// Draws in flight for each point. More would only repeat each other's compare-and-swap.

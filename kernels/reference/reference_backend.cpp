@@ -121,7 +121,6 @@ class ReferenceBackend final : public HostBackend {
  public:
   [[nodiscard]] std::string name() const override { return "reference"; }
   [[nodiscard]] Capabilities capabilities() const override { return {.pairs_per_second = 1e8}; }
-  void rest() override {}
 
   void for_each(Index count, const ElementOp& op) override {
     std::visit(
@@ -131,13 +130,25 @@ class ReferenceBackend final : public HostBackend {
         op);
   }
 
-  void reduce(Index count, const ReduceOp& op, std::span<double> totals) override {
+  void reduce_into(Index count, const ReduceOp& op, int width, double* totals) override {
     std::visit(
         [&]<class Term>(const Term& term) {
-          for (int k = 0; k < std::ssize(totals); ++k) {
+          for (int k = 0; k < width; ++k) {
             totals[k] = Term::kIdentity;
             for (Index i = 0; i < count; ++i) totals[k] = Term::join(totals[k], term(i, k));
           }
+        },
+        op);
+  }
+
+  void accumulate(Index count, const Accumulation& op) override {
+    std::visit([count](const auto& terms) { terms.finish(add_range(terms, 0, count)); }, op);
+  }
+
+  void accumulate_segments(Index segments, const SegmentAccumulation& op) override {
+    std::visit(
+        [segments](const auto& terms) {
+          for (Index segment = 0; segment < segments; ++segment) add_segment(terms, segment);
         },
         op);
   }

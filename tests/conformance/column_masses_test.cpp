@@ -23,9 +23,9 @@ class ColumnMasses : public Conformance {
       const Intake intake = take_in(backend, scene);
       Monitor monitor;
       const Passes passes(intake.problem, {scene.epsilon, arithmetic, 1e-9, false}, monitor);
-      const SourcePasses done = passes.there_and_back(
+      const RoundTrip done = passes.round_trip(
           intake.problem.source, combine({{scene.epsilon, Vec::from_host(backend, levels)}}));
-      pairs = monitor.progress().pair_evaluations;
+      pairs = monitor.counts().pair_evaluations;
       std::vector<double> both = combine({{1 / scene.epsilon, done.a}}).to_host();
       std::ranges::copy(combine({{1 / scene.epsilon, done.psi}}).to_host(),
                         std::back_inserter(both));

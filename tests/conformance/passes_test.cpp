@@ -35,9 +35,20 @@ std::vector<double> run_pass(Backend& backend, const Scene& scene, const Request
   Vec entropy(backend, request.width > 0 ? rows.count : 0);
   auto kept = Buffer<unsigned long long>::from_host(backend, std::vector<unsigned long long>{0});
   problem.cost.transposed = request.transposed;
-  backend.run_pass({problem.cost, rows.side(), columns.side(), potential.data(), scene.epsilon,
-                    request.arithmetic, request.as_product, request.skip_below, kept.data(),
-                    softmin.data(), values.data(), request.width, means.data(), entropy.data()});
+  backend.run_pass({problem.cost,
+                    rows.side(),
+                    columns.side(),
+                    {potential.data()},
+                    scene.epsilon,
+                    request.arithmetic,
+                    request.as_product,
+                    request.skip_below,
+                    kept.data(),
+                    softmin.data(),
+                    values.data(),
+                    request.width,
+                    means.data(),
+                    entropy.data()});
   if (request.kept != nullptr) *request.kept = std::min(*request.kept, kept.read(0));
   std::vector<double> result = combine({{1 / scene.epsilon, softmin}}).to_host();
   for (const Vec* more : {&means, &entropy}) {

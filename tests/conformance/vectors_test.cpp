@@ -1,4 +1,4 @@
-#include "host/problem/cells.hpp"
+#include "host/cells/cells.hpp"
 #include "host/problem/placement.hpp"
 #include "host/solvers/sgd/sampling_law.hpp"
 #include "tests/conformance/scene.hpp"

@@ -4,24 +4,48 @@
 
 #include "host/solvers/likelihood/newton.hpp"
 
-#include "host/intake/intake.hpp"
 #include "host/marginals/dual.hpp"
+#include "host/problem/cost_table.hpp"
+#include "host/problem/extent.hpp"
+#include "host/problem/stranded_points.hpp"
 #include "host/softmin/passes.hpp"
 #include "host/solvers/likelihood/bounded_quadratic.hpp"
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 
 namespace sower {
 namespace {
 
 constexpr Index kDefaultMostIterations = 2000;
+/// Without a gain in the gap of this share, or in the objective, for this many iterations, rounding
+/// is what holds it.
+constexpr double kLeastGain = 0.1;
+constexpr Index kMostIdleIterations = 25;
+/// The objective is a mean over the rows, so it rounds far less than the bound on any one does.
+constexpr double kObjectiveShareOfRounding = 1.0 / 16;
+/// The support is cut into at least this many runs, each of which may give a new atom.
 constexpr Index kFewestRuns = 32;
 /// A block's Hessian takes its square times I operations. Many atoms lie far apart beside the
 /// noise, and lose little by being stepped in smaller blocks.
 constexpr Index kLargestWholeBlock = 600;
 constexpr Index kBlock = 256;
+/// The blocks' borders move by this prime at each iteration, so that no two atoms stay apart.
+constexpr Index kBorderStride = 97;
+/// The Hessian is summed over tiles of this many ratios, 16 MiB, and of no fewer rows than fill a
+/// pass.
 constexpr Index kTileEntries = Index{1} << 21;
+constexpr Index kFewestTileRows = 1024;
+/// Keeps the products of two K finite.
+constexpr double kLargestLogK = 300;
+/// What new atoms start with between them, before a step of EM.
+constexpr double kEnteringMass = 1e-3;
+/// Below it, an atom's products would underflow.
+constexpr double kLeastMass = 1e-250;
+/// The line search: the lengths that it tries, and Armijo's share of the slope that it asks for.
+constexpr std::array kStepLengths{1.0, 0.9, 0.5, 0.2, 0.05, 0.01, 1e-3, 1e-4};
+constexpr double kSufficientDecrease = 0.01;
 /// Above this gap some point is so badly covered that log L is nothing like its parabola.
 constexpr double kLargestNewtonGap = 1;
 /// The most that one step may take from any log L_i, for the same reason.
@@ -31,47 +55,48 @@ constexpr double kNoMass = -800;
 
 using Points = std::vector<Id>;
 
-class NewtonSolver {
+class NewtonIteration final : public Iteration {
  public:
-  NewtonSolver(const Problem& problem, const SolverSettings& settings, Monitor& monitor)
+  NewtonIteration(const Problem& problem, double tolerance, const Vec& start, Monitor& monitor)
       : problem_(problem),
-        settings_(settings),
         monitor_(monitor),
-        pass_{problem.epsilon, Arithmetic::f64, slack_for(problem, settings.tolerance), false},
-        passes_(problem, pass_, monitor),
+        passes_(problem,
+                {problem.epsilon, Arithmetic::f64, problem.marginal->slack_for(problem, tolerance),
+                 false},
+                monitor),
         prior_(problem.support.weights.to_host()),
-        log_present_(logarithm(present(problem.source.weights))) {}
+        log_present_(logarithm(present(problem.source.weights))),
+        warm_(!start.empty()),
+        x_(warm_ ? exponential(log_answer(problem, start)).to_host() : prior_) {}
 
-  Fit solve(const Vec& start) {
-    const auto state = [this](Archive& archive) { archive.on_support("psi", best_.point.psi); };
-    Index left = monitor_.stop().max_iterations.value_or(kDefaultMostIterations);
-    std::optional<Status> status;
-    x_ = start.empty() ? prior_ : exponential(log_answer(problem_, start)).to_host();
-    try {
-      begin(!start.empty());
-      for (Index idle = 0; !status;) {
-        const double before = best_.error;
-        const double objective_before = best_.objective;
-        const std::vector<double> log_k = assess();
-        monitor_.count_iterations(1);
-        monitor_.report(best_);
-        monitor_.checkpoints().save_if_due(state);
-        const bool gained =
-            best_.error < 0.9 * before || best_.objective < objective_before - noise();
-        idle = gained ? 0 : idle + 1;
-        if (best_.error <= settings_.tolerance) status = Status::converged;
-        if (!status && idle > 25) status = Status::stalled;
-        if (!status && --left <= 0) status = Status::max_iterations;
-        if (!status) improve(log_k);
-      }
-    } catch (const Interrupted& interruption) {
-      status = interruption.status;
-      if (!best_.exists()) conclude_early();
+  [[nodiscard]] Limits limits(const Stop& stop) const override {
+    return {.iterations = stop.max_iterations.value_or(kDefaultMostIterations)};
+  }
+
+  Outcome step(const Budget& /*budget*/) override {
+    const double error_before = best_.error;
+    const double objective_before = best_.objective;
+    if (log_k_.empty()) {
+      choose_first_atoms(warm_);
+    } else {
+      improve(log_k_);
     }
-    monitor_.checkpoints().save(state);
-    best_.status = *status;
+    log_k_ = assess();
+    monitor_.count_iterations(1);
+    const bool gained = best_.error < (1 - kLeastGain) * error_before ||
+                        best_.objective < objective_before - noise();
+    idle_ = gained ? 0 : idle_ + 1;
+    return {.measured = &best_, .needs_precision = idle_ > kMostIdleIterations};
+  }
+
+  Fit conclude(Status status) override {
+    if (!best_.exists()) conclude_early();
+    best_.status = status;
     return std::move(best_);
   }
+
+  void save(Archive& archive) override { archive.on_support("psi", best_.point.psi); }
+  [[nodiscard]] bool can_save() const override { return best_.exists(); }
 
  private:
   static Vec present(const Vec& weights) {
@@ -84,7 +109,9 @@ class NewtonSolver {
     return problem_.ranks.mean(weighted_sum(problem_.source.weights, values));
   }
 
-  [[nodiscard]] double noise() const { return problem_.epsilon * rounding_ / 16; }
+  [[nodiscard]] double noise() const {
+    return problem_.epsilon * rounding_ * kObjectiveShareOfRounding;
+  }
 
   [[nodiscard]] Cloud cloud_of(const Points& points) const {
     Backend& backend = problem_.backend();
@@ -108,15 +135,18 @@ class NewtonSolver {
     std::vector<double> potential;
     potential.reserve(atoms.size());
     for (const Id j : atoms) potential.push_back(problem_.epsilon * std::log(x[j]));
-    return passes_.onto_source(problem_.source, cloud_of(atoms),
-                               Vec::from_host(problem_.backend(), potential));
+    return passes_
+        .onto_source(problem_.source, cloud_of(atoms),
+                     Vec::from_host(problem_.backend(), potential))
+        .values;
   }
 
-  [[nodiscard]] std::vector<double> log_k_at(const Cloud& points) const {
+  [[nodiscard]] std::vector<double> log_k_at(const Cloud& points) {
     const Cloud& source = problem_.source;
-    const Vec softmin = passes_.onto_support(
-        points, source, with_weights(source.log_weights, a_, problem_.epsilon));
-    return combine({{-1 / problem_.epsilon, softmin}}).to_host();
+    const Softmin softmin =
+        passes_.onto_support(points, source, {source.log_weights, a_, problem_.epsilon});
+    column_error_ = softmin.error;
+    return combine({{-1 / problem_.epsilon, softmin.values}}).to_host();
   }
 
   /// In each of `runs` runs of the support, the point of the highest score above `bar`.
@@ -134,7 +164,7 @@ class NewtonSolver {
   }
 
   /// A start with mass everywhere is thinned to a few atoms, unless a row would then have none.
-  void begin(bool warm) {
+  void choose_first_atoms(bool warm) {
     if (!warm || std::ssize(atoms_of(x_)) > problem_.rows()) {
       std::vector<double> thinned(x_.size());
       for (const Id j : leaders(x_, kFewestRuns, 0)) thinned[j] = 1;
@@ -146,21 +176,31 @@ class NewtonSolver {
     check_reached(problem_, a_, true);
   }
 
-  /// Normalises x, keeps it if it is the best so far, and returns log K.
-  std::vector<double> assess() {
+  void normalise() {
     const double total = std::accumulate(x_.begin(), x_.end(), 0.0);
     for (double& mass : x_) mass /= total;
     a_ = combine({{1, a_}}, problem_.epsilon * std::log(total));
+  }
+
+  /// A point's part in the squared norm of the gradient.
+  static double squared_slope(double mass, double log_k) {
+    return mass > 0 ? std::pow(std::exp(std::log(mass) + log_k) - mass, 2) : 0;
+  }
+
+  /// Normalises x, keeps it if it is the best so far, and returns log K.
+  std::vector<double> assess() {
+    normalise();
     std::vector<double> log_k = log_k_at(problem_.support);
     const Cloud& source = problem_.source;
-    rounding_ = sweep_error(problem_, pass_,
-                            problem_.ranks.root_mean_square(weighted_norm(source.weights, a_)),
-                            2 * source.squared_radius);
+    // The pass for a rounds as this one does, and the atoms lie among the source's points.
+    rounding_ = column_error_.followed_by(column_error_)
+                    .at(problem_.ranks.root_mean_square(weighted_norm(source.weights, a_)),
+                        cost_across(problem_.cost, 2 * source.squared_radius));
     gap_ = 0;
     double squared_gradient = 0;
     for (std::size_t j = 0; j < x_.size(); ++j) {
       if (prior_[j] > 0) gap_ = std::max(gap_, log_k[j]);
-      if (x_[j] > 0) squared_gradient += std::pow(std::exp(std::log(x_[j]) + log_k[j]) - x_[j], 2);
+      squared_gradient += squared_slope(x_[j], log_k[j]);
     }
     const double objective = mean_of(a_);
     double error = gap_ + rounding_;
@@ -186,20 +226,22 @@ class NewtonSolver {
     best_.certified = best_.swept = true;
   }
 
-  /// With no time for K, the bound is the distance to the objective's floor: no row can cost less
-  /// than the cheapest pair, which for a distance is 0.
+  /// With no time for K beyond the atoms, the bound is the distance to the objective's floor: no
+  /// row can cost less than the cheapest pair, which for a distance is 0.
   void conclude_early() {
-    monitor_.wind_down();
-    begin(false);
+    choose_first_atoms(false);
     if (!problem_.cost.has_geometry()) {
       assess();
       return;
     }
-    const double total = std::accumulate(x_.begin(), x_.end(), 0.0);
-    for (double& mass : x_) mass /= total;
-    a_ = combine({{1, a_}}, problem_.epsilon * std::log(total));
+    normalise();
+    const Points atoms = atoms_of(x_);
+    const std::vector<double> log_k = log_k_at(cloud_of(atoms));
+    double squared_gradient = 0;
+    for (std::size_t k = 0; k < atoms.size(); ++k)
+      squared_gradient += squared_slope(x_[atoms[k]], log_k[k]);
     const double objective = mean_of(a_);
-    keep(objective, objective / problem_.epsilon, 1);
+    keep(objective, objective / problem_.epsilon, std::sqrt(squared_gradient));
   }
 
   void improve(const std::vector<double>& log_k) {
@@ -214,7 +256,7 @@ class NewtonSolver {
     // The blocks' borders move from one iteration to the next.
     const Index count = std::ssize(working);
     const Index size = count <= kLargestWholeBlock ? count : kBlock;
-    Index end = size == count ? count : 1 + monitor_.progress().iterations * 97 % size;
+    Index end = size == count ? count : 1 + monitor_.iterations() * kBorderStride % size;
     for (Index first = 0; first < count; first = end, end = std::min(count, end + size)) {
       step_block({working.begin() + first, working.begin() + end});
     }
@@ -222,13 +264,13 @@ class NewtonSolver {
 
   /// A step of EM, which gives a new atom its order of magnitude at once.
   void rescale(const Points& working, const Points& entering) {
-    for (const Id j : entering) x_[j] = 1e-3 / static_cast<double>(entering.size());
+    for (const Id j : entering) x_[j] = kEnteringMass / static_cast<double>(entering.size());
     a_ = row_potential(x_);
     const std::vector<double> log_k = log_k_at(cloud_of(working));
     for (std::size_t w = 0; w < working.size(); ++w) {
       double& mass = x_[working[w]];
       mass = std::exp(std::log(mass) + log_k[w]);
-      if (mass < 1e-250) mass = 0;
+      if (mass < kLeastMass) mass = 0;
     }
     a_ = row_potential(x_);
   }
@@ -242,7 +284,7 @@ class NewtonSolver {
     const Index size = block.count;
     hessian.assign(size * size, 0);
     gradient.assign(size, 1);
-    const Index rows = std::max<Index>(1024, kTileEntries / size);
+    const Index rows = std::max(kFewestTileRows, kTileEntries / size);
     const Vec potential = with_weights(source.log_weights, a_, epsilon);
     for (Index first = 0; first < source.count; first += rows) {
       const Index count = std::min(rows, source.count - first);
@@ -256,12 +298,12 @@ class NewtonSolver {
           ratios.size(),
           kernels::ExponentiateCosts{ratios.data(), size, a_.data() + first, nullptr, epsilon});
       const RowMeans sums =
-          passes_.means(Onto::support, block, part, slice(potential, first, count), ratios,
+          passes_.means({Onto::support, block, part}, slice(potential, first, count), ratios,
                         static_cast<int>(size));
       const std::vector<double> softmin = sums.softmin.to_host();
       const std::vector<double> means = sums.means.to_host();
       for (Index j = 0; j < size; ++j) {
-        const double k = std::exp(std::min(-softmin[j] / epsilon, 300.0));
+        const double k = std::exp(std::min(-softmin[j] / epsilon, kLargestLogK));
         gradient[j] -= k;
         for (Index c = 0; c < size; ++c) hessian[j * size + c] += k * means[j * size + c];
       }
@@ -283,7 +325,7 @@ class NewtonSolver {
     const double growth = std::accumulate(change.begin(), change.end(), 0.0);
     if (!(slope < 0)) return;
 
-    for (const double length : {1.0, 0.9, 0.5, 0.2, 0.05, 0.01, 1e-3, 1e-4}) {
+    for (const double length : kStepLengths) {
       std::vector<double> x = x_;
       for (std::size_t w = 0; w < block.size(); ++w)
         x[block[w]] = std::max(0.0, masses[w] + length * change[w]);
@@ -292,7 +334,7 @@ class NewtonSolver {
           combine({{1, log_present_}, {1 / problem_.epsilon, a}, {-1 / problem_.epsilon, a_}});
       const double rise = mean_of(losses) + length * growth;
       const double worst = problem_.ranks.max(problem_.ranks.share() > 0 ? largest(losses) : 0);
-      if (worst <= kLargestLoss && rise <= 0.01 * length * slope + rounding_) {
+      if (worst <= kLargestLoss && rise <= kSufficientDecrease * length * slope + rounding_) {
         x_ = std::move(x);
         a_ = std::move(a);
         return;
@@ -301,15 +343,18 @@ class NewtonSolver {
   }
 
   const Problem& problem_;
-  const SolverSettings& settings_;
   Monitor& monitor_;
-  PassSettings pass_;
   Passes passes_;
   std::vector<double> prior_;
   /// 0 for a source point with mass, and -infinity for one without.
   Vec log_present_;
+  bool warm_;
   std::vector<double> x_;
   Vec a_;
+  /// At the last assessment.
+  std::vector<double> log_k_;
+  ErrorBound column_error_;
+  Index idle_ = 0;
   double gap_ = kInfinity;
   double rounding_ = 0;
   Fit best_;
@@ -317,9 +362,9 @@ class NewtonSolver {
 
 }  // namespace
 
-Fit solve_by_newton(const Problem& problem, const SolverSettings& settings, const Vec& start,
-                    Monitor& monitor) {
-  return NewtonSolver(problem, settings, monitor).solve(start);
+Fit solve_by_newton(const Problem& problem, const Vec& start, const SolveContext& solve) {
+  NewtonIteration iteration(problem, solve.settings.tolerance, start, solve.monitor);
+  return drive(iteration, solve);
 }
 
 }  // namespace sower

@@ -1,13 +1,11 @@
 #pragma once
 
-#include "host/core/monitor.hpp"
-#include "host/problem/fit.hpp"
+#include "host/solvers/driver.hpp"
 
 namespace sower {
 
 /// Maximum likelihood (eta = 0) by an active-set Newton method. Its error is the proven gap
 /// log max_j K_j. The support is in spatial order, if it has one. An empty start means a cold one.
-Fit solve_by_newton(const Problem& problem, const SolverSettings& settings, const Vec& start,
-                    Monitor& monitor);
+Fit solve_by_newton(const Problem& problem, const Vec& start, const SolveContext& solve);
 
 }  // namespace sower

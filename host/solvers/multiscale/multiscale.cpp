@@ -1,7 +1,9 @@
 #include "host/solvers/multiscale/multiscale.hpp"
 
-#include "host/intake/intake.hpp"
-#include "host/solvers/multiscale/coarsening.hpp"
+#include "host/accuracy/sketch.hpp"
+#include "host/cells/coarsening.hpp"
+#include "host/problem/stranded_points.hpp"
+#include "host/solvers/multiscale/outliers.hpp"
 #include "host/solvers/sinkhorn/sinkhorn.hpp"
 
 #include <algorithm>
@@ -30,63 +32,83 @@ struct Level {
   double outlier_error = 0;
 };
 
-class MultiscaleSolver {
+class MultiscaleIteration final : public Iteration {
  public:
-  MultiscaleSolver(const Problem& problem, const SolverSettings& settings, Monitor& monitor)
-      : problem_(problem),
+  MultiscaleIteration(const Problem& problem, const SolverSettings& settings, Vec start,
+                      Monitor& monitor)
+      : Iteration({problem, settings.precision}),
+        problem_(problem),
         settings_(settings),
         monitor_(monitor),
         random_{settings.seed},
-        outliers_(problem) {}
+        outliers_(problem),
+        start_(std::move(start)) {}
 
-  Fit solve(Vec start) {
-    start_ = std::move(start);
-    bool at_full_size = false;
-    monitor_.checkpoints().load([&](Archive& archive) {
-      at_full_size = archive.has("sinkhorn.epsilon");
-      persist(archive);
-    });
-    try {
-      while (!at_full_size && is_worthwhile()) {
-        if (monitor_.iterations_left() <= 0) return stop(Status::max_iterations);
-        const bool solved = solve_level();
-        if (solved) {
-          const Fit& fit = last_->fit;
-          monitor_.report(fit);
-          if (fit.error <= settings_.tolerance && settings_.certify) break;
-          if (fit.error <= settings_.tolerance) return stop(Status::converged);
-        }
-        choose_next_level(solved);
-        monitor_.checkpoints().save([this](Archive& archive) { persist(archive); });
-      }
-    } catch (const Interrupted& interruption) {
-      return stop(interruption.status);
-    }
-    Fit full = solve_by_sinkhorn(problem_, settings_, warm_start().clone(), monitor_);
-    const bool better = full.swept && (!last_ || full.status == Status::converged ||
-                                       settings_.certify || full.error < last_->fit.error);
-    return better || !last_ ? std::move(full) : stop(full.status);
+  [[nodiscard]] Limits limits(const Stop& stop) const override {
+    return {.iterations = stop.max_iterations.value_or(kNoLimit)};
   }
 
- private:
-  [[nodiscard]] const Vec& warm_start() const { return last_ ? last_->fit.point.psi : start_; }
+  Outcome begin() override {
+    return {.dead_end = yield_to_sweeps_if(at_full_size_ || !is_worthwhile())};
+  }
 
-  /// Between two levels.
-  void persist(Archive& archive) {
+  /// One level.
+  Outcome step(const Budget& budget) override {
+    between_levels_ = false;
+    // Outliers that the first level hides are pinned only for the second, so it cannot be the last.
+    const bool first = !has_level_before();
+    const bool solved = solve_level(budget.iterations_left());
+    Outcome outcome{
+        .measured = solved ? &last_->fit : nullptr,
+        .finality = first || settings_.certify ? Finality::provisional : Finality::final};
+    if (solved && !first && last_->fit.error <= settings_.tolerance) {
+      outcome.dead_end = yield_to_sweeps_if(settings_.certify);
+      return outcome;
+    }
+    choose_next_level(solved);
+    outcome.is_milestone = between_levels_ = true;
+    outcome.dead_end = yield_to_sweeps_if(!is_worthwhile());
+    return outcome;
+  }
+
+  /// Empty where sweeps are to take over from no level at all.
+  Fit conclude(Status status) override {
+    Fit fit = last_ ? std::move(last_->fit) : Fit();
+    if (!last_ && !yields_)
+      fit = sketched_fit(problem_, precision_.arithmetic(), settings_.seed, start_, monitor_);
+    fit.status = status;
+    return fit;
+  }
+
+  void load(Archive& archive) override {
+    at_full_size_ = archive.has("sinkhorn.epsilon");
+    save(archive);
+    cells_ = std::max(cells_, kFirstCells);
+  }
+
+  void save(Archive& archive) override {
     archive.on_support("psi", last_ ? last_->fit.point.psi : start_);
     archive.number("multiscale.cells", cells_);
     archive.number("multiscale.repairs", repairs_);
     archive.number("multiscale.stream", random_.last_stream);
     archive.number("multiscale.last_cells", last_cells_);
     outliers_.persist(archive);
-    cells_ = std::max(cells_, kFirstCells);
   }
 
-  Fit stop(Status status) {
-    Fit fit = last_ ? std::move(last_->fit) : salvage(problem_, settings_, start_, monitor_);
-    fit.status = status;
-    return fit;
+  [[nodiscard]] bool can_save() const override { return between_levels_; }
+
+  /// Whether it ended because sweeps over all the pairs should go on from here.
+  [[nodiscard]] bool yields_to_sweeps() const { return yields_; }
+  [[nodiscard]] const Vec& start() const { return start_; }
+
+ private:
+  std::optional<Status> yield_to_sweeps_if(bool yields) {
+    yields_ = yields;
+    return yields ? std::optional(Status::stalled) : std::nullopt;
   }
+
+  [[nodiscard]] const Vec& warm_start() const { return last_ ? last_->fit.point.psi : start_; }
+  [[nodiscard]] bool has_level_before() const { return last_cells_ > 0 && !warm_start().empty(); }
 
   /// The error falls like cells^-order: see docs/methods.md.
   [[nodiscard]] double order() const {
@@ -111,11 +133,11 @@ class MultiscaleSolver {
 
   /// In full sweeps.
   [[nodiscard]] double price_of(double cells) const {
-    cells *= static_cast<double>(problem_.groups());
-    const double rows =
-        std::min(1.0, cells * (problem_.is_barycenter() ? 1 : problem_.ranks.size()) /
-                          static_cast<double>(problem_.rows()));
-    const double columns = std::min(1.0, cells / static_cast<double>(problem_.columns()));
+    const auto share = [cells](Index parts, Index points) {
+      return std::min(1.0, cells * static_cast<double>(parts) / static_cast<double>(points));
+    };
+    const double rows = share(problem_.source_parts(), problem_.rows());
+    const double columns = share(problem_.groups(), problem_.columns());
     return (rows + columns) / 2 + 4 * rows * columns;
   }
 
@@ -129,29 +151,31 @@ class MultiscaleSolver {
   }
 
   /// Returns false if forbidden pairs leave this sample of the points without a plan.
-  bool solve_level() {
+  bool solve_level(Index sweeps_left) {
     const Cloud& source = problem_.source;
     const Cloud& support = problem_.support;
-    Coarsening cut = coarsen(problem_, cells_, cutting_law(), outliers_, random_, monitor_);
+    Coarsening cut = coarsen(problem_, cells_, cutting_law(), outliers_.row_pins(),
+                             outliers_.column_pins(), random_, monitor_);
     Problem& coarse = cut.problem;
-    const std::optional<Fit> solved = solve_coarse(coarse, gather(warm_start(), cut.column_picks));
+    const std::optional<Fit> solved =
+        solve_coarse(coarse, gather(warm_start(), cut.column_picks), sweeps_left);
     if (!solved) return false;
 
     const double epsilon = problem_.epsilon;
-    const PassSettings pass = extension_settings(*solved, coarse);
-    const Passes passes(problem_, pass, monitor_);
+    widen_for_extension(*solved, coarse);
+    const Passes passes = passes_in(precision_.arithmetic());
     Vec potential = with_weights(log_target(coarse, solved->point.psi), solved->point.psi, epsilon);
     Level level;
     Fit& fit = level.fit;
     Vec row_potential = with_weights(coarse.source.log_weights, solved->point.a, epsilon);
-    fit.point.psi = passes.onto_support(support, coarse.source, row_potential);
-    fit.point.a = passes.onto_source(source, coarse.support, potential);
+    fit.point.psi = passes.onto_support(support, coarse.source, row_potential).values;
+    fit.point.a = passes.onto_source(source, coarse.support, potential).values;
     if (problem_.ranks.any(find_non_finite(source.weights, fit.point.a) >= 0 ||
                            find_non_finite(support.weights, fit.point.psi) >= 0)) {
       return false;
     }
 
-    const Target target = target_of(problem_, fit.point.psi);
+    const Target target(problem_, fit.point.psi);
     const ProbeEmphasis emphasis = outliers_.inspect(
         {fit.point, target, cut.rows, cut.columns, solved->point.a}, passes, random_);
     const Probe seen = probe(problem_, fit.point, target, std::clamp<Index>(cells_ / 4, 128, 512),
@@ -161,7 +185,6 @@ class MultiscaleSolver {
     fit.error = estimate_error(seen, level) + solved->error;
     fit.objective = seen.objective;
     fit.gradient_norm = seen.gradient_norm;
-    fit.precision = precision_of(pass.arithmetic);
     fit.coarse = {{std::move(coarse.source), std::move(row_potential), std::move(cut.row_picks),
                    std::move(cut.rows.cell_of)},
                   {std::move(coarse.support), std::move(potential), std::move(cut.column_picks),
@@ -182,16 +205,14 @@ class MultiscaleSolver {
   /// The drift from the level before is that level's error, and gives a second opinion on this one.
   [[nodiscard]] double estimate_error(const Probe& seen, const Level& level) const {
     const double cautious = seen.cautious_error(problem_);
-    // Outliers that the first level hides are pinned only for the second, so it cannot be the last.
-    if (last_cells_ == 0 || warm_start().empty()) {
-      return std::max(cautious + seen.outlier_error, 2 * settings_.tolerance);
-    }
+    if (!has_level_before()) return cautious + seen.outlier_error;
     const double growth = static_cast<double>(cells_) / static_cast<double>(last_cells_);
     const Vec log_now = log_answer(problem_, level.fit.point.psi);
     const double drift = divergence(log_now, log_answer(problem_, warm_start()));
     const double expected = drift / std::pow(growth, order());
-    // With a mixing even the cautious error does not bound the slow modes.
-    const double second_opinion = problem_.mixing ? drift / growth : std::min(expected, cautious);
+    // With coupled columns even the cautious error does not bound the slow modes.
+    const double second_opinion =
+        problem_.marginal->couples_columns() ? drift / growth : std::min(expected, cautious);
     return std::max(level.smooth_error, second_opinion) + seen.outlier_error;
   }
 
@@ -202,44 +223,39 @@ class MultiscaleSolver {
     return combine({{1 - kPriorShare, nu}, {kPriorShare, prior}});
   }
 
-  std::optional<Fit> solve_coarse(const Problem& coarse, Vec start) {
+  std::optional<Fit> solve_coarse(const Problem& coarse, Vec start, Index sweeps_left) {
     SolverSettings settings = settings_;
     settings.certify = settings.exact_checks = false;
     // A level cannot be much closer than the last one, and need not be solved as if it could.
     double reachable = last_cells_ == 0 ? 1e-5 : 0;
     if (last_) reachable = std::min(last_->smooth_error, 1e-2) / 100;
     settings.tolerance = kCoarseShare * std::max(settings_.tolerance, reachable);
-    SinkhornIteration iteration(coarse, settings, std::move(start), monitor_);
+    SinkhornIteration iteration(coarse, settings, std::move(start), monitor_, {});
     try {
-      const Index most = std::min(kMostCoarseSweeps, monitor_.iterations_left());
-      for (Index sweep = 1; sweep <= most; ++sweep) {
-        if (sweep == most) iteration.skip_scaling();
-        monitor_.count_iterations(1);
-        if (iteration.advance()) break;
-      }
+      Driver(iteration, settings.tolerance, monitor_,
+             {.steps = std::min(kMostCoarseSweeps, sweeps_left)})
+          .finish();
     } catch (const StrandedPoint&) {
       return std::nullopt;
     }
     return iteration.best().exists() ? std::optional(iteration.take_best()) : std::nullopt;
   }
 
-  /// The narrowest arithmetic whose rounding is well within the tolerance.
-  [[nodiscard]] PassSettings extension_settings(const Fit& solved, const Problem& coarse) const {
-    PassSettings pass{problem_.epsilon, first_arithmetic(problem_, settings_.precision),
-                      slack_for(problem_, settings_.tolerance), settings_.may_skip};
-    const double size =
-        weighted_norm(coarse.source.weights, solved.point.a) +
-        weighted_norm(target_of(coarse, solved.point.psi).weights, solved.point.psi);
-    const double squared_radius = problem_.source.squared_radius + problem_.support.squared_radius;
-    const double gain = problem_.is_transport() ? 1 : problem_.epsilon / problem_.eta;
-    const auto too_coarse = [&] {
-      return !(gain * sweep_error(problem_, pass, size, squared_radius) <
-               std::sqrt(settings_.tolerance));
-    };
-    if (pass.arithmetic == Arithmetic::tf32 && too_coarse()) pass.arithmetic = Arithmetic::f32;
-    if (settings_.precision == Precision::automatic && too_coarse())
-      pass.arithmetic = Arithmetic::f64;
-    return pass;
+  [[nodiscard]] Passes passes_in(Arithmetic arithmetic) const {
+    return {problem_,
+            {problem_.epsilon, arithmetic,
+             problem_.marginal->slack_for(problem_, settings_.tolerance), settings_.may_skip},
+            monitor_};
+  }
+
+  /// To the narrowest arithmetic whose rounding is well within the tolerance.
+  void widen_for_extension(const Fit& solved, const Problem& coarse) {
+    const double size = weighted_norm(coarse.source.weights, solved.point.a) +
+                        weighted_norm(Target(coarse, solved.point.psi).weights, solved.point.psi);
+    const double gain = problem_.marginal->is_fixed() ? 1 : problem_.epsilon / problem_.eta;
+    precision_.climb_until(
+        [&](Arithmetic arithmetic) { return gain * passes_in(arithmetic).expected_error(size); },
+        std::sqrt(settings_.tolerance));
   }
 
   const Problem& problem_;
@@ -255,13 +271,25 @@ class MultiscaleSolver {
   std::optional<Level> last_;
   /// Unlike last_, it survives a checkpoint.
   Index last_cells_ = 0;
+  /// Whether the checkpoint is of the sweeps that came after the levels.
+  bool at_full_size_ = false;
+  bool between_levels_ = false;
+  bool yields_ = false;
 };
 
 }  // namespace
 
-Fit solve_by_multiscale(const Problem& problem, const SolverSettings& settings, Vec start,
-                        Monitor& monitor) {
-  return MultiscaleSolver(problem, settings, monitor).solve(std::move(start));
+Fit solve_by_multiscale(const Problem& problem, Vec start, const SolveContext& solve) {
+  MultiscaleIteration levels(problem, solve.settings, std::move(start), solve.monitor);
+  Fit coarse = drive(levels, solve);
+  if (!levels.yields_to_sweeps()) return coarse;
+  Fit full = solve_by_sinkhorn(
+      problem, (coarse.exists() ? coarse.point.psi : levels.start()).clone(), solve);
+  const bool better = full.swept && (full.status == Status::converged || solve.settings.certify ||
+                                     full.error < coarse.error);
+  if (better || !coarse.exists()) return full;
+  coarse.status = full.status;
+  return coarse;
 }
 
 }  // namespace sower

@@ -46,12 +46,13 @@ void Outliers::pin_hidden_rows(const Extension& level) {
 Vec Outliers::destinations(const Cloud& rows, const Extension& level, const Passes& passes) const {
   const double epsilon = problem_.epsilon;
   const Vec potential = with_weights(level.target.log_weights, level.point.psi, epsilon);
-  Vec exact = passes.onto_source(rows, problem_.support, potential);
+  Vec exact = passes.onto_source(rows, problem_.support, potential).values;
   replace_non_finite(exact, -kInfinity);
   // Joining the ranks weights each by its share, and here every row counts as one.
-  const double share = problem_.is_barycenter() ? 1 : std::max(problem_.ranks.share(), DBL_MIN);
-  const Vec softmin = passes.onto_support(problem_.support, rows,
-                                          combine({{1, exact}}, -epsilon * std::log(share)));
+  const double share = std::max(problem_.share_in_column_sums(), DBL_MIN);
+  const Vec softmin =
+      passes.onto_support(problem_.support, rows, combine({{1, exact}}, -epsilon * std::log(share)))
+          .values;
   return exponential(combine({{1 / epsilon, potential}, {-1 / epsilon, softmin}}));
 }
 

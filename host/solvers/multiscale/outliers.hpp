@@ -7,7 +7,8 @@
 // cell, its mass is missed. Both kinds of point are pinned: from then on each has a cell to itself.
 
 #include "host/accuracy/probes.hpp"
-#include "host/problem/cells.hpp"
+#include "host/cells/cells.hpp"
+#include "host/checkpoints/archive.hpp"
 
 namespace sower {
 

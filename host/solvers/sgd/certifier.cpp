@@ -18,12 +18,19 @@ void Certifier::certify(Fit& fit, Index most_sweeps) {
     fit.certified = proven;
   };
   const double tolerance = settings_.tolerance;
-  if (problem_.is_transport()) {
+  if (problem_.marginal->is_fixed()) {
     // The error is a property of the plan itself, so one sweep measures it.
-    const PassSettings pass{problem_.epsilon, Arithmetic::f64, slack_for(problem_, tolerance)};
-    Sweep sweep = sweep_from(problem_, fit.point.psi, pass, monitor_);
-    if (sweep.is_finite()) fit.point = {std::move(sweep.point.a), std::move(sweep.start)};
-    accept(sweep.start_error, sweep.objective, true);
+    const Passes passes(
+        problem_,
+        {problem_.epsilon, Arithmetic::f64, problem_.marginal->slack_for(problem_, tolerance)},
+        monitor_);
+    Sweep sweep(problem_, passes, Iterate::of(fit.point.psi.data()));
+    const Certificate proof = sweep.certificate();
+    if (proof.is_finite()) {
+      fit.point = {std::move(sweep.point.a), sweep.centred_start()};
+      fit.gradient_norm = proof.gradient_norm;
+    }
+    accept(proof.start_error, proof.objective, true);
     return;
   }
 
@@ -40,22 +47,26 @@ void Certifier::certify(Fit& fit, Index most_sweeps) {
     const bool settled = (bound <= tolerance && (reference.certified || !settings_.certify)) ||
                          (bound > tolerance && reference.error < kReferenceShare * bound);
     if (settled || reference_done_ || sweeps_ >= most_sweeps) break;
-    reference_done_ = reference_->advance().has_value();
+    reference_done_ = driver_->advance().has_value();
     ++sweeps_;
   }
-  // A mixing's first sweeps have a bound so loose that it would only hide the solver's estimate.
+  // With coupled columns, the first sweeps have a bound so loose that it would only hide the
+  // solver's estimate.
   const Fit& reference = reference_->best();
-  if (problem_.mixing && bound > tolerance && reference.error > bound / 8) return;
+  if (problem_.marginal->couples_columns() && bound > tolerance && reference.error > bound / 8)
+    return;
   accept(bound, reference.objective, reference.certified);
 }
 
 void Certifier::catch_up() {
   const SolverSettings closer{.tolerance = kReferenceShare * settings_.tolerance,
                               .certify = settings_.certify};
-  reference_.emplace(problem_, closer, reference_start_.clone(), monitor_);
+  reference_.emplace(problem_, closer, reference_start_.clone(), monitor_,
+                     SinkhornIteration::Variant{.counts_iterations = false});
+  driver_.emplace(*reference_, closer.tolerance, monitor_);
   sweeps_ = std::max<Index>(sweeps_, 1);
   for (Index sweep = 0; sweep < sweeps_ && !reference_done_; ++sweep) {
-    reference_done_ = reference_->advance().has_value();
+    reference_done_ = driver_->advance().has_value();
   }
 }
 

@@ -26,6 +26,7 @@ class Certifier {
   Monitor& monitor_;
   /// Sweeps from the first psi, which close in on nu* and serve every later one.
   std::optional<SinkhornIteration> reference_;
+  std::optional<Driver> driver_;
   Vec reference_start_;
   bool reference_done_ = false;
   Index sweeps_ = 0;

@@ -1,7 +1,8 @@
 #include "host/solvers/sgd/far_points.hpp"
 
-#include "host/accuracy/probes.hpp"
-#include "host/problem/cells.hpp"
+#include "host/accuracy/sketch.hpp"
+#include "host/cells/cells.hpp"
+#include "host/marginals/dual.hpp"
 
 #include <algorithm>
 
@@ -69,13 +70,15 @@ void update_exactly(const Problem& problem, const FarPoints& far, const Passes& 
   const auto update_rows = [&] {
     if (rows.picks.empty()) return;
     const Vec potential = with_weights(log_target(problem, point.psi), point.psi, epsilon);
-    move_to(passes.onto_source(rows.cloud, problem.support, potential), rows, 1, point.a);
+    move_to(passes.onto_source(rows.cloud, problem.support, potential).values, rows, 1, point.a);
   };
   update_rows();
   if (columns.picks.empty()) return;
   for (Index round = 0; round < std::min(kMostRounds, kMostExactUpdates / count); ++round) {
-    const Vec update = passes.onto_support(
-        columns.cloud, problem.source, with_weights(problem.source.log_weights, point.a, epsilon));
+    const Vec update = passes
+                           .onto_support(columns.cloud, problem.source,
+                                         with_weights(problem.source.log_weights, point.a, epsilon))
+                           .values;
     // For eta < epsilon the whole way overshoots, as it does in a sweep.
     const double way = move_to(update, columns, std::min(1.0, problem.eta / epsilon), point.psi);
     update_rows();

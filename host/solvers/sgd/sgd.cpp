@@ -1,8 +1,10 @@
 #include "host/solvers/sgd/sgd.hpp"
 
 #include "host/accuracy/partners.hpp"
+#include "host/accuracy/sketch.hpp"
 #include "host/core/text.hpp"
-#include "host/intake/intake.hpp"
+#include "host/problem/cost_table.hpp"
+#include "host/problem/extent.hpp"
 #include "host/solvers/sgd/certifier.hpp"
 #include "host/solvers/sgd/sgd_judge.hpp"
 #include "host/solvers/sgd/tail_average.hpp"
@@ -10,7 +12,6 @@
 #include <algorithm>
 #include <array>
 #include <iomanip>
-#include <limits>
 
 namespace sower {
 namespace {
@@ -33,49 +34,90 @@ constexpr double kExactCheckShare = 0.5;
 constexpr double kFreePairs = 1 << 22;
 /// Lost checks in a row that end the solve. The paper's steps can come back from a few.
 constexpr Index kMostLostChecks = 12;
-constexpr Index kNoLimit = std::numeric_limits<Index>::max();
 
-class SgdSolver {
+class SgdIteration final : public Iteration {
  public:
-  SgdSolver(const Problem& problem, const SolverSettings& settings, const Sgd& options,
-            Monitor& monitor, const Warn& warn)
-      : problem_(problem),
-        settings_(settings),
+  SgdIteration(const Problem& problem, const Sgd& options, DualPoint start,
+               const SolveContext& solve)
+      : Iteration({problem, solve.settings.precision}),
+        problem_(problem),
+        settings_(solve.settings),
         options_(options),
-        monitor_(monitor),
-        warn_(warn),
+        monitor_(solve.monitor),
+        warn_(solve.warn),
         device_(problem.backend().capabilities()),
         schedule_(problem, options),
-        arithmetic_(first_arithmetic(problem, settings.precision)),
         random_{options.seed},
-        certifier_(problem, settings, monitor),
-        judge_(problem, schedule_) {}
-
-  Fit solve(DualPoint start) {
-    std::optional<Status> status;
-    try {
-      if (!resume()) status = begin(std::move(start));
-      while (!status) {
-        between_checks_ = true;
-        while (!stage_is_over()) {
-          advance();
-          monitor_.checkpoints().save_if_due(state());
-          if (!stage_is_over() && report_is_due()) report_between_checks();
-        }
-        // Saved before the check that may end the solve, so that a resumed one repeats it.
-        if (is_close()) monitor_.checkpoints().save(state());
-        between_checks_ = false;
-        status = end_stage();
-      }
-    } catch (const Interrupted& interruption) {
-      if (between_checks_) monitor_.checkpoints().save(state());
-      monitor_.wind_down();
-      interrupted_ = true;
-      if (judge_.has_result() && checked_pairs_ < pairs_) check_briefly();
-      status = interruption.status;
-    }
-    return conclude(*status);
+        certifier_(problem, solve.settings, solve.monitor),
+        judge_(problem, schedule_),
+        start_(std::move(start)) {
+    if (precision_.arithmetic() == Arithmetic::tf32) precision_.set(Arithmetic::f32);
   }
+
+  /// Only a caller who set no limit of any kind gets the default.
+  [[nodiscard]] Limits limits(const Stop& stop) const override {
+    if (stop.max_samples || stop.max_seconds || stop.max_iterations)
+      return {stop.max_iterations.value_or(kNoLimit), stop.max_samples.value_or(kNoLimit)};
+    constexpr Index kFewestSamples = Index{1} << 24;
+    constexpr Index kSamplesPerPoint = Index{1} << 18;
+    // A crossed draw costs more and does more, so there are fewer.
+    constexpr Index kMostSaving = 32;
+    const Index saving = std::min(schedule_.block(kNoLimit), kMostSaving);
+    return {.samples = std::max(kFewestSamples, points() * kSamplesPerPoint / saving)};
+  }
+
+  Outcome begin() override {
+    if (!stepper_ && start_from(std::move(start_))) return {.measured = &judge_.result()};
+    between_checks_ = true;
+    return {.awaits_measurement = true};
+  }
+
+  /// A moment's batches, or else the check at the end of a stage.
+  Outcome step(const Budget& budget) override {
+    reported_ = {};
+    between_checks_ = !stage_is_over(budget);
+    if (!between_checks_) return end_stage(budget);
+    advance(budget);
+    if (stage_is_over(budget)) {
+      // Saved before the check that may end the solve, so that a resumed one repeats it.
+      return {.awaits_measurement = true, .is_milestone = is_close(budget)};
+    }
+    return {.measured = report_is_due() ? measure_for_listener() : nullptr,
+            .finality = Finality::provisional};
+  }
+
+  Fit conclude(Status status) override {
+    interrupted_ = status == Status::cancelled || status == Status::max_seconds;
+    if (interrupted_ && judge_.has_result() && checked_pairs_ < pairs_) check_briefly();
+    // A limit is not why an additive step that was moving away has no answer. A log step is an
+    // average, which is noisy at first but does not run away.
+    if (schedule_.additive() && judge_.lost_checks() > 0 && status != Status::cancelled)
+      status = Status::diverged;
+    Fit fit = result_of(status);
+    fit.status = status;
+    return fit;
+  }
+
+  void certify(Fit& fit) override { certifier_.certify(fit, kEverySweep); }
+
+  void load(Archive& archive) override {
+    DualPoint potentials;
+    if (same_steps(archive)) persist(archive, potentials);
+    if (potentials.a.empty() || potentials.psi.empty() || !judge_.has_result()) return;
+    stepper_.emplace(problem_, schedule_, std::move(potentials), pass_settings(), far_);
+  }
+
+  void save(Archive& archive) override {
+    same_steps(archive);
+    DualPoint potentials = stepper_->potentials();
+    persist(archive, potentials);
+    DualPoint result = candidate();
+    const bool usable = judge_.is_finite(result) && judge_.lost_checks() == 0;
+    if (!usable) result.psi = judge_.result().point.psi.clone();
+    archive.on_support("psi", result.psi);
+  }
+
+  [[nodiscard]] bool can_save() const override { return between_checks_; }
 
  private:
   static constexpr Index kEverySweep = 100000;
@@ -83,7 +125,8 @@ class SgdSolver {
   [[nodiscard]] Index seen() const { return skipped_ + pairs_; }
 
   [[nodiscard]] PassSettings pass_settings() const {
-    return {problem_.epsilon, arithmetic_, slack_for(problem_, settings_.tolerance), false};
+    return {problem_.epsilon, precision_.arithmetic(),
+            problem_.marginal->slack_for(problem_, settings_.tolerance), false};
   }
 
   [[nodiscard]] Passes passes() const { return {problem_, pass_settings(), monitor_}; }
@@ -127,9 +170,9 @@ class SgdSolver {
 
   /// The steps depend on the pairs seen, so any block can take up from any other.
   void persist(Archive& archive, DualPoint& potentials) {
-    bool doubles = arithmetic_ == Arithmetic::f64;
+    bool doubles = precision_.arithmetic() == Arithmetic::f64;
     archive.number("sgd.doubles", doubles);
-    arithmetic_ = doubles ? Arithmetic::f64 : Arithmetic::f32;
+    precision_.set(doubles ? Arithmetic::f64 : Arithmetic::f32);
     archive.point("sgd.iterate", potentials);
     archive.number("sgd.error", error_);
     archive.number("sgd.samples", samples_);
@@ -145,36 +188,17 @@ class SgdSolver {
     average_.persist(archive);
     judge_.persist(archive);
     certifier_.persist(archive);
-    monitor_.persist_counts(archive);
-  }
-
-  Checkpointer::Fields state() {
-    return [this](Archive& archive) {
-      same_steps(archive);
-      DualPoint potentials = stepper_->potentials();
-      persist(archive, potentials);
-      DualPoint result = candidate();
-      const bool usable = judge_.is_finite(result) && judge_.lost_checks() == 0;
-      if (!usable) result.psi = judge_.result().point.psi.clone();
-      archive.on_support("psi", result.psi);
-    };
-  }
-
-  bool resume() {
-    DualPoint potentials;
-    monitor_.checkpoints().load([&](Archive& archive) {
-      if (same_steps(archive)) persist(archive, potentials);
-    });
-    if (potentials.a.empty() || potentials.psi.empty() || !judge_.has_result()) return false;
-    stepper_.emplace(problem_, schedule_, std::move(potentials), pass_settings(), far_);
-    return true;
+    Monitor::Counts& counts = monitor_.counts();
+    archive.number("iterations", counts.iterations);
+    archive.number("samples", counts.samples);
+    archive.number("pair_evaluations", counts.pair_evaluations);
   }
 
   // The start.
 
-  std::optional<Status> begin(DualPoint start) {
+  /// Returns whether the start is itself within the tolerance.
+  bool start_from(DualPoint start) {
     const bool warm = !start.psi.empty();
-    if (arithmetic_ == Arithmetic::tf32) arithmetic_ = Arithmetic::f32;
     const Vec zeros = filled(problem_.backend(), problem_.support.count, 0);
     const bool tends_far_points = schedule_.crossed() && !schedule_.additive();
     if (warm) {
@@ -186,11 +210,9 @@ class SgdSolver {
     } else {
       start = sketch_sweep(problem_, zeros, kStartDraws, passes(), random_);
     }
-    const double mean = target_of(problem_, start.psi).mean;
+    const double mean = Target(problem_, start.psi).mean();
     start = {combine({{1, start.a}}, mean), combine({{1, start.psi}}, -mean)};
-    if (settings_.precision == Precision::automatic && floats_too_coarse(start)) {
-      arithmetic_ = Arithmetic::f64;
-    }
+    widen_for(start);
     const double partners = check_partners(start.psi, zeros);
     stepper_.emplace(problem_, schedule_, Stepper::in_step_units(problem_, options_, start),
                      pass_settings(), far_);
@@ -199,16 +221,15 @@ class SgdSolver {
     Assessment first = assess(std::move(start), random_, warm);
     error_ = first.fit.error;
     judge_.begin(std::move(first), warm);
-    if (!warm || schedule_.additive()) return std::nullopt;
-    if (error_ <= settings_.tolerance && !settings_.certify && !problem_.mixing) {
-      monitor_.report(judge_.result());
-      return Status::converged;
-    }
+    if (!warm || schedule_.additive()) return false;
+    if (error_ <= settings_.tolerance && !settings_.certify &&
+        !problem_.marginal->couples_columns())
+      return true;
     // The first steps are large enough to erase a good start, so skip to those that suit its error.
     const double variance = static_cast<double>(problem_.support.group_size(0)) / partners;
     const double pairs = std::max(1.0, variance) / std::max(error_, settings_.tolerance / 16);
     skipped_ = static_cast<Index>(std::min(pairs * static_cast<double>(points()), 0x1p50));
-    return std::nullopt;
+    return false;
   }
 
   [[nodiscard]] Index points() const { return schedule_.points(); }
@@ -229,52 +250,35 @@ class SgdSolver {
     return partners;
   }
 
-  [[nodiscard]] bool floats_too_coarse(const DualPoint& start) const {
+  void widen_for(const DualPoint& start) {
     const double size = weighted_norm(problem_.source.weights, start.a);
-    const double squared_radius = problem_.source.squared_radius + problem_.support.squared_radius;
-    const double rounding =
-        sweep_error(problem_, {problem_.epsilon, Arithmetic::f32, 1, false}, size, squared_radius);
-    return !(rounding < std::sqrt(settings_.tolerance) / (1 + problem_.epsilon / problem_.eta));
+    precision_.climb_until([&](Arithmetic /*arithmetic*/) { return passes().expected_error(size); },
+                           std::sqrt(settings_.tolerance) / (1 + problem_.epsilon / problem_.eta));
   }
 
   // Steps.
-
-  /// Only a caller who set no limit of any kind gets the default.
-  [[nodiscard]] Index most_samples() const {
-    const Stop& stop = monitor_.stop();
-    if (stop.max_samples || stop.max_seconds || stop.max_iterations)
-      return stop.max_samples.value_or(kNoLimit);
-    // A crossed draw costs more and does more, so there are fewer.
-    constexpr Index kMostSaving = 32;
-    return std::max(Index{1} << 24,
-                    (points() << 18) / std::min(schedule_.block(kNoLimit), kMostSaving));
-  }
-
-  [[nodiscard]] bool out_of_budget() const {
-    return samples_ >= most_samples() || monitor_.iterations_left() <= 0;
-  }
 
   [[nodiscard]] bool batches_are_cut() const {
     return schedule_.batch_size(seen()) > schedule_.longest_launch(seen());
   }
 
   [[nodiscard]] bool is_at_report() const {
-    const Index iterations = monitor_.progress().iterations;
+    const Index iterations = monitor_.iterations();
     return options_.report_every && iterations % *options_.report_every == 0 && !batches_are_cut();
   }
 
   /// A caller who says when to report hears of nothing in between, unless a batch is too long.
-  [[nodiscard]] bool stage_is_over() const {
-    return out_of_budget() || (pairs_ >= stage_end_ &&
-                               (!options_.report_every || is_at_report() || batches_are_cut()));
+  [[nodiscard]] bool stage_is_over(const Budget& budget) const {
+    return budget.exhausted() || (pairs_ >= stage_end_ &&
+                                  (!options_.report_every || is_at_report() || batches_are_cut()));
   }
 
   /// A moment's batches, and the reduction of S.
-  void advance() {
+  void advance(const Budget& budget) {
     monitor_.poll();
     const Index block = schedule_.block(seen());
     Index batch = schedule_.batch_size(seen());
-    Index samples = most_samples() - samples_;
+    Index samples = budget.samples_left();
     Index batches = 0;
     if (batches_are_cut()) {
       // It counts as one, and runs as batches of the usual size.
@@ -282,12 +286,12 @@ class SgdSolver {
       batch = schedule_.usual_batch_size(seen());
       samples = std::min({samples, rest_of_batch, schedule_.longest_launch(seen()),
                           batch * schedule_.most_batches(seen(), batch)});
-      batches = samples == rest_of_batch || samples == most_samples() - samples_ ? 1 : 0;
+      batches = samples == rest_of_batch || samples == budget.samples_left() ? 1 : 0;
     } else {
       const std::optional<Index>& every = options_.report_every;
-      batches = std::min({every ? *every - monitor_.progress().iterations % *every
+      batches = std::min({every ? *every - monitor_.iterations() % *every
                                 : schedule_.batches_between_reductions(seen()),
-                          schedule_.most_batches(seen(), batch), monitor_.iterations_left()});
+                          schedule_.most_batches(seen(), batch), budget.iterations_left()});
       samples = std::min(samples, batches * batch);
       if (!options_.batch_size && !every) {
         samples = std::min(samples, block * kernels::divide_up(stage_end_ - pairs_, block * block));
@@ -301,7 +305,7 @@ class SgdSolver {
     monitor_.count_pairs(pairs);
     monitor_.count_iterations(batches);
     if (!schedule_.additive()) average_.add(stepper_->point(), pairs);
-    if (device_.gpu) problem_.backend().rest();  // or the clock would not see the queued work
+    if (device_.gpu) problem_.backend().wait();  // or the clock would not see the queued work
   }
 
   // Checks.
@@ -328,13 +332,17 @@ class SgdSolver {
     return pairs_ - last >= last / kReportsPerDoubling && measurement_is_cheap(last);
   }
 
-  void report_between_checks() {
+  const Fit* measure_for_listener() {
     DualPoint point = candidate();
     reported_pairs_ = pairs_;
-    if (!judge_.is_finite(point)) return;
+    if (!judge_.is_finite(point)) return nullptr;
     // Draws of its own, so that listening does not change the result.
-    RandomSource random{~options_.seed, static_cast<std::uint64_t>(64 * samples_)};
-    monitor_.report(assess(std::move(point), random).fit);
+    constexpr std::uint64_t kMostStreamsPerMeasurement = 64;
+    RandomSource random{~options_.seed,
+                        kMostStreamsPerMeasurement * static_cast<std::uint64_t>(samples_)};
+    reported_ = assess(std::move(point), random).fit;
+    reported_.point.a = {};
+    return &reported_;
   }
 
   /// The error falls like 1 / pairs.
@@ -344,8 +352,8 @@ class SgdSolver {
            static_cast<double>(skipped_);
   }
 
-  [[nodiscard]] bool is_close() const {
-    return error_ < 8 * settings_.tolerance || out_of_budget();
+  [[nodiscard]] bool is_close(const Budget& budget) const {
+    return error_ < 8 * settings_.tolerance || budget.exhausted();
   }
 
   /// From a good start, sweeps need about this many passes. The first estimates of the error are
@@ -360,19 +368,17 @@ class SgdSolver {
             pairs_needed() - pairs > kPasses * pass);
   }
 
-  std::optional<Status> end_stage() {
+  Outcome end_stage(const Budget& budget) {
     DualPoint point = candidate();
     check_functor(problem_.backend(), problem_.cost);
-    if (!judge_.is_finite(point)) return Status::diverged;
+    if (!judge_.is_finite(point)) return {.dead_end = Status::diverged};
     const auto pairs = static_cast<double>(pairs_);
-    const bool due = out_of_budget() || options_.report_every || checked_pairs_ == 0 ||
+    const bool due = budget.exhausted() || options_.report_every || checked_pairs_ == 0 ||
                      pairs_needed() < 1.2 * pairs || pairs > kMostStageGrowth * checked_pairs_ ||
                      measurement_is_cheap(checked_pairs_);
-    if (due && check(point.clone())) return Status::converged;
-    if (settings_.yields_to_sweeps && sweeps_are_quicker()) return Status::stalled;
-    if (judge_.lost_checks() >= kMostLostChecks) return Status::diverged;
-    if (samples_ >= most_samples()) return Status::max_samples;
-    if (monitor_.iterations_left() <= 0) return Status::max_iterations;
+    Outcome outcome{.measured = due ? check(point.clone(), budget) : nullptr};
+    if (judge_.lost_checks() >= kMostLostChecks) outcome.dead_end = Status::diverged;
+    if (settings_.yields_to_sweeps && sweeps_are_quicker()) outcome.dead_end = Status::stalled;
 
     judge_.end_stage(std::move(point));
     average_.begin_stage(schedule_.memory());
@@ -380,11 +386,10 @@ class SgdSolver {
     const bool aims = schedule_.crossed() && needed < kMostStageGrowth;
     stage_end_ =
         static_cast<Index>(pairs * (aims ? std::max(needed, kLeastStageGrowth) : kStageGrowth));
-    return std::nullopt;
+    return outcome;
   }
 
-  /// Returns whether the point has converged.
-  bool check(DualPoint point) {
+  const Fit* check(DualPoint point, const Budget& budget) {
     const double tolerance = settings_.tolerance;
     Assessment checked = assess(std::move(point), random_);
     // Sampled partners can miss what the steps have missed too, so the last word is an exact one.
@@ -394,14 +399,18 @@ class SgdSolver {
     const bool promising = checked.fit.error <= tolerance;
     const Index sweeps = settings_.certify && promising ? kEverySweep : affordable_sweeps();
     const bool tiny = static_cast<double>(problem_.pairs()) <= kFreePairs / 64;
-    if (sweeps >= 2 && (promising || tiny || out_of_budget())) {
+    if (sweeps >= 2 && (promising || tiny || budget.exhausted())) {
       certifier_.certify(checked.fit, sweeps);
     }
     error_ = checked.fit.error;
     checked_pairs_ = pairs_;
-    monitor_.report(checked.fit);
+    reported_ = {.point = {{}, checked.fit.point.psi.clone()},
+                 .objective = checked.fit.objective,
+                 .error = error_,
+                 .gradient_norm = checked.fit.gradient_norm,
+                 .certified = checked.fit.certified};
     judge_.record(std::move(checked), error_ <= tolerance);
-    return error_ <= tolerance;
+    return &reported_;
   }
 
   void check_briefly() {
@@ -420,30 +429,14 @@ class SgdSolver {
   }
 
   Fit result_of(Status status) {
-    if (!judge_.has_result()) return salvage(problem_, settings_, {}, monitor_);
+    if (!judge_.has_result())
+      return sketched_fit(problem_, precision_.arithmetic(), settings_.seed, {}, monitor_);
     // Its few probes must not be interrupted, or there would be no result.
     Monitor unlimited;
     const Passes last_passes(problem_, pass_settings(), unlimited);
     Fit fit = judge_.conclude({problem_, last_passes, *stepper_, random_, spare_pairs()}, seen(),
                               status == Status::converged || status == Status::stalled, warn_);
-    monitor_.count_pairs(unlimited.progress().pair_evaluations);
-    return fit;
-  }
-
-  Fit conclude(Status status) {
-    // A limit is not why an additive step that was moving away has no answer. A log step is an
-    // average, which is noisy at first but does not run away.
-    if (schedule_.additive() && judge_.lost_checks() > 0 && status != Status::cancelled)
-      status = Status::diverged;
-    Fit fit = result_of(status);
-    try {
-      if (settings_.certify && !fit.certified && !interrupted_)
-        certifier_.certify(fit, kEverySweep);
-    } catch (const Interrupted& interruption) {
-      status = interruption.status;
-    }
-    fit.status = status;
-    fit.precision = precision_of(arithmetic_);
+    monitor_.count_pairs(unlimited.counts().pair_evaluations);
     return fit;
   }
 
@@ -454,11 +447,13 @@ class SgdSolver {
   const Warn& warn_;
   kernels::Capabilities device_;
   SgdSchedule schedule_;
-  Arithmetic arithmetic_;
   RandomSource random_;
   Certifier certifier_;
   SgdJudge judge_;
 
+  DualPoint start_;
+  /// What the last step measured.
+  Fit reported_;
   FarPoints far_;
   std::optional<Stepper> stepper_;
   TailAverage average_;
@@ -480,9 +475,10 @@ class SgdSolver {
 
 }  // namespace
 
-Fit solve_by_sgd(const Problem& problem, const SolverSettings& settings, const Sgd& options,
-                 DualPoint start, Monitor& monitor, const Warn& warn) {
-  return SgdSolver(problem, settings, options, monitor, warn).solve(std::move(start));
+Fit solve_by_sgd(const Problem& problem, const Sgd& options, DualPoint start,
+                 const SolveContext& solve) {
+  SgdIteration iteration(problem, options, std::move(start), solve);
+  return drive(iteration, solve);
 }
 
 }  // namespace sower

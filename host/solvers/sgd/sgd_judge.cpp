@@ -1,5 +1,7 @@
 #include "host/solvers/sgd/sgd_judge.hpp"
 
+#include "host/accuracy/sketch.hpp"
+
 #include <algorithm>
 
 namespace sower {
@@ -34,10 +36,11 @@ Assessment SgdJudge::assess(const SgdProbing& with, DualPoint point, Index pairs
 /// Probes see noise. The drift since half as much work sees slow modes, which they miss.
 double SgdJudge::estimate_error(const Probe& seen, const DualPoint& point, Index pairs_seen) const {
   const double cautious = seen.cautious_error(problem_);
-  if (schedule_.additive() || problem_.is_transport() || older_.log_nu.empty())
+  if (schedule_.additive() || problem_.marginal->is_fixed() || older_.log_nu.empty())
     return cautious + seen.outlier_error;
   const double drift = divergence(log_answer(problem_, point.psi), older_.log_nu);
-  if (problem_.mixing) return std::max(cautious, 4 * drift) + seen.outlier_error;
+  if (problem_.marginal->couples_columns())
+    return std::max(cautious, 4 * drift) + seen.outlier_error;
   // A mode that has relaxed by r since then has 1 / (exp(r) - 1) times its drift still to go.
   const double gain = problem_.epsilon / problem_.eta;
   const double relaxed = std::min(1.0, gain) / 2 * schedule_.steps_in_last_half(pairs_seen);
@@ -109,7 +112,7 @@ bool SgdJudge::prior_fits_better(const SgdProbing& with) const {
   const Cloud rows =
       sample_points(problem_.source, problem_.source.weights, kRows, with.random).cloud;
   const RowMeans found = with.passes.means(
-      Onto::source, rows, support, with_weights(log_nu, psi, problem_.epsilon), log_ratios, 1);
+      {Onto::source, rows, support}, with_weights(log_nu, psi, problem_.epsilon), log_ratios, 1);
   return weighted_sum(rows.weights, found.means) < 0;
 }
 
@@ -120,7 +123,7 @@ Fit SgdJudge::conclude(const SgdProbing& with, Index pairs_seen, bool as_it_is, 
     kept_ = assess(with, kept_.point.clone(), pairs_seen).fit;
   }
   // A cold start is itself a sample, and among few partners it can be worse than no step at all.
-  const bool doubtful = !as_it_is && !warm_ && !problem_.is_transport();
+  const bool doubtful = !as_it_is && !warm_ && !problem_.marginal->is_fixed();
   if (doubtful && kept_.error > kDoubtfulError && prior_fits_better(with)) {
     warn("sgd found nothing better than the prior, and returns that");
     // The noise of a sketch would count as the prior's error.
@@ -128,11 +131,13 @@ Fit SgdJudge::conclude(const SgdProbing& with, Index pairs_seen, bool as_it_is, 
     const Cloud& support = problem_.support;
     const Index draws = std::max(kFewestDraws, 4 * with.spare_pairs / problem_.source.count);
     Vec zeros = filled(problem_.backend(), support.count, 0);
-    Vec a = draws < support.count
-                ? sketch_rows(problem_, zeros, draws, with.passes, with.random)
-                : with.passes.onto_source(
-                      problem_.source, support,
-                      with_weights(log_target(problem_, zeros), zeros, problem_.epsilon));
+    Vec a =
+        draws < support.count
+            ? sketch_rows(problem_, zeros, draws, with.passes, with.random)
+            : with.passes
+                  .onto_source(problem_.source, support,
+                               with_weights(log_target(problem_, zeros), zeros, problem_.epsilon))
+                  .values;
     fill_gaps(a, problem_.source.weights);
     kept_ = assess(with, {std::move(a), std::move(zeros)}, pairs_seen).fit;
   }

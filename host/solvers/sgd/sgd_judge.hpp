@@ -1,5 +1,8 @@
 #pragma once
 
+#include "host/checkpoints/archive.hpp"
+#include "host/core/message.hpp"
+#include "host/problem/fit.hpp"
 #include "host/solvers/sgd/sgd_probes.hpp"
 
 namespace sower {

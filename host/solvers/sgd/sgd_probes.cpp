@@ -71,8 +71,8 @@ class Measurement {
     const auto against = [&](const Cloud& columns, const Vec& log_masses, const Vec& potential) {
       const Vec weighted = with_weights(log_masses, potential, epsilon_);
       const Cloud& rows = probed_.sample.cloud;
-      return onto == Onto::source ? with.passes.onto_source(rows, columns, weighted)
-                                  : with.passes.onto_support(rows, columns, weighted);
+      return onto == Onto::source ? with.passes.onto_source(rows, columns, weighted).values
+                                  : with.passes.onto_support(rows, columns, weighted).values;
     };
     if (exact_) {
       probed_.update = against(other.cloud, other.log_masses, other.potential);
@@ -128,7 +128,7 @@ Index pairs_to_probe(const Problem& problem, Index pairs_seen) {
 SgdProbe probe_sgd(const SgdProbing& with, const DualPoint& point, const DualPoint& earlier,
                    Index pairs_seen) {
   const Problem& problem = with.problem;
-  const Target target = target_of(problem, point.psi);
+  const Target target(problem, point.psi);
   const Cloud& source = problem.source;
   const WeighedSide row_side{source, source.weights, source.log_weights, point.a};
   const WeighedSide column_side{problem.support, target.weights, target.log_weights, point.psi};

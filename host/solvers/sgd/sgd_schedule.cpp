@@ -1,5 +1,7 @@
 #include "host/solvers/sgd/sgd_schedule.hpp"
 
+#include "host/marginals/marginal.hpp"
+
 #include <algorithm>
 #include <bit>
 
@@ -54,10 +56,10 @@ Index largest_block_for(const Problem& problem, const Sgd& options,
 StepRule rule_of(const Problem& problem, Step step) {
   if (step == Step::inverse) return StepRule::additive_inverse;
   if (step == Step::sqrt) return StepRule::additive_sqrt;
-  // Within a mixture's class the problem is one of transport.
-  const bool mixture = problem.mixing && !problem.is_barycenter();
-  return mixture || problem.eta > kStiffestForInverse * problem.epsilon ? StepRule::log_sqrt
-                                                                        : StepRule::log_inverse;
+  // Where ratios of nu are held, the problem is one of transport.
+  return problem.marginal->holds_ratios() || problem.eta > kStiffestForInverse * problem.epsilon
+             ? StepRule::log_sqrt
+             : StepRule::log_inverse;
 }
 
 double scale_of(const Problem& problem, StepRule rule, std::optional<double> given, bool crossed) {
@@ -65,9 +67,9 @@ double scale_of(const Problem& problem, StepRule rule, std::optional<double> giv
     // The slowest mode relaxes at the rate epsilon / (2 eta). With this scale its error falls like
     // 1 / n. Crossed draws can afford twice that, at which the drift of the answer measures it.
     case StepRule::log_inverse:
-      return given.value_or(std::max(problem.mixing ? 12.0
-                                     : crossed      ? 4.0
-                                                    : 6.0,
+      return given.value_or(std::max(problem.marginal->couples_columns() ? 12.0
+                                     : crossed                           ? 4.0
+                                                                         : 6.0,
                                      (crossed ? 2 : 1) * problem.eta / problem.epsilon));
     case StepRule::log_sqrt: return given.value_or(crossed ? 0.15 : 0.5);
     default: return given.value_or(problem.epsilon) / problem.epsilon;

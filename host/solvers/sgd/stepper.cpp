@@ -1,27 +1,26 @@
 #include "host/solvers/sgd/stepper.hpp"
 
 #include "host/marginals/dual.hpp"
+#include "host/problem/extent.hpp"
+#include "host/softmin/rounding.hpp"
 
 #include <algorithm>
 
 namespace sower {
 namespace {
 
-std::span<const double> theta_of(const Problem& problem) {
-  return problem.is_barycenter() ? problem.mixing->theta() : std::span<const double>();
-}
-
 /// The paper's steps draw by weight. A log step also draws uniformly, since the point with the
 /// least weight may be where the mass goes.
 SamplingLaw law_of(const Problem& problem, const Cloud& cloud, const Vec& far, bool additive) {
-  return additive ? law_by_weight(cloud) : mixed_law(cloud, far, theta_of(problem));
+  return additive ? law_by_weight(cloud) : mixed_law(cloud, far, problem.theta);
 }
 
 }  // namespace
 
 DualPoint Stepper::in_step_units(const Problem& problem, const Sgd& options,
                                  const DualPoint& point) {
-  const Vec column = options.step == Step::log ? point.psi.clone() : b_from_psi(problem, point.psi);
+  const Vec column = options.step == Step::log ? point.psi.clone()
+                                               : problem.marginal->b_from_psi(problem, point.psi);
   return {combine({{1 / problem.epsilon, own_a(problem, point.a)}}),
           combine({{1 / problem.epsilon, column}})};
 }
@@ -35,9 +34,9 @@ Stepper::Stepper(const Problem& problem, const SgdSchedule& schedule, DualPoint 
       support_law_(law_of(problem, problem.support, far.columns, additive_)),
       potentials_(std::move(potentials)),
       log_sum_(problem.backend(), 1),
-      pull_(problem.backend(), problem.mixing ? problem.support.count : 0) {
-  if (problem.is_barycenter()) {
-    group_table_ = make_alias_table(Vec::from_host(problem.backend(), theta_of(problem)));
+      pull_(problem.backend(), problem.marginal->couples_columns() ? problem.support.count : 0) {
+  if (!problem.theta.empty()) {
+    group_table_ = make_alias_table(Vec::from_host(problem.backend(), problem.theta));
   }
   const double epsilon = problem.epsilon;
   sampler_ = problem.backend().make_sampler(
@@ -52,7 +51,7 @@ Stepper::Stepper(const Problem& problem, const SgdSchedule& schedule, DualPoint 
        .seed = schedule.seed(),
        .single_precision = pass.arithmetic != Arithmetic::f64,
        .crossed = crossed_,
-       .as_product = uses_product(problem, pass),
+       .as_product = uses_product(problem.cost, pass, squared_radius_of(problem)),
        .log_sum = log_sum_.data(),
        .group_table = group_table_.data(),
        .groups = problem.source.group_count(),
@@ -72,7 +71,7 @@ Index Stepper::run(const kernels::Batch& samples, Index batch_size) {
       sampler_->run_batch(batch);
       pairs += batch.pairs();
       // A stale pull lets nu overshoot. After a batch this large, renewing it is O(1) a step.
-      if (problem_.mixing && 4 * batch.pairs() >= pull_.size() && batch.end() < samples.end())
+      if (!pull_.empty() && 4 * batch.pairs() >= pull_.size() && batch.end() < samples.end())
         refresh();
     }
   }
@@ -81,12 +80,8 @@ Index Stepper::run(const kernels::Batch& samples, Index batch_size) {
 }
 
 void Stepper::refresh() {
-  if (const Mixing* mixing = problem_.mixing.get()) {
-    const double tilt = problem_.epsilon / problem_.eta;
-    const Vec log_tilted = mixing->log_spread(
-        combine({{1, mixing->log_prior()}, {-tilt, mixing->collect(potentials_.psi)}}));
-    Vec pull = combine({{-1 / tilt, log_tilted}, {1 / tilt, problem_.support.log_weights}});
-    replace_non_finite(pull, 0);
+  if (!pull_.empty()) {
+    const Vec pull = problem_.marginal->effective_potential(problem_, potentials_.psi);
     problem_.backend().copy(pull_.data(), pull.data(), pull.size() * sizeof(double),
                             kernels::Direction::within_device);
   }
@@ -96,7 +91,7 @@ void Stepper::refresh() {
 DualPoint Stepper::point() const {
   Vec column = combine({{problem_.epsilon, potentials_.psi}});
   return {own_a(problem_, combine({{problem_.epsilon, potentials_.a}}), -1),
-          additive_ ? psi_from_b(problem_, column) : std::move(column)};
+          additive_ ? problem_.marginal->psi_from_b(problem_, column) : std::move(column)};
 }
 
 }  // namespace sower

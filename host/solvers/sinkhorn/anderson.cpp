@@ -1,78 +1,100 @@
 #include "host/solvers/sinkhorn/anderson.hpp"
 
-#include <cmath>
+#include <Eigen/Cholesky>
+
+#include <algorithm>
 
 namespace sower {
 namespace {
 
-constexpr std::size_t kDepth = 10;
-static_assert(kDepth + 1 <= kernels::kMostTerms);
+constexpr int kDepth = kernels::kAndersonDepth;
 /// Relative to each change: keeps nearly dependent changes solvable.
-constexpr double kHistoryRidge = 1e-10;
-/// Relative to the residual: caps the leap when the residual hardly changes.
-constexpr double kLeash = 1e-6;
+constexpr double kRidgeOnChanges = 1e-10;
+/// Relative to the residual: bounds the coefficients where the residual hardly changes.
+constexpr double kRidgeOnResidual = 1e-6;
 
-double& at(std::vector<double>& triangle, std::size_t row, std::size_t column) {
-  return triangle[row * (row + 1) / 2 + column];
-}
-
-/// `gram` holds the inner products of `count` changes and then the residual. A Cholesky
-/// factorisation of it leaves the least-squares problem's forward solve in the last row.
-std::vector<double> fit_coefficients(std::vector<double> gram, std::size_t count) {
-  const double leash = kLeash * at(gram, count, count);
-  for (std::size_t row = 0; row <= count; ++row) {
-    at(gram, row, row) = at(gram, row, row) * (1 + kHistoryRidge) + leash;
-    for (std::size_t column = 0; column <= row && column < count; ++column) {
-      double value = at(gram, row, column);
-      for (std::size_t k = 0; k < column; ++k) value -= at(gram, row, k) * at(gram, column, k);
-      at(gram, row, column) = row == column ? std::sqrt(value) : value / at(gram, column, column);
-    }
+/// The least-squares fit of the residual by the `count` changes, from their ResidualProducts.
+/// Empty if there is none.
+std::vector<double> fit_coefficients(const std::vector<double>& products, int count) {
+  using Gram =
+      Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::DontAlign, kDepth, kDepth>;
+  Gram gram = Gram::Zero(count, count);
+  auto next = products.begin();
+  for (int row = 0; row < count; ++row) {
+    for (int column = 0; column <= row; ++column) gram(row, column) = *next++;
+    gram(row, row) += kRidgeOnChanges * gram(row, row) + kRidgeOnResidual * products.back();
   }
-  std::vector<double> coefficients(count);
-  for (std::size_t row = count; row-- > 0;) {
-    double value = at(gram, count, row);
-    for (std::size_t k = row + 1; k < count; ++k) value -= at(gram, k, row) * coefficients[k];
-    coefficients[row] = value / at(gram, row, row);
-    if (!std::isfinite(coefficients[row])) return {};
-  }
-  return coefficients;
+  std::vector<double> coefficients(next, next + count);
+  Eigen::Map<Eigen::VectorXd> solution(coefficients.data(), count);
+  const Eigen::LLT<Gram> factors(gram);
+  if (factors.info() != Eigen::Success) return {};
+  factors.solveInPlace(solution);
+  return solution.allFinite() ? coefficients : std::vector<double>();
 }
 
 }  // namespace
 
-Vec Anderson::extrapolate(Vec image, Vec residual, const Vec& weights, const Ranks& ranks) {
-  if (!image_.empty()) {
-    if (image_changes_.size() == kDepth) {
-      image_changes_.pop_front();
-      residual_changes_.pop_front();
-    }
-    image_changes_.push_back(combine({{1, image}, {-1, image_}}));
-    residual_changes_.push_back(combine({{1, residual}, {-1, residual_}}));
-  }
-  image_ = std::move(image);
-  residual_ = std::move(residual);
-  const std::size_t count = image_changes_.size();
-  if (count == 0) return image_.clone();
+Anderson::Anderson(Vec start, Ranks ranks) : ranks_(std::move(ranks)), start_(std::move(start)) {}
 
-  kernels::InnerProducts products{{}, weights.data(), {}};
-  for (std::size_t k = 0; k < count; ++k) products.vectors[k] = residual_changes_[k].data();
-  products.vectors[count] = residual_.data();
-  std::vector<double> gram((count + 1) * (count + 2) / 2);
-  weights.backend().reduce(weights.size(), products, gram);
-  const std::vector<double> coefficients = fit_coefficients(ranks.mean(std::move(gram)), count);
-  if (coefficients.empty()) return retreat();
-
-  std::vector<Term> terms{{1, image_}};
-  for (std::size_t k = 0; k < count; ++k) terms.emplace_back(-coefficients[k], image_changes_[k]);
-  return combine(terms);
+kernels::Iterate Anderson::iterate() const {
+  if (!start_.empty()) return kernels::Iterate::of(start_.data());
+  kernels::Iterate next{{.count = static_cast<int>(history_.size())}};
+  for (std::size_t k = 0; k < history_.size(); ++k)
+    next.history.images[k] = history_[k].image.data();
+  std::ranges::copy(coefficients_, next.coefficients);
+  return next;
 }
 
-Vec Anderson::retreat() {
-  image_changes_.clear();
-  residual_changes_.clear();
-  return image_.clone();
+Vec Anderson::stored_iterate() const {
+  const Vec& like = start_.empty() ? history_.front().image : start_;
+  Vec values(like.backend(), like.size());
+  like.backend().for_each(values.size(), kernels::StoreIterate{iterate(), values.data()});
+  return values;
 }
 
-void Anderson::clear() { *this = {}; }
+void Anderson::measure(const Vec& residual, const Vec& weights) {
+  products_ = {};
+  const int changes = std::min(static_cast<int>(history_.size()), kDepth);
+  if (changes == 0) return;
+  kernels::ResidualProducts terms{{}, weights.data(), changes + 1, {residual.data()}};
+  for (int k = 0; k < changes; ++k) terms.residuals[k + 1] = history_[k].residual.data();
+  const int totals = (changes + 1) * (changes + 2) / 2;
+  products_ = Deferred<double>(weights.backend(), totals);
+  weights.backend().reduce_into(weights.size(), terms, totals, products_.on_device());
+}
+
+void Anderson::extrapolate(Vec image, Vec residual) {
+  start_ = {};
+  jumped_ = false;
+  if (history_.size() > kDepth) history_.pop_back();
+  history_.insert(history_.begin(), {std::move(image), std::move(residual)});
+  coefficients_.clear();
+  if (history_.size() == 1) return;
+  const Deferred<double> products = std::exchange(products_, {});
+  coefficients_ =
+      fit_coefficients(ranks_.mean(std::vector(products.values().begin(), products.values().end())),
+                       static_cast<int>(history_.size()) - 1);
+  if (coefficients_.empty()) drop_extrapolation();
+}
+
+void Anderson::drop_extrapolation() {
+  history_.resize(1);
+  coefficients_.clear();
+  start_ = {};
+  jumped_ = false;
+}
+
+void Anderson::jump(double length) {
+  drop_extrapolation();
+  start_ = combine({{1, history_.front().image}, {length, history_.front().residual}});
+  jumped_ = true;
+}
+
+void Anderson::restart_from(Vec start) {
+  start_ = std::move(start);
+  history_.clear();
+  coefficients_.clear();
+  jumped_ = false;
+}
 
 }  // namespace sower

@@ -2,7 +2,7 @@
 
 #include "host/core/ranks.hpp"
 
-#include <deque>
+#include <vector>
 
 namespace sower {
 
@@ -10,22 +10,43 @@ namespace sower {
 /// images whose residuals best cancel. The caller judges the result, and restarts it if it is bad.
 class Anderson {
  public:
-  /// `image` is where the plain iteration goes next, and `residual` the step to it, in any units.
-  /// Residuals are compared under `weights`. The vectors are sharded over `ranks`.
-  Vec extrapolate(Vec image, Vec residual, const Vec& weights, const Ranks& ranks);
+  /// The vectors are sharded over `ranks`.
+  Anderson(Vec start, Ranks ranks);
 
-  /// Forgets all but the last image, and returns that.
-  Vec retreat();
-  void clear();
+  /// Where the next step starts. It points into this object, until the next call that changes it.
+  [[nodiscard]] kernels::Iterate iterate() const;
+  [[nodiscard]] Vec stored_iterate() const;
+  /// Whether that is more than the last plain image.
+  [[nodiscard]] bool has_extrapolated() const { return history_.size() > 1 || jumped_; }
 
-  /// Whether the last extrapolate() returned more than the plain image.
-  [[nodiscard]] bool extrapolated() const { return !image_changes_.empty(); }
+  /// Queues the inner products that extrapolate() will need if the step is accepted, so that they
+  /// arrive with the numbers that it is judged by. Residuals are compared under `weights`.
+  void measure(const Vec& residual, const Vec& weights);
+  /// `image` is where the plain iteration goes next, and `residual` the one that was measured.
+  void extrapolate(Vec image, Vec residual);
+
+  /// Goes to the last image, and forgets those before it.
+  void drop_extrapolation();
+  /// Goes on from there by `length` times its residual.
+  void jump(double length);
+  /// Stays where it is, and forgets every image.
+  void restart() { restart_from(stored_iterate()); }
+  void restart_from(Vec start);
 
  private:
-  Vec image_;
-  Vec residual_;
-  std::deque<Vec> image_changes_;
-  std::deque<Vec> residual_changes_;
+  struct Entry {
+    Vec image;
+    Vec residual;
+  };
+
+  Ranks ranks_;
+  /// Newest first.
+  std::vector<Entry> history_;
+  std::vector<double> coefficients_;
+  /// Unless it is empty, the iterate is this and not a combination.
+  Vec start_;
+  bool jumped_ = false;
+  Deferred<double> products_;
 };
 
 }  // namespace sower

@@ -1,71 +1,64 @@
 #pragma once
 
 #include "host/accuracy/drift_estimate.hpp"
-#include "host/accuracy/sweep.hpp"
-#include "host/problem/fit.hpp"
-#include "host/solvers/sinkhorn/anderson.hpp"
+#include "host/solvers/driver.hpp"
+#include "host/solvers/sinkhorn/safeguard.hpp"
 
 namespace sower {
 
-/// The arithmetic that a solve begins in.
-Arithmetic first_arithmetic(const Problem& problem, Precision precision);
-Precision precision_of(Arithmetic arithmetic);
-
-/// Accelerated sweeps, one at a time.
-class SinkhornIteration {
+/// Accelerated sweeps, one a step.
+class SinkhornIteration final : public Iteration {
  public:
+  struct Variant {
+    /// Not for sweeps that only serve another method.
+    bool counts_iterations = true;
+    const ChunkedSource* chunks = nullptr;
+  };
+
   /// An empty start means a cold one, with epsilon-scaling where that helps.
   SinkhornIteration(const Problem& problem, const SolverSettings& settings, Vec start,
-                    Monitor& monitor);
+                    Monitor& monitor, const Variant& variant);
 
-  /// One sweep. Returns a status once no further sweep is of use. May throw Interrupted.
-  std::optional<Status> advance();
-  /// Makes the next sweep one at the problem's own epsilon.
-  void skip_scaling();
+  [[nodiscard]] Limits limits(const Stop& stop) const override;
+  Outcome step(const Budget& budget) override;
+  Fit conclude(Status status) override;
 
   /// Only the iterate and its epsilon: a stored certificate is never trusted.
-  void persist(Archive& archive);
+  void load(Archive& archive) override;
+  void save(Archive& archive) override;
+  [[nodiscard]] bool can_save() const override { return true; }
 
   /// The best sweep at the problem's own epsilon; its error is infinite before there is one.
   [[nodiscard]] const Fit& best() const { return best_; }
   Fit take_best() { return std::move(best_); }
-  [[nodiscard]] const Vec& iterate() const { return iterate_; }
+  [[nodiscard]] Vec iterate() const { return anderson_.stored_iterate(); }
   /// A proven bound on the error of the start that it was given, after the first sweep.
   [[nodiscard]] double start_error() const { return start_error_; }
 
  private:
-  void choose_next(Sweep& sweep);
-  [[nodiscard]] Vec plain_step(const Sweep& sweep, const Vec& residual) const;
+  [[nodiscard]] bool is_scaling() const { return epsilon_ > problem_.epsilon; }
+  const Passes& passes();
   void set_epsilon(double epsilon);
-  void forget_history();
-  void keep_if_best(const Sweep& sweep);
-  std::optional<Status> review_arithmetic(const Sweep& sweep);
+  Outcome keep_if_best(Sweep& sweep, const Certificate& proof);
+  void review_progress(const Certificate& proof, Outcome& outcome);
 
+  /// First, so that it outlives the vectors.
+  kernels::ScratchScope scratch_;
   const Problem& problem_;
   SolverSettings settings_;
   Monitor& monitor_;
-  PassSettings pass_;
-  Vec iterate_;
+  Variant variant_;
+  double epsilon_;
+  std::optional<Passes> passes_;
   Anderson anderson_;
+  Safeguard safeguard_;
+  std::optional<DriftEstimate> drift_;
   Fit best_;
-  std::optional<MixedError> mixed_error_;
   double start_error_ = kInfinity;
-
-  /// Of the last sweep that the safeguard accepted.
-  double accepted_merit_ = -kInfinity;
-  double accepted_residual_ = kInfinity;
-  double rate_ = 1;
-  /// In plain steps.
-  double leap_ = 16;
-  bool leaping_ = false;
-  /// Since epsilon or the arithmetic last changed.
-  double lowest_residual_ = kInfinity;
-  Index sweeps_at_setting_ = 0;
-  Index sweeps_since_gain_ = 0;
   Index sweeps_ = 0;
 };
 
-Fit solve_by_sinkhorn(const Problem& problem, const SolverSettings& settings, Vec start,
-                      Monitor& monitor);
+Fit solve_by_sinkhorn(const Problem& problem, Vec start, const SolveContext& solve,
+                      const ChunkedSource* chunks = nullptr);
 
 }  // namespace sower

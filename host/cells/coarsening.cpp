@@ -1,4 +1,7 @@
-#include "host/solvers/multiscale/coarsening.hpp"
+#include "host/cells/coarsening.hpp"
+
+#include "host/marginals/marginal.hpp"
+#include "host/problem/extent.hpp"
 
 namespace sower {
 namespace {
@@ -46,13 +49,13 @@ Cells cut_source(const Cloud& source, Index cells, const Vec& pins) {
 void coarsen_layers(const Problem& problem, Index cells, const Vec& law, const Vec& pins,
                     RandomSource& random, Coarsening& coarse) {
   const Cloud& support = problem.support;
-  const Mixing& mixing = *problem.mixing;
+  const Mixing& mixing = *problem.marginal->mixing();
   Cloud layer = group_of(support, 0);
   // Each rank's own theta would round these differently, and their cuts must be the same.
   layer.weights = problem.ranks.mean(std::move(layer.weights));
   layer.log_weights = logarithm(layer.weights);
   const auto over_layers = [&](const Vec& values) {
-    return values_in_group(support, mixing.lift(mixing.collect(values)), 0);
+    return values_in_group(support, mixing.lift(mixing.collect(values.data())), 0);
   };
   Vec layer_law = normalised(over_layers(law));
   const Vec layer_pins = mark_above(over_layers(pins), 0);
@@ -64,35 +67,34 @@ void coarsen_layers(const Problem& problem, Index cells, const Vec& law, const V
   const std::vector<Id> layer_picks = points.picks.to_host();
   for (Index k = 0; k < support.group_count(); ++k) picks.add(layer_picks, support.group_start(k));
   coarse.column_picks = picks.on(problem.backend());
-  coarse.problem.support = layers_of(points.cloud, mixing.theta());
-  coarse.problem.mixing =
-      Mixing::of_layers(mixing.theta(), points.cloud.weights.clone(), problem.ranks);
+  coarse.problem.support = layers_of(points.cloud, problem.theta);
+  coarse.problem.marginal =
+      mixed_marginal(Mixing::of_layers(problem.theta, points.cloud.weights.clone(), problem.ranks));
 }
 
 }  // namespace
 
-Coarsening coarsen(const Problem& problem, Index cells, Vec law, const Outliers& outliers,
-                   RandomSource& random, Monitor& monitor) {
+Coarsening coarsen(const Problem& problem, Index cells, Vec law, const Vec& row_pins,
+                   const Vec& column_pins, RandomSource& random, Monitor& monitor) {
   Coarsening coarse;
   coarse.problem = {problem.cost, {}, {}, problem.epsilon, problem.eta};
+  coarse.problem.theta = problem.theta;
   coarse.problem.ranks = problem.ranks;
+  coarse.problem.support_ranks = problem.support_ranks;
   monitor.poll();
-  coarse.rows = cut_source(problem.source, cells, outliers.row_pins());
+  coarse.rows = cut_source(problem.source, cells, row_pins);
   monitor.poll();
-  if (problem.is_barycenter()) {
-    coarsen_layers(problem, cells, law, outliers.column_pins(), random, coarse);
+  if (!problem.support.groups.empty()) {
+    coarsen_layers(problem, cells, law, column_pins, random, coarse);
   } else {
-    coarse.columns = cut_into_cells(problem.support, law, cells, outliers.column_pins());
+    coarse.columns = cut_into_cells(problem.support, law, cells, column_pins);
     // A mixture's cells keep their classes' masses, which importance weights would change.
-    Sample columns =
-        represent_cells(coarse.columns, problem.support, problem.mixing ? Vec() : std::move(law),
-                        problem.cost.kind, random);
+    Sample columns = represent_cells(coarse.columns, problem.support,
+                                     problem.marginal->couples_columns() ? Vec() : std::move(law),
+                                     problem.cost.kind, random);
     coarse.problem.support = std::move(columns.cloud);
     coarse.column_picks = std::move(columns.picks);
-    if (problem.mixing) {
-      coarse.problem.mixing =
-          problem.mixing->moved(coarse.columns.cell_of.to_host(), coarse.columns.count);
-    }
+    coarse.problem.marginal = problem.marginal->moved(coarse.columns.cell_of, coarse.columns.count);
   }
   Sample rows = represent_cells(coarse.rows, problem.source, {}, problem.cost.kind, random);
   coarse.problem.source = std::move(rows.cloud);

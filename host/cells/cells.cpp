@@ -1,4 +1,4 @@
-#include "host/problem/cells.hpp"
+#include "host/cells/cells.hpp"
 
 #include <array>
 #include <cmath>
@@ -82,8 +82,8 @@ Cells cut_into_cells(const Cloud& cloud, const Vec& law, Index wanted, const Vec
 
 Vec sum_cells(const Cells& cells, const Vec& values) {
   Vec sums(values.backend(), cells.count);
-  values.backend().for_each(cells.count,
-                            kernels::SumCells{cells.starts.data(), values.data(), sums.data()});
+  values.backend().accumulate_segments(
+      cells.count, kernels::SumCells{cells.starts.data(), values.data(), sums.data()});
   return sums;
 }
 

@@ -1,7 +1,8 @@
 #pragma once
 
-#include "host/problem/cells.hpp"
-#include "host/solvers/multiscale/outliers.hpp"
+#include "host/cells/cells.hpp"
+#include "host/core/monitor.hpp"
+#include "host/problem/problem.hpp"
 
 namespace sower {
 
@@ -16,7 +17,8 @@ struct Coarsening {
 };
 
 /// About `cells` cells for the support, cut by `law`, and as many for each input of the source.
-Coarsening coarsen(const Problem& problem, Index cells, Vec law, const Outliers& outliers,
-                   RandomSource& random, Monitor& monitor);
+/// A point whose pin is positive gets a cell to itself.
+Coarsening coarsen(const Problem& problem, Index cells, Vec law, const Vec& row_pins,
+                   const Vec& column_pins, RandomSource& random, Monitor& monitor);
 
 }  // namespace sower

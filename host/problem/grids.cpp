@@ -1,4 +1,4 @@
-#include "host/intake/grids.hpp"
+#include "host/problem/grids.hpp"
 
 #include <algorithm>
 #include <numeric>
@@ -45,34 +45,6 @@ std::vector<GridAxis> read_axes(const Cloud& cloud, const std::vector<Index>& st
   return axes;
 }
 
-/// Calls visit(pass) for each axis, with the shape that the array has by then.
-template <class Visit>
-void for_each_axis(const Cloud& rows, const Cloud& columns, const Visit& visit) {
-  // Axes that shrink go first, so that no array in between is larger than both grids.
-  std::vector<std::size_t> sequence(rows.grid.size());
-  std::iota(sequence.begin(), sequence.end(), 0);
-  std::ranges::stable_partition(sequence, [&](std::size_t k) {
-    return rows.grid[k].positions.size() < columns.grid[k].positions.size();
-  });
-  std::vector<Index> shape;
-  shape.reserve(sequence.size());
-  for (const GridAxis& axis : columns.grid) shape.push_back(axis.positions.size());
-  for (const std::size_t k : sequence) {
-    const Vec& from = columns.grid[k].positions;
-    const Vec& to = rows.grid[k].positions;
-    kernels::AxisPass pass{.outer = rows.group_count(),
-                           .from = from.data(),
-                           .from_count = from.size(),
-                           .to = to.data(),
-                           .to_count = to.size()};
-    for (std::size_t other = 0; other < shape.size(); ++other) {
-      if (other != k) (other < k ? pass.outer : pass.inner) *= shape[other];
-    }
-    visit(pass);
-    shape[k] = to.size();
-  }
-}
-
 bool groups_are_alike(const Cloud& cloud) {
   const Index size = cloud.group_size(0) * cloud.dimension;
   for (Index k = 1; k < cloud.group_count(); ++k) {
@@ -114,28 +86,39 @@ bool recognise_grids(Problem& problem) {
   return false;
 }
 
-Index separable_pairs(const Cloud& rows, const Cloud& columns) {
-  Index pairs = 0;
-  for_each_axis(rows, columns, [&](const kernels::AxisPass& pass) {
-    pairs += pass.lines() * pass.from_count * pass.to_count;
+std::vector<kernels::AxisPass> axis_passes(const Cloud& rows, const Cloud& columns) {
+  // Axes that shrink go first, so that no array in between is larger than both grids.
+  std::vector<std::size_t> sequence(rows.grid.size());
+  std::iota(sequence.begin(), sequence.end(), 0);
+  std::ranges::stable_partition(sequence, [&](std::size_t k) {
+    return rows.grid[k].positions.size() < columns.grid[k].positions.size();
   });
-  return pairs;
+  std::vector<Index> shape;
+  shape.reserve(sequence.size());
+  for (const GridAxis& axis : columns.grid) shape.push_back(axis.positions.size());
+  std::vector<kernels::AxisPass> passes;
+  for (const std::size_t k : sequence) {
+    const Vec& from = columns.grid[k].positions;
+    const Vec& to = rows.grid[k].positions;
+    kernels::AxisPass pass{.outer = rows.group_count(),
+                           .from = from.data(),
+                           .from_count = from.size(),
+                           .to = to.data(),
+                           .to_count = to.size()};
+    for (std::size_t other = 0; other < shape.size(); ++other) {
+      if (other != k) (other < k ? pass.outer : pass.inner) *= shape[other];
+    }
+    passes.push_back(pass);
+    shape[k] = to.size();
+  }
+  return passes;
 }
 
-Vec separable_softmin(const Cloud& rows, const Cloud& columns, const Vec& potential, double epsilon,
-                      kernels::Arithmetic arithmetic) {
-  Backend& backend = potential.backend();
-  Vec values = combine({{1 / epsilon, potential}});
-  for_each_axis(rows, columns, [&](kernels::AxisPass pass) {
-    Vec next(backend, pass.lines() * pass.to_count);
-    pass.epsilon = epsilon;
-    pass.arithmetic = arithmetic;
-    pass.in = values.data();
-    pass.out = next.data();
-    backend.run_axis_pass(pass);
-    values = std::move(next);
-  });
-  return combine({{-epsilon, values}});
+Index separable_pairs(const Cloud& rows, const Cloud& columns) {
+  Index pairs = 0;
+  for (const kernels::AxisPass& pass : axis_passes(rows, columns))
+    pairs += pass.lines() * pass.from_count * pass.to_count;
+  return pairs;
 }
 
 }  // namespace sower

@@ -1,0 +1,23 @@
+#pragma once
+
+// What floating point costs a pass that evaluates each pair's cost and exponential.
+
+#include "host/softmin/operator.hpp"
+
+namespace sower {
+
+double unit_roundoff(Arithmetic arithmetic);
+
+/// Whether floats can hold the exponents at all, for a source that reaches that far.
+bool fits_floats(const Problem& problem, double source_squared_reach);
+bool fits_floats(const Problem& problem);
+
+/// Whether the squared cost may be expanded into a matrix product, between clouds whose squared
+/// radii have that sum.
+bool uses_product(const kernels::CostView& cost, const PassSettings& settings,
+                  double squared_radius);
+
+ErrorBound rounding_bound(const kernels::CostView& cost, const PassSettings& settings,
+                          bool as_product);
+
+}  // namespace sower

@@ -1,0 +1,84 @@
+// Between two grids under the squared cost, a softmin is one pass along each axis.
+
+#include "host/softmin/separable.hpp"
+
+#include "host/problem/extent.hpp"
+#include "host/problem/grids.hpp"
+#include "host/softmin/rounding.hpp"
+
+namespace sower {
+namespace {
+
+Vec softmin_by_axes(const Cloud& rows, const Cloud& columns, const Potential& potential,
+                    double epsilon, Arithmetic arithmetic) {
+  Backend& backend = rows.weights.backend();
+  Vec values(backend, columns.count);
+  backend.for_each(values.size(), kernels::StorePotential{potential, 1 / epsilon, values.data()});
+  for (kernels::AxisPass pass : axis_passes(rows, columns)) {
+    Vec next(backend, pass.lines() * pass.to_count);
+    pass.epsilon = epsilon;
+    pass.arithmetic = arithmetic;
+    pass.in = values.data();
+    pass.out = next.data();
+    backend.run_axis_pass(pass);
+    values = std::move(next);
+  }
+  return combine({{-epsilon, values}});
+}
+
+class SeparableOperator final : public SoftminOperator {
+ public:
+  using SoftminOperator::SoftminOperator;
+
+  [[nodiscard]] double seconds(const Pairs& pairs) const override {
+    if (!are_grids(pairs.rows, pairs.columns)) return kInfinity;
+    // The dense pass's three launches stand against these, which fill a GPU no worse.
+    return seconds_for(static_cast<double>(separable_pairs(pairs.rows, pairs.columns)), 1, 0);
+  }
+
+  /// Each axis rounds as a whole pass does.
+  [[nodiscard]] ErrorBound error_bound(const Pairs& /*pairs*/) const override {
+    const ErrorBound axis =
+        rounding_bound(problem_.cost, settings_,
+                       uses_product(problem_.cost, settings_, squared_radius_of(problem_)));
+    ErrorBound bound;
+    for (int k = 0; k < problem_.cost.dimension; ++k) bound = bound.followed_by(axis);
+    return bound;
+  }
+
+ private:
+  [[nodiscard]] Vec evaluate(const Pairs& pairs, const Potential& potential) const override {
+    monitor_.poll();
+    monitor_.count_pairs(separable_pairs(pairs.rows, pairs.columns));
+    return softmin_by_axes(pairs.rows, pairs.columns, potential, settings_.epsilon,
+                           settings_.arithmetic);
+  }
+};
+
+}  // namespace
+
+Vec separable_means(const Cloud& rows, const Cloud& columns, const Vec& potential, double epsilon,
+                    const Vec& values, int width) {
+  const auto softmin = [&](const Vec& of) {
+    return softmin_by_axes(rows, columns, of, epsilon, Arithmetic::f64);
+  };
+  const Vec plain = softmin(potential);
+  Vec means(potential.backend(), rows.count * width);
+  for (int k = 0; k < width; ++k) {
+    const Vec column = column_of(values, width, k);
+    const double lowest = -largest(combine({{-1, column}}));
+    const Vec log_excess = logarithm(combine({{1, column}}, -lowest));
+    const Vec tilted = softmin(combine({{1, potential}, {epsilon, log_excess}}));
+    const Vec excess = exponential(combine({{-1 / epsilon, tilted}, {1 / epsilon, plain}}));
+    const Vec mean = combine({{1, excess}}, lowest);
+    means.backend().for_each(mean.size(),
+                             kernels::CopyStrided{mean.data(), 1, means.data() + k, width});
+  }
+  return means;
+}
+
+OperatorPtr separable_operator(const OperatorContext& context) {
+  return std::make_unique<SeparableOperator>(context);
+}
+
+}  // namespace sower

@@ -1,0 +1,71 @@
+#include "host/solvers/stream/piece_steps.hpp"
+
+#include "host/solvers/sinkhorn/sinkhorn.hpp"
+
+#include <algorithm>
+
+namespace sower {
+
+PieceSteps::PieceSteps(const Problem& problem, const SolverSettings& settings,
+                       Arithmetic arithmetic, Monitor& monitor)
+    : problem_(problem),
+      precision_(settings.precision),
+      monitor_(monitor),
+      passes_(problem,
+              {problem.epsilon, arithmetic,
+               problem.marginal->slack_for(problem, settings.tolerance), false},
+              monitor) {}
+
+Vec PieceSteps::first_iterate(const Vec& start) const {
+  if (!start.empty()) return start.clone();
+  // One piece's answer is no nearer than this to the whole source's.
+  constexpr double kTolerance = 1e-3;
+  constexpr Index kMostSweeps = 100;
+  SinkhornIteration sweeps(problem_, {.tolerance = kTolerance, .precision = precision_}, {},
+                           monitor_, {.counts_iterations = false});
+  Driver(sweeps, kTolerance, monitor_, {.steps = kMostSweeps}).finish();
+  return sweeps.best().exists() ? sweeps.take_best().point.psi : sweeps.iterate();
+}
+
+void PieceSteps::count_points(const Cloud& piece) const {
+  monitor_.count_samples(piece.count);
+  monitor_.count_pairs(piece.count);
+}
+
+PieceSteps::PiecePlan PieceSteps::plan_of(const Cloud& piece, const Vec& psi,
+                                          const Vec& log_nu) const {
+  const double epsilon = problem_.epsilon;
+  RoundTrip done = passes_.round_trip(piece, {log_nu, psi, epsilon});
+  Vec log_marginal = combine({{1, log_nu}, {1 / epsilon, psi}, {-1 / epsilon, done.psi}});
+  return {std::move(done.a), std::move(done.psi), std::move(log_marginal)};
+}
+
+/// The step is at most half of what would overshoot, and falls like sgd's: as one over the mass
+/// seen, or as its root where the prior is stiff.
+Vec PieceSteps::step(const Cloud& piece, const Vec& start, double share) const {
+  const double epsilon = problem_.epsilon;
+  const double stiffness = problem_.eta / epsilon;
+  const double g = std::min(
+      {std::min(1.0, stiffness) / 2, 2 * std::max(1.0, stiffness) * share, std::sqrt(share)});
+  const Target target(problem_, start);
+  const Vec psi = combine({{1, start}}, -target.mean());
+  const Vec exact = plan_of(piece, psi, target.log_weights).psi;
+  return combine({{-epsilon, log_add(combine({{-1 / epsilon, psi}}, std::log1p(-g)),
+                                     combine({{-1 / epsilon, exact}}, std::log(g)))}});
+}
+
+Fit PieceSteps::unmeasured_fit(Vec psi) const {
+  monitor_.stop_polling();
+  const Cloud& piece = problem_.source;
+  const Target target(problem_, psi);
+  Vec a = passes_.onto_source(piece, problem_.support, {target.log_weights, psi, problem_.epsilon})
+              .values;
+  const double objective = weighted_sum(piece.weights, a) + target.value();
+  return {.point = {std::move(a), std::move(psi)},
+          .objective = objective,
+          .error = kInfinity,
+          .gradient_norm = kInfinity,
+          .measured = false};
+}
+
+}  // namespace sower

@@ -88,7 +88,7 @@ TEST(Tables, EveryFormGivesTheSameNumbers) {
            "code,x,y\nNA,0.5,-2\nZ\xFCrich,1250.25,4\n"s,
            "New York,0.5,-2\nRome,1250.25,4\n"s,
            "\xFF\xFE" + utf16("x\ty\r\n0.5\t-2\r\n1250.25\t4\r\n", true),
-           utf16("0.5,-2\n1250.25,4\n", false),
+           "\xFE\xFF" + utf16("0.5,-2\n1250.25,4\n", false),
        }) {
     EXPECT_EQ(numbers_of(content), (Rows{{0.5, -2}, {1250.25, 4}})) << content;
   }
@@ -109,6 +109,24 @@ TEST(Tables, NamesAreDecodedAndUnquoted) {
               ElementsAre("Länge", "a \"b\""));
   EXPECT_THAT(io::Table("# x y\n1 2\n", "t").names(), ElementsAre("x", "y"));
   EXPECT_THAT(io::Table("1 2\n", "t").names(), ElementsAre());
+}
+
+TEST(Tables, OtherEncodingsAreRefusedWithTheCause) {
+  for (const bool little_endian : {true, false}) {
+    for (const char* content : {"1,2\n3,4\n", "L\xE4nge\n1\n"}) {
+      EXPECT_THAT(reading(utf16(content, little_endian)),
+                  is_refused_with("line 1", "UTF-16 without its byte-order mark"));
+    }
+  }
+  EXPECT_THAT(reading("\xFF\xFE\0\0"s + utf16(utf16("1,2\n", true), true)),
+              is_refused_with("UTF-32"));
+  EXPECT_THAT(reading("\xFF\xFE" + utf16("1,2\n3,4", true) + "5"),
+              is_refused_with("line 2 is not in UTF-16"));
+  EXPECT_THAT(reading("\xEF\xBB\xBFx,name\n1,Z\xFCrich\n"),
+              is_refused_with("line 2 is not in UTF-8", "byte-order mark"));
+  EXPECT_THAT(reading("x,name\n1,a\n2,\x81\n"), is_refused_with("line 3 is not in Windows-1252"));
+  for (const char* content : {"x,label\r\n1,a\r\n2,a\x1A", "x,label\r\n1,a\r\n\x1A"})
+    EXPECT_THAT(reading(content), is_refused_with("line 3", "end-of-file mark"));
 }
 
 TEST(Tables, EvidenceLateInTheFileSettlesTheDecimalMark) {

@@ -6,7 +6,7 @@
 `sower.torch` has differentiable losses, and needs torch.
 """
 
-from sower import _core
+import sower._core as _core
 from sower._compare import ComparedRun, Comparison, CurvePoint, compare
 from sower._options import Options, Progress
 from sower._plan import Entries, Plan

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from sower import _core
+import sower._core as _core
 
 ArrayLike: TypeAlias = Any
 """A NumPy, torch, JAX or CuPy array, a pandas frame or series, or nested lists."""

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from sower import _core
+import sower._core as _core
 from sower._arrays import Kind, as_floats, gpu_of, library_of, on_host, view
 from sower._options import Bar, for_core
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from sower import _core
+import sower._core as _core
 from sower._arrays import ArrayLike, Kind, as_floats, as_rows, view
 
 

@@ -1,11 +1,11 @@
 """Pictures of results, through matplotlib."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from sower._arrays import on_host
-from sower._results import Mixture, Result
 
 
 def _masses(points: Any, weights: Any) -> Any:
@@ -46,19 +46,26 @@ def draw_curves(races: list[list[Any]], tolerance: float) -> Any:
     return figure
 
 
-def draw(result: Result, axes: Any) -> Any:
-    """Beyond two dimensions it shows the first two."""
+def _titled(axes: Any, title: str) -> Any:
     axes = _pyplot().subplots()[1] if axes is None else axes
-    weights, support = result._weights, result._support
-    axes.set_title(f"{result.method}: {result.status}")
-    if isinstance(result, Mixture) or support is None:
-        places = map(str, result.classes) if isinstance(result, Mixture) else range(len(weights))
-        axes.bar(list(places), weights)
-        axes.set_ylabel("weight")
-        return axes
+    axes.set_title(title)
+    return axes
 
-    sources = [pair for pair in result._call.fields["sources"] if pair[0] is not None]
-    layers = [(on_host(points), _masses(points, given)) for points, given in sources]
+
+def draw_bars(axes: Any, title: str, places: Sequence[Any], weights: Any) -> Any:
+    axes = _titled(axes, title)
+    axes.bar(list(places), weights)
+    axes.set_ylabel("weight")
+    return axes
+
+
+def draw_measures(
+    axes: Any, title: str, sources: Sequence[tuple[Any, Any]], support: Any, weights: Any
+) -> Any:
+    """Beyond two dimensions it shows the first two."""
+    axes = _titled(axes, title)
+    held = [pair for pair in sources if pair[0] is not None]
+    layers = [(on_host(points), _masses(points, given)) for points, given in held]
     names = ["source"] if len(layers) == 1 else [f"source {k}" for k in range(len(layers))]
     layers.append((support, weights))
     if support.shape[1] == 1:

@@ -9,6 +9,7 @@ import numpy as np
 from sower._arrays import Kind, on_host
 from sower._call import Call
 from sower._plan import Plan
+from sower._plot import draw_bars, draw_measures
 
 PICKLE_FORMAT = 1
 
@@ -168,9 +169,14 @@ class Result:
 
     def plot(self, axes: Any = None) -> Any:
         """Draws the source and the result with matplotlib, and returns the axes."""
-        from sower._plot import draw
+        if self._support is None:
+            return draw_bars(axes, self._title, range(len(self._weights)), self._weights)
+        sources = self._call.fields["sources"]
+        return draw_measures(axes, self._title, sources, self._support, self._weights)
 
-        return draw(self, axes)
+    @property
+    def _title(self) -> str:
+        return f"{self.method}: {self.status}"
 
     def __getstate__(self) -> dict[str, Any]:
         fields = self._call.stored_fields()
@@ -228,6 +234,10 @@ class Mixture(Result):
     def memberships(self) -> Any:
         """For each source point, the share of its mass that each class takes."""
         return self._kind.dress(self._solution.memberships())
+
+    def plot(self, axes: Any = None) -> Any:
+        """Draws the proportions with matplotlib, and returns the axes."""
+        return draw_bars(axes, self._title, [str(label) for label in self.classes], self._weights)
 
 
 @dataclass(frozen=True)

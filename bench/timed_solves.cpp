@@ -9,7 +9,7 @@ namespace sower::bench {
 using problems::KnownProblem;
 
 Timed timed_solve(const Run& run, const KnownProblem& known, Options options) {
-  const std::shared_ptr<Backend> backend = run.backend();
+  const std::shared_ptr<kernels::Backend> backend = run.backend();
   options.device = run.device;
   const Solution fit = solve(request_of(known.problem), options, backend);
   return {fit.summary().seconds, known.error_of(fit), fit.summary(), backend->peak_bytes()};

@@ -35,8 +35,8 @@ add_library(sower_backend_suites OBJECT
 target_link_libraries(sower_backend_suites PUBLIC sower_test_support)
 
 add_executable(sower_tests
-  family/honesty_test.cpp solves/advice_test.cpp solves/compare_test.cpp solves/honesty_test.cpp
-  support/backends.cpp support/counting_backend.cpp support/functors.cu)
+  family/honesty_test.cpp solves/advice_test.cpp solves/compare_test.cpp solves/fields_test.cpp
+  solves/honesty_test.cpp support/backends.cpp support/functors.cu)
 target_link_libraries(sower_tests PRIVATE
   sower_backend_suites sower_test_support sower_problems sower_whole)
 join_sources_by_folder(sower_test_support sower_backend_suites sower_tests)
@@ -72,6 +72,7 @@ if(SOWER_BUILD_CLI)
     cli/command.cpp
     cli/compare_test.cpp
     cli/family_test.cpp
+    cli/messages_test.cpp
     cli/reading_test.cpp
     cli/solving_test.cpp
     cli/trouble_test.cpp

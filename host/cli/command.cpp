@@ -36,8 +36,9 @@ void step(const Arguments& arguments, const Inputs& inputs, const std::function<
     try {
       work();
     } catch (const InvalidInput& error) {
-      if (is_second_hand(error.what())) throw;
-      refuse(in_users_terms(error.what(), inputs));
+      const Message message = message_of(error);
+      if (message.rank) throw;
+      refuse(in_users_terms(message, inputs));
     }
   });
 }

@@ -1,6 +1,7 @@
 #include "host/cli/comparing.hpp"
 
 #include "host/cli/curves_plot.hpp"
+#include "host/cli/messages.hpp"
 #include "host/cli/outputs.hpp"
 #include "host/cli/reports.hpp"
 #include "host/core/staged_file.hpp"
@@ -21,7 +22,7 @@ void check_comparison_outputs(const Arguments& arguments, const Inputs& inputs) 
 bool run_comparison(const Arguments& arguments, const Inputs& inputs, Console& console,
                     const std::atomic<bool>& interrupted) {
   CompareOptions options{arguments.methods, arguments.options};
-  options.options.on_warning = [&console](const std::string& warning) { console.warn(warning); };
+  options.options.on_warning = warning_printer(inputs, console);
   options.options.on_progress = [&, last_seconds = 0.0](const Progress& progress) mutable {
     // Each solve's clock starts again.
     if (progress.seconds < std::exchange(last_seconds, progress.seconds)) console.end_progress();

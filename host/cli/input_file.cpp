@@ -8,6 +8,10 @@
 
 namespace sower::cli {
 
+std::string array_place(const std::string& name, std::size_t row) {
+  return text(name, " row ", row + 1, " (index ", row, ")");
+}
+
 InputFile::InputFile(const std::string& path, const io::TableHints& hints, ImageAs image_as)
     : InputFile(io::file_name(path), io::read_file(path), hints, image_as) {}
 
@@ -94,7 +98,7 @@ std::string InputFile::column_labels(const std::vector<std::size_t>& columns) co
 std::string InputFile::place(std::size_t row) const {
   if (table_) return table_->place(row);
   if (image_) return text(name_, " pixel (", row % image_->width, ", ", row / image_->width, ")");
-  return text(name_, " row ", row + 1, " (index ", row, ")");
+  return array_place(name_, row);
 }
 
 std::string InputFile::place(std::size_t row, std::size_t column) const {

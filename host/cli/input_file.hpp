@@ -6,6 +6,9 @@
 
 namespace sower::cli {
 
+/// "a.npy row 8 (index 7)"
+std::string array_place(const std::string& name, std::size_t row);
+
 /// A table, an array or a picture, seen alike as rows and columns. They count from 0.
 class InputFile {
  public:

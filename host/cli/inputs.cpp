@@ -1,6 +1,5 @@
 #include "host/cli/inputs.hpp"
 
-#include "host/cli/chunks.hpp"
 #include "host/core/text.hpp"
 
 #include <algorithm>
@@ -150,8 +149,8 @@ class Loader {
     if (!given.columns.empty())
       refuse("--stream takes every column of the source; use --support-columns for the support");
     files_.note(given.points);
-    inputs_.chunks = chunks_of(given.points, *arguments_.stream);
-    console_.note(text("source: ", given.points, ", in ", inputs_.chunks->count, " chunks"));
+    inputs_.stream = stream_of(given.points, *arguments_.stream);
+    console_.note(text("source: ", given.points, ", in ", inputs_.stream->chunks.count, " chunks"));
   }
 
   /// The barycenter of pictures is a picture.
@@ -197,10 +196,10 @@ class Loader {
     const PlanArguments& plan = arguments_.plan;
     if (const std::string& path = plan.times.empty() ? plan.transposed_times : plan.times;
         !path.empty()) {
-      Columns columns;
+      inputs_.factor_file = files_.open(path);
       inputs_.factor =
-          whole_matrix(*files_.open(path), plan.times.empty() ? "--transposed-times" : "--times",
-                       "fill it in", columns);
+          whole_matrix(*inputs_.factor_file, plan.times.empty() ? "--transposed-times" : "--times",
+                       "fill it in", inputs_.factor_columns);
     }
     if (plan.map_points.empty()) return;
     if (!arguments_.cost_matrix.empty()) refuse("--map-points cannot be used with --cost-matrix");

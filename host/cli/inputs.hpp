@@ -1,5 +1,6 @@
 #pragma once
 
+#include "host/cli/chunks.hpp"
 #include "host/cli/side_data.hpp"
 
 #include <span>
@@ -44,10 +45,12 @@ struct Inputs {
   FileHandle components_file;
   Columns components_columns;
   std::vector<std::string> classes;
-  std::optional<Chunks> chunks;
+  std::optional<Stream> stream;
   /// For --map-points, and for --times or --transposed-times.
   LoadedMeasure new_points;
   Matrix factor;
+  FileHandle factor_file;
+  Columns factor_columns;
 
   [[nodiscard]] std::span<const LoadedMeasure> own_sources() const {
     return std::span(sources).last(own_inputs.size());

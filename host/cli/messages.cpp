@@ -2,124 +2,141 @@
 
 #include "host/core/text.hpp"
 
-#include <algorithm>
-#include <array>
-#include <charconv>
+#include <map>
 
 namespace sower::cli {
 namespace {
 
-/// Takes `pattern`, in which each # stands for an index, off the front of `rest`.
-bool take(std::string_view& rest, std::string_view pattern, std::array<std::size_t, 2>& indices) {
-  std::string_view left = rest;
-  std::size_t found = 0;
-  for (const char wanted : pattern) {
-    const char* end = left.data() + (left.starts_with(wanted) ? 1 : 0);
-    if (wanted == '#')
-      end = std::from_chars(left.data(), left.data() + left.size(), indices.at(found++)).ptr;
-    if (end == left.data()) return false;
-    left.remove_prefix(end - left.data());
-  }
-  rest = left;
-  return true;
+/// Empty where the library's own words will do.
+using Spelling = std::optional<std::string>;
+
+Spelling option_for(const std::string& field) {
+  static const std::map<std::string_view, const char*> options{
+      {"checkpoint.every_seconds", "--checkpoint-every"},
+      {"class_prior", "--class-prior"},
+      {"components", "--components"},
+      {"debiased", "--debiased"},
+      {"dimensions", "--dimension"},
+      {"epsilon", "--epsilon"},
+      {"eta", "--eta"},
+      {"free_support", "--free-support"},
+      {"method", "--method"},
+      {"points", "--points"},
+      {"sgd.batch_size", "--batch-size"},
+      {"sgd.block", "--block"},
+      {"sgd.report_every", "--report-every"},
+      {"sgd.step", "--step"},
+      {"sgd.step_scale", "--step-scale"},
+      {"sigma", "--sigma"},
+      {"stop.max_iterations", "--max-iterations"},
+      {"stop.max_samples", "--max-samples"},
+      {"stop.max_seconds", "--max-seconds"},
+      {"stop.tolerance", "--tolerance"},
+      {"theta", "--theta"},
+      {"threads", "--threads"}};
+  const auto found = options.find(field);
+  return found != options.end() ? Spelling(found->second) : std::nullopt;
 }
 
-bool take(std::string_view& rest, std::string_view words) {
-  std::array<std::size_t, 2> unused{};
-  return take(rest, words, unused);
+Spelling spell_points(const Field& field, const LoadedMeasure& loaded) {
+  if (!loaded.file) return std::nullopt;
+  if (!field.row) return loaded.file->name();
+  const std::size_t row = loaded.row_of(*field.row);
+  return field.column ? loaded.file->place(row, loaded.columns.at(*field.column))
+                      : loaded.file->place(row);
 }
 
-std::optional<std::string> take_measure(std::string_view& rest, const std::string& field,
-                                        const LoadedMeasure& loaded, const std::string& option) {
-  std::array<std::size_t, 2> at{};
-  if (!loaded.file && rest.starts_with(field + ".points")) return std::nullopt;
-  if (take(rest, field + ".points(#, #)", at))
-    return loaded.file->place(loaded.row_of(at[0]), loaded.columns[at[1]]);
-  if (take(rest, field + ".points row #", at)) return loaded.file->place(loaded.row_of(at[0]));
-  if (take(rest, field + ".points", at)) return loaded.file->name();
-  if (take(rest, field + ".weights[#]", at))
-    return option + ": " + loaded.weight_place(loaded.row_of(at[0]));
-  if (!take(rest, field + ".weights", at)) return std::nullopt;
-  return loaded.weights_file ? option + " (" + loaded.weights_file->name() + ")"
-                             : "the pixels of " + loaded.file->name();
+Spelling spell_weights(const Field& field, const LoadedMeasure& loaded, const char* option) {
+  if (field.row) return text(option, ": ", loaded.weight_place(loaded.row_of(*field.row)));
+  if (loaded.weights_file) return text(option, " (", loaded.weights_file->name(), ")");
+  if (loaded.file && !loaded.file->pixel_weights().empty())
+    return "the pixels of " + loaded.file->name();
+  return option;
 }
 
-std::optional<std::string> take_input(std::string_view& rest, const Inputs& inputs) {
-  if (inputs.sources.empty()) return std::nullopt;
-  const LoadedMeasure& first = inputs.sources[0];
-  if (auto place = take_measure(rest, "source", first, "--source-weights")) return place;
-  for (std::size_t k = 0; rest.starts_with("sources[") && k < inputs.own_sources().size(); ++k) {
-    if (auto place = take_measure(rest, text("sources[", k, "]"), inputs.own_sources()[k],
-                                  "--source-weights"))
-      return place;
-  }
-  if (auto place = take_measure(rest, "new", inputs.new_points, "--map-points")) return place;
-  if (take(rest, "support.weights cannot")) return "--prior cannot";
-  for (const char* field : {"prior", "target", "support"}) {
-    if (auto place = take_measure(rest, field, inputs.support, "--prior")) return place;
-  }
-  std::array<std::size_t, 2> at{};
-  if (const InputFile* costs = inputs.cost_file.get()) {
-    if (take(rest, "cost.values(#, #)", at))
-      return costs->place(first.row_of(at[0]), inputs.cost_columns[at[1]]);
-    if (take(rest, "cost row #", at)) return costs->place(first.row_of(at[0]));
-    if (take(rest, "cost column #", at))
-      return costs->name() + " column " + costs->column_label(inputs.cost_columns[at[0]]);
-  }
-  if (take(rest, "sigma(#, #)", at)) {
-    const SideData& sigmas = first.beside;
-    return sigmas.file
-               ? "--sigma: " + sigmas.file->place(first.row_of(at[0]), sigmas.columns[at[1]])
-               : text("--sigma value ", at[1] + 1);
-  }
-  if (take(rest, "theta[#]", at))
-    return text("--theta value ", inputs.own_inputs.begin + at[0] + 1);
-  if (take(rest, "class_prior[#]", at)) return text("--class-prior value ", at[0] + 1);
-  if (take(rest, "class_prior")) return "--class-prior";
-  if (take(rest, "free_support")) return "--free-support";
-  if (take(rest, "debiased sets")) return "--debiased sets";
-  if (take(rest, "class '#'", at)) return "class '" + inputs.classes.at(at[0]) + "'";
-  if (take(rest, "components(#, #)", at))
-    return inputs.components_file->place(at[0], inputs.components_columns[at[1]]);
+/// The library counts rows from the start of a chunk, and calls the first chunk the source.
+std::string spell_stream(const Field& field, const Stream& stream) {
+  if (!field.row) return stream.path;
+  const std::string row =
+      array_place(stream.path, field.item.value_or(0) * stream.chunk_rows + *field.row);
+  return field.column ? text(row, ", column ", *field.column + 1) : row;
+}
+
+Spelling spell_measure(const Field& field, const Inputs& inputs) {
+  const std::string& name = field.name;
+  if (inputs.stream && (name == "source.points" || name == "chunks.points"))
+    return spell_stream(field, *inputs.stream);
+  const auto source = [&]() -> const LoadedMeasure& {
+    return field.item ? inputs.own_sources()[*field.item] : inputs.sources[0];
+  };
+  if (name == "source.points" || name == "sources.points") return spell_points(field, source());
+  if (name == "source.weights" || name == "sources.weights")
+    return spell_weights(field, source(), "--source-weights");
+  if (name == "prior.points" || name == "target.points" || name == "support.points")
+    return spell_points(field, inputs.support);
+  if (name == "prior.weights" || name == "target.weights" || name == "support.weights")
+    return spell_weights(field, inputs.support, "--prior");
+  if (name == "new.points") return spell_points(field, inputs.new_points);
   return std::nullopt;
 }
 
-std::optional<std::string> take_field(std::string_view& rest, const Inputs& inputs) {
-  if (auto place = take_input(rest, inputs)) return place;
-  for (const std::string_view group : {"stop.", "sgd."}) {
-    if (!rest.starts_with(group) || rest.starts_with("sgd. ")) continue;
-    const std::size_t end = std::min(rest.find(' '), rest.size());
-    std::string option = "--" + std::string(rest.substr(group.size(), end - group.size()));
-    std::ranges::replace(option, '_', '-');
-    rest.remove_prefix(end);
-    return option;
+Spelling spell_cost(const Field& field, const Inputs& inputs) {
+  const InputFile* file = inputs.cost_file.get();
+  if (file == nullptr) return std::nullopt;
+  if (!field.row)
+    return text(file->name(), " column ",
+                file->column_label(inputs.cost_columns.at(*field.column)));
+  const std::size_t row = inputs.sources[0].row_of(*field.row);
+  return field.column ? file->place(row, inputs.cost_columns.at(*field.column)) : file->place(row);
+}
+
+std::string spell_sigma(const Field& field, const LoadedMeasure& source) {
+  const SideData& sigmas = source.beside;
+  if (!sigmas.file) return text("--sigma value ", *field.column + 1);
+  return "--sigma: " +
+         sigmas.file->place(source.row_of(*field.row), sigmas.columns.at(*field.column));
+}
+
+/// A row, a column or an entry of an input that is not a measure.
+Spelling spell_entry(const Field& field, const Inputs& inputs) {
+  const std::string& name = field.name;
+  if (name == "cost" || name == "cost.values") return spell_cost(field, inputs);
+  if (name == "sigma") return spell_sigma(field, inputs.sources[0]);
+  if (name == "theta") return text("--theta value ", inputs.own_inputs.begin + *field.row + 1);
+  if (name == "class_prior") return text("--class-prior value ", *field.row + 1);
+  if (name == "values")
+    return inputs.factor_file->place(*field.row, inputs.factor_columns.at(*field.column));
+  if (name != "components" || !field.column) return std::nullopt;
+  if (!field.row) return "class '" + inputs.classes.at(*field.column) + "'";
+  return inputs.components_file->place(*field.row, inputs.components_columns.at(*field.column));
+}
+
+Spelling spell(const Field& field, const Inputs& inputs) {
+  // A comparison on generated problems reads no files.
+  const bool has_files = !inputs.sources.empty();
+  if (has_files) {
+    if (Spelling place = spell_measure(field, inputs)) return place;
   }
-  if (take(rest, "checkpoint.every_seconds")) return "--checkpoint-every";
-  return std::nullopt;
+  if (!field.row && !field.column) return option_for(field.name);
+  return has_files ? spell_entry(field, inputs) : std::nullopt;
 }
 
 }  // namespace
 
-std::string in_users_terms(std::string_view message, const Inputs& inputs) {
-  std::string result;
-  for (const std::string_view option :
-       {"epsilon is", "eta is", "threads is", "sigma is", "theta has", "theta sums",
-        "components is", "points has", "dimension has"}) {
-    if (message.starts_with(option)) result.append(2, '-');
+std::string in_users_terms(const Message& message, const Inputs& inputs) {
+  // Only the rank that found a fault knows which rows of the files its indices stand for.
+  if (message.rank) return message.str();
+  std::string whole;
+  for (const MessagePart& part : message.parts) {
+    const Spelling spelling = part.field ? spell(*part.field, inputs) : std::nullopt;
+    whole += spelling.value_or(part.text);
+    if (spelling && !part.value.empty()) whole += " " + part.value;
   }
-  // A path may hold anything, and is already in the user's terms.
-  if (message.starts_with("the checkpoint ") || message.starts_with("cannot write "))
-    return std::string(message);
-  while (!message.empty()) {
-    const bool starts_word = result.empty() || result.back() == ' ';
-    if (const auto replacement = starts_word ? take_field(message, inputs) : std::nullopt) {
-      result += *replacement;
-    } else {
-      result += message.front();
-      message.remove_prefix(1);
-    }
-  }
-  return result;
+  return whole;
+}
+
+WarningListener warning_printer(const Inputs& inputs, Console& console) {
+  return {[&](const Message& warning) { console.warn(in_users_terms(warning, inputs)); }};
 }
 
 }  // namespace sower::cli

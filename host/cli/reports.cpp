@@ -13,7 +13,7 @@ namespace {
 nlohmann::ordered_json json_of(const Result& result, const Inputs& inputs) {
   const Summary summary = result.summary();
   // An infinite eta, which JSON cannot hold, is written as null. So are a stream's parts.
-  const ObjectiveParts parts = inputs.chunks ? ObjectiveParts{HUGE_VAL, HUGE_VAL, HUGE_VAL}
+  const ObjectiveParts parts = inputs.stream ? ObjectiveParts{HUGE_VAL, HUGE_VAL, HUGE_VAL}
                                              : result.solution.objective_parts();
   nlohmann::ordered_json report{{"status", name(summary.status)},
                                 {"objective", summary.objective},

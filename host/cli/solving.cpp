@@ -1,5 +1,6 @@
 #include "host/cli/solving.hpp"
 
+#include "host/cli/messages.hpp"
 #include "host/cli/reports.hpp"
 #include "host/core/text.hpp"
 
@@ -13,8 +14,9 @@ Result solve(const Arguments& arguments, const Inputs& inputs, std::optional<dou
   const Measure& source = inputs.sources[0].measure;
   const Measure& support = inputs.support.measure;
   const std::optional<double>& epsilon = arguments.epsilon;
-  if (inputs.chunks)
-    return {estimate_stream({*inputs.chunks, support, arguments.metric, epsilon, eta}, options)};
+  if (inputs.stream)
+    return {
+        estimate_stream({inputs.stream->chunks, support, arguments.metric, epsilon, eta}, options)};
   switch (arguments.command) {
     case Command::estimate: break;
     case Command::transport: {
@@ -65,7 +67,7 @@ Results solve_path(const Arguments& arguments, const Inputs& inputs, Console& co
   Results results;
   std::vector<Progress> reports;
   Options options = arguments.options;
-  options.on_warning = [&console](const std::string& warning) { console.warn(warning); };
+  options.on_warning = warning_printer(inputs, console);
   options.on_progress = [&](const Progress& progress) {
     if (!progress.heartbeat) reports.push_back(progress);
     console.show(progress);

@@ -1,10 +1,40 @@
 #include "host/cli/team.hpp"
 
+#include "host/core/message.hpp"
+
 #include <sower/detail/communicator.hpp>
 
 #include <algorithm>
 
 namespace sower::cli {
+namespace {
+
+/// Where each part of an outcome is. Ranks exchange only doubles.
+constexpr std::size_t kFinding = 0;
+constexpr std::size_t kIsBadInput = 1;
+constexpr std::size_t kText = 2;
+
+/// The lowest finding is reported, since a rank that found a fault can say which line it is on.
+constexpr double kFoundHere = 0;
+constexpr double kFoundElsewhere = 1;
+constexpr double kNoFault = 2;
+
+std::vector<double> outcome_of(const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const std::bad_alloc&) {
+    return outcome_of([] { throw Error("out of memory"); });
+  } catch (const std::exception& error) {
+    std::vector<double> outcome(kText);
+    outcome[kFinding] = message_of(error).rank ? kFoundElsewhere : kFoundHere;
+    outcome[kIsBadInput] = dynamic_cast<const InvalidInput*>(&error) != nullptr ? 1 : 0;
+    std::ranges::copy(std::string_view(error.what()), std::back_inserter(outcome));
+    return outcome;
+  }
+  return {kNoFault};
+}
+
+}  // namespace
 
 bool Team::several() const { return communicator_ && communicator_->size() > 1; }
 
@@ -23,24 +53,13 @@ void Team::together(const std::function<void()>& work) const {
     work();
     return;
   }
-  // Nothing; or the message, then whether it is second-hand, then whether it is of bad input.
-  std::vector<double> outcome;
-  try {
-    work();
-  } catch (const std::exception& error) {
-    const std::string_view message =
-        dynamic_cast<const std::bad_alloc*>(&error) != nullptr ? "out of memory" : error.what();
-    outcome.assign(message.begin(), message.end());
-    outcome.push_back(is_second_hand(message) ? 1 : 0);
-    outcome.push_back(dynamic_cast<const InvalidInput*>(&error) != nullptr ? 1 : 0);
-  }
-  const auto all = communicator_->gather(outcome);
-  const auto& first = *std::ranges::min_element(
-      all, {}, [](const auto& theirs) { return theirs.empty() ? 2 : theirs[theirs.size() - 2]; });
-  if (first.empty()) return;
+  const auto all = communicator_->gather(outcome_of(work));
+  const std::vector<double>& first =
+      *std::ranges::min_element(all, {}, [](const auto& outcome) { return outcome[kFinding]; });
+  if (first[kFinding] == kNoFault) return;
   std::string message;
-  for (std::size_t k = 0; k + 2 < first.size(); ++k) message += static_cast<char>(first[k]);
-  if (first.back() > 0) throw InvalidInput(message);
+  for (std::size_t k = kText; k < first.size(); ++k) message += static_cast<char>(first[k]);
+  if (first[kIsBadInput] > 0) throw InvalidInput(message);
   throw Error(message);
 }
 

@@ -35,7 +35,4 @@ class Team {
   Communicator communicator_;
 };
 
-/// Whether a message is the library's word of a fault that another rank found.
-inline bool is_second_hand(std::string_view message) { return message.starts_with("rank "); }
-
 }  // namespace sower::cli

@@ -116,7 +116,7 @@ TEST_F(Command, DefaultsArePrintedAndExtremesWarnedOf) {
   EXPECT_THAT(succeed("sower estimate --source x.csv --support y.csv").out,
               HasSubstr("epsilon 0.02, eta 0.04"));
   EXPECT_THAT(succeed("sower estimate --source x.csv --support y.csv --eta 1e6 --quiet").err,
-              HasSubstr("try eta = 0.04"));
+              HasSubstr("try --eta 0.04"));
 }
 
 TEST_F(Command, APictureTakesAnothersColours) {

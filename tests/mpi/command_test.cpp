@@ -62,9 +62,12 @@ TEST_F(Mpirun, BadInputOnOneRankIsOneMessage) {
   Table points = rows_of(problem_.source.points);
   points[99][1] = HUGE_VAL;
   save("a.npy", points);
+  save("rank 0: stop.npy", points);
   files_.write("t.csv", "x\n0.5\n0.1\nNA\n");
   for (const auto& [line, message] :
        {std::pair("sower estimate " + arrays_, "a.npy row 100"),
+        {"sower estimate --source 'rank 0: stop.npy' --support b.npy",
+         "sower: rank 0: stop.npy row 100"},
         {"sower estimate --source t.csv --support y.csv", "t.csv line 4"},
         {kBaseCase + std::string("--method sgd"), "sgd runs on one device"},
         {kBaseCase + std::string("--out missing/nu.npy"), "missing/nu.npy"}}) {

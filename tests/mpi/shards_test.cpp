@@ -173,6 +173,9 @@ TEST_F(Shards, AFaultOnOneRankIsThrownOnAll) {
   EstimateProblem problem = whole;
   problem.source = is_last() ? Measure{{{NAN}}, {1.0}} : own(whole.source);
   EXPECT_THAT([&] { estimate(problem, shared()); }, is_refused_with("source.points(0, 0)"));
+  const std::optional<int> finder = is_last() ? std::nullopt : std::optional(ranks_->size() - 1);
+  EXPECT_THAT([&] { estimate(problem, shared()); },
+              is_blamed_on({.name = "source.points", .row = 0, .column = 0, .rank = finder}));
 
   problem.source = own(whole.source);
   int calls = 0;

@@ -31,4 +31,10 @@ auto is_refused_with(const Parts&... parts) {
   return testing::ThrowsMessage<InvalidInput>(testing::AllOf(testing::HasSubstr(parts)...));
 }
 
+inline auto is_blamed_on(const Field& field) {
+  return testing::Throws<InvalidInput>(testing::Property(
+      &InvalidInput::field, testing::Optional(testing::FieldsAre(field.name, field.item, field.row,
+                                                                 field.column, field.rank))));
+}
+
 }  // namespace sower::tests

@@ -5,6 +5,7 @@ find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS
   bindings/arrays.cpp
+  bindings/errors.cpp
   bindings/module.cpp
   bindings/options.cpp
   bindings/problems.cpp

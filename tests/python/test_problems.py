@@ -142,6 +142,23 @@ def test_bad_input_is_a_value_error(clouds, keywords, message):
         sower.estimate(*clouds, **keywords)
 
 
+@pytest.mark.parametrize(
+    ("keywords", "argument", "index"),
+    [
+        ({"epsilon": -1}, "epsilon", ()),
+        ({"tolerance": -1}, "tolerance", ()),
+        ({"source_weights": [1, -1]}, "source_weights", (1,)),
+        ({"prior": [0, 0]}, "prior", ()),
+        ({"support": [[0, 0], [0, np.inf]]}, "support", (1, 1)),
+    ],
+)
+def test_a_value_error_holds_the_argument_at_fault(keywords, argument, index):
+    with pytest.raises(ValueError) as caught:
+        sower.estimate(**({"source": np.eye(2), "support": np.eye(2)} | keywords))
+    assert type(caught.value) is ValueError
+    assert (caught.value.argument, caught.value.index) == (argument, index)
+
+
 def test_a_misspelt_option_is_a_type_error(clouds):
     with pytest.raises(TypeError, match="'tol'"):
         sower.estimate(*clouds, tol=1e-3)

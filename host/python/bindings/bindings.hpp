@@ -52,6 +52,8 @@ Options options_of(const nb::dict& given);
 /// Its report, with its table.
 nb::dict to_dict(const Comparison& comparison);
 
+/// Makes InvalidInput a ValueError, and OutOfMemory a MemoryError.
+void register_errors();
 void bind_arrays(nb::module_& module);
 void bind_results(nb::module_& module);
 void bind_problems(nb::module_& module);

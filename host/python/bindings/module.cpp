@@ -2,16 +2,7 @@
 
 // NOLINTNEXTLINE
 NB_MODULE(_core, module) {
-  namespace nb = nanobind;
-  nb::register_exception_translator([](const std::exception_ptr& thrown, void* /*payload*/) {
-    try {
-      std::rethrow_exception(thrown);
-    } catch (const sower::InvalidInput& error) {
-      PyErr_SetString(PyExc_ValueError, error.what());
-    } catch (const sower::OutOfMemory& error) {
-      PyErr_SetString(PyExc_MemoryError, error.what());
-    }
-  });
+  sower::python::register_errors();
   module.def("version", sower::version);
   module.def("cuda_device_count", sower::cuda_device_count);
   sower::python::bind_arrays(module);

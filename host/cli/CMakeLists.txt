@@ -14,39 +14,67 @@ extern const unsigned char* const kFontFile = reinterpret_cast<const unsigned ch
 }
 ]])
 
-add_library(sower_command OBJECT
-  ../core/staged_file.cpp
-  arguments.cpp
-  canvas.cpp
-  chunks.cpp
-  columns.cpp
+set(sources
   command.cpp
   comparing.cpp
-  console.cpp
-  curves_plot.cpp
-  formats.cpp
-  input_file.cpp
-  inputs.cpp
   messages.cpp
-  open_files.cpp
-  outputs.cpp
-  plan_outputs.cpp
-  plot.cpp
-  reports.cpp
-  side_data.cpp
   solving.cpp
-  svg.cpp
-  team.cpp
-  ${CMAKE_CURRENT_BINARY_DIR}/font/font.cpp)
+  common/console.cpp
+  common/lists.cpp
+  common/team.cpp
+  drawing/canvas.cpp
+  drawing/chart.cpp
+  drawing/curves_plot.cpp
+  drawing/panel.cpp
+  drawing/plot.cpp
+  drawing/svg.cpp
+  reading/chunks.cpp
+  reading/column_choice.cpp
+  reading/columns.cpp
+  reading/input_file.cpp
+  reading/inputs.cpp
+  reading/labels.cpp
+  reading/measures.cpp
+  reading/open_files.cpp
+  reading/references.cpp
+  reading/row_names.cpp
+  reading/side_data.cpp
+  reading/sigmas.cpp
+  reading/whole_matrix.cpp
+  writing/checks.cpp
+  writing/matrices.cpp
+  writing/paths.cpp
+  writing/plan_checks.cpp
+  writing/plan_outputs.cpp
+  writing/plan_shape.cpp
+  writing/reports.cpp
+  writing/result_files.cpp
+  writing/summary.cpp
+  writing/traces.cpp
+  writing/weights.cpp)
+add_library(sower_command OBJECT ${sources} ../core/staged_file.cpp ${CMAKE_CURRENT_BINARY_DIR}/font/font.cpp)
 target_include_directories(sower_command SYSTEM PRIVATE ${STB_INCLUDE_DIR})
-target_link_libraries(sower_command PUBLIC sower sower_io PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_link_libraries(sower_command PUBLIC sower sower_io PRIVATE nlohmann_json::nlohmann_json)
+
+# A target of its own, since CMake does not join sources that have their own options.
+add_library(sower_command_options OBJECT
+  options/combinations.cpp
+  options/declarations.cpp
+  options/parse.cpp
+  options/rank_limits.cpp
+  options/values.cpp)
+target_link_libraries(sower_command_options PRIVATE sower sower_io CLI11::CLI11)
+
 # Neither is hot, and their libraries' templates take long to optimise.
-set_source_files_properties(arguments.cpp reports.cpp PROPERTIES COMPILE_OPTIONS -O1)
-join_sources_by_folder(sower_command)
+target_compile_options(sower_command_options PRIVATE -O1)
+set_source_files_properties(writing/reports.cpp PROPERTIES COMPILE_OPTIONS -O1)
+join_sources_by_folder(sower_command sower_command_options)
+# These folders share most of their headers, so they are joined into one file. Private names must differ across them.
+set_source_files_properties(${sources} PROPERTIES UNITY_GROUP cli)
 
 function(add_program target name source)
   add_executable(${target} ${source})
-  target_link_libraries(${target} PRIVATE sower_command ${ARGN})
+  target_link_libraries(${target} PRIVATE sower_command sower_command_options ${ARGN})
   file(RELATIVE_PATH to_library ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
   set_target_properties(${target} PROPERTIES
     OUTPUT_NAME ${name}

@@ -2,19 +2,20 @@
 
 #include "host/cli/comparing.hpp"
 #include "host/cli/messages.hpp"
-#include "host/cli/outputs.hpp"
-#include "host/cli/plan_outputs.hpp"
-#include "host/cli/plot.hpp"
-#include "host/cli/reports.hpp"
+#include "host/cli/options/parse.hpp"
+#include "host/cli/options/rank_limits.hpp"
 #include "host/cli/solving.hpp"
+#include "host/cli/writing/checks.hpp"
+#include "host/cli/writing/plan_outputs.hpp"
+#include "host/cli/writing/plan_shape.hpp"
+#include "host/cli/writing/result_files.hpp"
 #include "host/core/staged_file.hpp"
 #include "host/core/text.hpp"
 
-#include <algorithm>
 #include <atomic>
+#include <cmath>
 #include <csignal>
 #include <iostream>
-#include <list>
 
 namespace sower::cli {
 namespace {
@@ -41,26 +42,6 @@ void step(const Arguments& arguments, const Inputs& inputs, const std::function<
       refuse(in_users_terms(message, inputs));
     }
   });
-}
-
-/// All are on the disk before any takes its place.
-void write_results(const Arguments& arguments, const Inputs& inputs, const Results& results) {
-  // Every rank takes part in the report's sums.
-  const std::string report = arguments.report.empty() ? "" : report_json(results, inputs);
-  if (!arguments.team().leads()) return;
-  std::list<StagedFile> files;
-  if (!arguments.out.empty())
-    files.emplace_back(arguments.out, encode_weights(arguments, inputs, results));
-  if (!arguments.out_support.empty()) {
-    files.emplace_back(arguments.out_support,
-                       encode_matrix(arguments.out_support, results.back().solution.support(),
-                                     inputs.coordinate_names()));
-  }
-  if (!arguments.report.empty()) files.emplace_back(arguments.report, report);
-  if (!arguments.trace.empty()) files.emplace_back(arguments.trace, trace_csv(results));
-  if (!arguments.plot.empty())
-    files.emplace_back(arguments.plot, plot_png(arguments, inputs, results));
-  for (StagedFile& file : files) file.commit();
 }
 
 /// Each is another pass over the pairs, which someone who interrupts will not wait for.

@@ -1,23 +1,12 @@
 #include "host/cli/comparing.hpp"
 
-#include "host/cli/curves_plot.hpp"
 #include "host/cli/messages.hpp"
-#include "host/cli/outputs.hpp"
-#include "host/cli/reports.hpp"
-#include "host/core/staged_file.hpp"
+#include "host/cli/writing/result_files.hpp"
 
 #include <iostream>
-#include <list>
+#include <utility>
 
 namespace sower::cli {
-
-void check_comparison_outputs(const Arguments& arguments, const Inputs& inputs) {
-  check_extension("--out", arguments.out, {".csv"});
-  check_extension("--plot", arguments.plot, {".png", ".svg"});
-  check_places(
-      inputs,
-      {{"--out", arguments.out}, {"--report", arguments.report}, {"--plot", arguments.plot}});
-}
 
 bool run_comparison(const Arguments& arguments, const Inputs& inputs, Console& console,
                     const std::atomic<bool>& interrupted) {
@@ -44,16 +33,7 @@ bool run_comparison(const Arguments& arguments, const Inputs& inputs, Console& c
     console.warn("interrupted before the first run, so nothing was written");
     return false;
   }
-
-  // All are on the disk before any takes its place.
-  std::list<StagedFile> files;
-  if (!arguments.report.empty()) files.emplace_back(arguments.report, comparison_json(comparison));
-  if (!arguments.out.empty()) files.emplace_back(arguments.out, curves_csv(comparison));
-  if (!arguments.plot.empty()) {
-    files.emplace_back(arguments.plot,
-                       plot_curves(comparison, extension_of(arguments.plot) == ".svg"));
-  }
-  for (StagedFile& file : files) file.commit();
+  write_comparison(arguments, comparison);
   if (comparison.cancelled) console.warn("interrupted; the runs so far were kept");
   return !comparison.cancelled;
 }

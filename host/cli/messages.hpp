@@ -1,6 +1,6 @@
 #pragma once
 
-#include "host/cli/inputs.hpp"
+#include "host/cli/reading/inputs.hpp"
 #include "host/core/message.hpp"
 
 namespace sower::cli {

@@ -1,7 +1,7 @@
 #include "host/cli/solving.hpp"
 
 #include "host/cli/messages.hpp"
-#include "host/cli/reports.hpp"
+#include "host/cli/writing/summary.hpp"
 #include "host/core/text.hpp"
 
 #include <iostream>

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "host/cli/inputs.hpp"
-#include "host/cli/results.hpp"
+#include "host/cli/common/results.hpp"
+#include "host/cli/reading/inputs.hpp"
 
 #include <atomic>
 

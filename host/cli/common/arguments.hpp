@@ -1,0 +1,86 @@
+#pragma once
+
+#include "host/cli/common/team.hpp"
+#include "host/io/delimiters.hpp"
+
+#include <sower/sower.hpp>
+
+namespace sower::cli {
+
+enum class Command : std::uint8_t { estimate, transport, barycenter, deconvolve, mixture };
+enum class ImageAs : std::uint8_t { colors, density, darkness };
+
+/// What the user typed about one measure. An empty text was left out.
+struct MeasureArguments {
+  std::string points;
+  std::string weights;
+  std::string columns;
+};
+
+/// The files that come from the plan, and what they hold.
+struct PlanArguments {
+  /// Of a barycenter's sources, from 1.
+  std::optional<std::int64_t> input;
+  std::string map;
+  std::string map_points;
+  std::string entries;
+  std::optional<std::int64_t> top;
+  std::optional<double> threshold;
+  std::optional<std::int64_t> samples;
+  std::string product;
+  std::string times;
+  std::string transposed_times;
+  std::string source_gradient;
+  std::string support_gradient;
+  std::string posterior;
+  std::string assignments;
+  bool exact = false;
+
+  /// From 0.
+  [[nodiscard]] std::size_t input_index() const { return input.value_or(1) - 1; }
+};
+
+struct Arguments {
+  Command command = Command::estimate;
+  /// Several only for a barycenter.
+  std::vector<MeasureArguments> sources;
+  MeasureArguments support;
+  std::string cost_matrix;
+  Metric metric = Metric::sqeuclidean;
+  ImageAs image_as = ImageAs::colors;
+  io::TableHints hints;
+  bool drop_missing = false;
+
+  std::optional<double> epsilon;
+  /// One entry for each solve.
+  std::vector<std::optional<double>> etas;
+  std::vector<double> theta;
+  bool debiased = false;
+  bool free_support = false;
+  bool divergence = false;
+  std::string sigma;
+  std::string labels;
+  std::string components;
+  std::vector<double> class_prior;
+  /// The rows of the source to hold at a time.
+  std::optional<std::int64_t> stream;
+  Options options;
+  std::uint64_t seed = 0;
+  /// For `compare`, whose command is estimate: what it races, and on what if not on files.
+  std::vector<Method> methods;
+  std::optional<MadeProblems> made;
+
+  std::string out;
+  std::string out_support;
+  PlanArguments plan;
+  std::string report;
+  std::string trace;
+  std::string plot;
+  bool quiet = false;
+  /// Options that were given and have no effect.
+  std::vector<std::string> remarks;
+
+  [[nodiscard]] Team team() const { return Team(options.communicator); }
+};
+
+}  // namespace sower::cli

@@ -1,0 +1,243 @@
+#include "host/cli/options/declarations.hpp"
+
+#include "host/cli/options/section.hpp"
+
+namespace sower::cli {
+namespace {
+
+Choices<Method> method_names() {
+  return {{"auto", Auto{}}, {"sgd", Sgd{}}, {"sinkhorn", Sinkhorn{}}, {"multiscale", Multiscale{}}};
+}
+
+void declare_measures(Section section, Arguments& arguments, Parts& parts, Command command) {
+  const std::string weights =
+      "A column of the source, FILE or FILE:COLUMN; counts are fine (default: uniform)";
+  if (command == Command::barycenter) {
+    section.words("--source", "FILE", parts.sources, "The inputs: tables, NPY arrays or pictures");
+    section.words("--source-weights", "W", parts.source_weights, "One for each input. " + weights);
+  } else {
+    section.word("--source", "FILE", parts.source.points,
+                 "The data: a table, an NPY array or a picture; - is standard input");
+    section.word("--source-weights", "W", parts.source.weights, weights);
+  }
+  const bool optional = command == Command::barycenter || command == Command::deconvolve;
+  section.word("--support", "FILE", arguments.support.points,
+               text("The points that the result weights",
+                    optional ? " (default: chosen from the data)" : ""));
+  section.word("--prior", "W", arguments.support.weights,
+               "The support's weights, given as the source's are");
+}
+
+void declare_particulars(Section section, Arguments& arguments, Command command) {
+  if (command == Command::estimate || command == Command::barycenter) {
+    section.flag("--free-support", arguments.free_support,
+                 "Move the support's points too, to a local minimum");
+  }
+  switch (command) {
+    case Command::estimate:
+      section.count("--stream", arguments.stream,
+                    "Hold only N rows of the source at a time; it must be an NPY file");
+      break;
+    case Command::transport:
+      section.flag("--divergence", arguments.divergence,
+                   "Also the Sinkhorn divergence, for two more solves");
+      break;
+    case Command::barycenter:
+      section.numbers("--theta", arguments.theta, "The inputs' weights (default: equal)");
+      section.flag("--debiased", arguments.debiased,
+                   "Set eta to epsilon / 2, which cancels the blur");
+      break;
+    case Command::deconvolve:
+      section
+          .word("--sigma", "S", arguments.sigma,
+                "The noise's deviation: a number, one for each coordinate, or for each row a "
+                "column, FILE or FILE:COLUMN")
+          ->required();
+      break;
+    case Command::mixture:
+      section.word("--labels", "L", arguments.labels,
+                   "One for each support point: a column of the support, FILE or FILE:COLUMN");
+      section.word("--components", "FILE", arguments.components,
+                   "Or a matrix, with a column of weights for each component");
+      section.numbers("--class-prior", arguments.class_prior,
+                      "In the order of the labels, ascending (default: equal)");
+      break;
+  }
+}
+
+void declare_cost(Section section, Arguments& arguments, Command command) {
+  if (command == Command::deconvolve) return;
+  CLI::Option* cost = section.choice<Metric>(
+      "--cost", arguments.metric,
+      {{"sqeuclidean", Metric::sqeuclidean},
+       {"euclidean", Metric::euclidean},
+       {"manhattan", Metric::manhattan},
+       {"cosine", Metric::cosine},
+       {"haversine", Metric::haversine}},
+      "Between points (default: the first); haversine is km between degrees");
+  if (command == Command::barycenter) return;
+  section
+      .word("--cost-matrix", "FILE", arguments.cost_matrix,
+            "A row for each source point; inf forbids a pair")
+      ->excludes(cost);
+}
+
+void declare_reading(Section section, Arguments& arguments, Parts& parts) {
+  section.word("--columns", "LIST", parts.source.columns,
+               "The coordinates, by name or by number from 1, such as x,y or 2-5");
+  section.word("--support-columns", "LIST", arguments.support.columns,
+               "The support's, if they differ");
+  section.choice<ImageAs>(
+      "--image-as", parts.image_as,
+      {{"colors", ImageAs::colors}, {"density", ImageAs::density}, {"darkness", ImageAs::darkness}},
+      "A cloud of colours (default), or a grid weighted by light (default for barycenter) or by "
+      "ink");
+  section.flag("--drop-missing", arguments.drop_missing, "Leave out rows with a missing value");
+  section.choice<bool>("--header", arguments.hints.header, {{"yes", true}, {"no", false}},
+                       "Whether tables start with names (default: found from each file)");
+  section.choice<char>(
+      "--delimiter", arguments.hints.delimiter,
+      {{"comma", ','}, {"semicolon", ';'}, {"tab", '\t'}, {"bar", '|'}, {"spaces", io::kBlanks}},
+      "Likewise");
+  section.choice<char>("--decimal", arguments.hints.decimal_mark, {{"point", '.'}, {"comma", ','}},
+                       "Likewise");
+}
+
+void declare_solver(Section section, Arguments& arguments, Parts& parts, Command command) {
+  if (command == Command::deconvolve) {
+    section.numbers("--eta", parts.etas,
+                    "The prior's pull, in units of the squared distance for one sigma (default: 0, "
+                    "maximum likelihood)");
+  } else {
+    section.number("--epsilon", arguments.epsilon,
+                   "The plan's blur, in the cost's units (default: from the cost's spread)");
+  }
+  if (command != Command::transport && command != Command::deconvolve) {
+    section.numbers("--eta", parts.etas,
+                    "The prior's pull (default: 2 epsilon); a list is a warm-started path");
+  }
+  section.choice<Method>("--method", arguments.options.method, method_names(), "The solver");
+  section.number("--tolerance", arguments.options.stop.tolerance,
+                 "On the error (default: 1e-10 up to 2^26 pairs, then 1e-4; 1e-3 for sgd)");
+  section.number("--max-seconds", arguments.options.stop.max_seconds, "Stop short after this long");
+}
+
+void declare_race(Section section, Arguments& arguments, Parts& parts) {
+  section.counts("--points", parts.points, "In place of files: made problems of these sizes");
+  section.counts("--dimension", parts.dimensions, "In these dimensions (default: 3)");
+  section.number("--epsilon", arguments.epsilon,
+                 "The plan's blur (default: from the cost's spread, or from a made dimension)");
+  section.numbers("--eta", parts.etas, "The prior's pull (default: 2 epsilon)");
+  section.choices<Method>("--methods", arguments.methods, method_names(),
+                          "Of sgd, sinkhorn, multiscale and auto (default: the first three)");
+  section.number("--tolerance", arguments.options.stop.tolerance,
+                 "The true error that they race to (default: 1e-4)");
+  section.number("--max-seconds", arguments.options.stop.max_seconds,
+                 "For each run (default: 60, if there is no other limit)");
+}
+
+void declare_race_outputs(Section section, Arguments& arguments) {
+  section.word("--out", "FILE", arguments.out, "The curves: .csv");
+  section.word("--report", "FILE", arguments.report, "The runs with their curves, as JSON");
+  section.word("--plot", "FILE", arguments.plot, "The curves: .png or .svg");
+  section.flag("--quiet", arguments.quiet, "Print only warnings and errors");
+}
+
+void declare_running(Section section, Arguments& arguments, Parts& parts) {
+  Options& options = arguments.options;
+  section.value("--device", "auto|cpu|cuda|cuda:N", "An explicit device never falls back",
+                [&options](const std::string& word) { options.device = device_of(word); });
+  section.choice<Precision>("--precision", options.precision,
+                            {{"auto", Precision::automatic},
+                             {"f32", Precision::f32},
+                             {"f64", Precision::f64},
+                             {"tf32", Precision::tf32}},
+                            "The arithmetic of each pair");
+  section.flag("--certify", options.certify, "End with an exact check over all pairs");
+  section.count("--max-iterations", options.stop.max_iterations,
+                "Stop short after this many sweeps or batches");
+  section.value("--seed", "N", "For sgd and multiscale (default: 0)",
+                [&parts](const std::string& word) { parts.sgd.seed = seed_of(word); });
+  section.count("--threads", parts.threads, "On the CPU (default: every core)");
+  section.flag("--dense-sweeps", parts.dense_sweeps, "For sinkhorn: never skip negligible pairs");
+}
+
+void declare_sgd(Section section, Arguments& arguments, Sgd& sgd) {
+  section.choice<Step>("--step", sgd.step,
+                       {{"log", Step::log}, {"inverse", Step::inverse}, {"sqrt", Step::sqrt}},
+                       "The log step (default), or the paper's additive C/t or C/sqrt(t)");
+  section.number("--step-scale", sgd.step_scale, "C");
+  section.count("--block", sgd.block,
+                "Draws that are crossed; 1 is the paper's (default: growing; 1 if additive)");
+  section.count("--batch-size", sgd.batch_size, "Samples a launch", ",--batch");
+  section.count("--report-every", sgd.report_every, "Batches between reductions");
+  section.count("--max-samples", arguments.options.stop.max_samples,
+                "Stop short after this many samples");
+}
+
+void declare_outputs(Section section, Arguments& arguments, Checkpoint& checkpoint) {
+  section.word("--out", "FILE", arguments.out, "The weights: .npy, .csv, or .png for a density");
+  section.word("--out-support", "FILE", arguments.out_support,
+               "The support's points, if chosen or moved: .npy or .csv");
+  section.word("--report", "FILE", arguments.report, "The summary as JSON");
+  section.word("--trace", "FILE", arguments.trace, "A CSV row for each progress report");
+  section.word("--plot", "FILE", arguments.plot, "A .png of the measures and the convergence");
+  section.word("--checkpoint", "FILE", checkpoint.path, "Save the solver's state here as it runs");
+  section.number("--checkpoint-every", checkpoint.every_seconds,
+                 "Seconds between saves (default: 1, or longer if saving is slow)");
+  section.flag("--resume", checkpoint.resume, "Continue from the checkpoint, if there is one");
+  section.flag("--quiet", arguments.quiet, "Print only warnings and errors");
+}
+
+void declare_plan(Section section, PlanArguments& plan, Command command) {
+  section.word("--map", "FILE", plan.map,
+               "Where each source point is sent: .npy, .csv, or .png for colours");
+  section.word("--map-points", "FILE", plan.map_points, "Map these points in the source's place");
+  section.word("--plan", "FILE", plan.entries,
+               "The plan: whole as .npy, or its entries as .csv or .mtx");
+  section.count("--top", plan.top, "Only each row's N largest entries");
+  section.number("--threshold", plan.threshold, "Only the entries above this mass");
+  section.count("--samples", plan.samples, "N pairs drawn from it");
+  section.word("--product", "FILE", plan.product, "The plan times a matrix: .npy or .csv");
+  section.word("--times", "FILE", plan.times, "That matrix, with a row for each support point");
+  section.word("--transposed-times", "FILE", plan.transposed_times,
+               "Or one with a row for each source point");
+  section.word("--source-gradient", "FILE", plan.source_gradient,
+               "The objective's gradient in each point and, last, in its weight");
+  section.word("--support-gradient", "FILE", plan.support_gradient, "The same for the support");
+  section.flag("--exact-plan", plan.exact, "Go over all pairs, even after a multiscale solve");
+  if (command == Command::barycenter)
+    section.count("--input", plan.input, "Whose plan, counting the sources from 1");
+  if (command == Command::deconvolve)
+    section.word("--posterior", "FILE", plan.posterior,
+                 "Each observation's posterior means, then deviations");
+  if (command == Command::mixture)
+    section.word("--assignments", "FILE", plan.assignments,
+                 "Each source point's label, and its share in each class");
+}
+
+}  // namespace
+
+void declare_solve_options(CLI::App& app, Command command, Arguments& arguments, Parts& parts) {
+  declare_measures({app, "Problem"}, arguments, parts, command);
+  declare_cost({app, "Problem"}, arguments, command);
+  declare_particulars({app, "Problem"}, arguments, command);
+  declare_reading({app, "Reading"}, arguments, parts);
+  declare_solver({app, "Solver"}, arguments, parts, command);
+  declare_running({app, "Solver"}, arguments, parts);
+  declare_sgd({app, "For sgd"}, arguments, parts.sgd);
+  declare_outputs({app, "Output"}, arguments, parts.checkpoint);
+  declare_plan({app, "From the plan"}, arguments.plan, command);
+}
+
+void declare_compare_options(CLI::App& app, Arguments& arguments, Parts& parts) {
+  declare_measures({app, "Problem"}, arguments, parts, Command::estimate);
+  declare_cost({app, "Problem"}, arguments, Command::estimate);
+  declare_race({app, "Race"}, arguments, parts);
+  declare_reading({app, "Reading"}, arguments, parts);
+  declare_running({app, "Solver"}, arguments, parts);
+  declare_sgd({app, "For sgd"}, arguments, parts.sgd);
+  declare_race_outputs({app, "Output"}, arguments);
+}
+
+}  // namespace sower::cli

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "host/cli/common/arguments.hpp"
+
+namespace sower::cli {
+
+/// Options as they were given, which are then combined into the fields of Arguments.
+struct Parts {
+  MeasureArguments source;
+  std::vector<std::string> sources;
+  std::vector<std::string> source_weights;
+  std::optional<ImageAs> image_as;
+  std::vector<double> etas;
+  Sgd sgd;
+  bool dense_sweeps = false;
+  std::optional<std::int64_t> threads;
+  Checkpoint checkpoint;
+  std::vector<std::int64_t> points;
+  std::vector<std::int64_t> dimensions;
+};
+
+}  // namespace sower::cli

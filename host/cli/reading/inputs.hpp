@@ -1,0 +1,45 @@
+#pragma once
+
+#include "host/cli/common/console.hpp"
+#include "host/cli/reading/chunks.hpp"
+#include "host/cli/reading/measures.hpp"
+
+#include <span>
+
+namespace sower::cli {
+
+struct Inputs {
+  std::vector<LoadedMeasure> sources;
+  /// Of a barycenter's inputs, those that this rank solves for. They are the last of `sources`:
+  /// every rank also reads the first input, whose columns the others must match.
+  Part own_inputs;
+  std::size_t dropped_from_shard = 0;
+  LoadedMeasure support;
+  Cost cost;
+  FileHandle cost_file;
+  Columns cost_columns;
+  Matrix sigma;
+  Components components;
+  FileHandle components_file;
+  Columns components_columns;
+  std::vector<std::string> classes;
+  std::optional<Stream> stream;
+  /// For --map-points, and for --times or --transposed-times.
+  LoadedMeasure new_points;
+  Matrix factor;
+  FileHandle factor_file;
+  Columns factor_columns;
+
+  [[nodiscard]] std::span<const LoadedMeasure> own_sources() const {
+    return std::span(sources).last(own_inputs.size());
+  }
+  /// Of the support's points, whether they were given or are to be chosen.
+  [[nodiscard]] std::vector<std::string> coordinate_names() const;
+
+  /// Every file that was read.
+  std::vector<std::string> paths;
+};
+
+Inputs load_inputs(const Arguments& arguments, Console& console);
+
+}  // namespace sower::cli

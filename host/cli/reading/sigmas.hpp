@@ -1,0 +1,18 @@
+#pragma once
+
+#include "host/cli/reading/open_files.hpp"
+#include "host/cli/reading/side_data.hpp"
+
+namespace sower::cli {
+
+/// Either a matrix of one row, or where each row's values are.
+struct Sigmas {
+  Matrix shared;
+  SideData by_row;
+};
+
+Sigmas find_sigmas(const std::string& given, const FileHandle& points, OpenFiles& files);
+/// `rows` are those of the file that became points.
+Matrix read_sigmas(const Sigmas& sigmas, const std::vector<std::size_t>& rows);
+
+}  // namespace sower::cli

@@ -1,0 +1,43 @@
+#include "host/cli/writing/summary.hpp"
+
+#include "host/core/text.hpp"
+
+#include <cmath>
+#include <iomanip>
+
+namespace sower::cli {
+namespace {
+
+std::string particulars(const Result& result, const Inputs& inputs) {
+  constexpr std::size_t kMostClassesShown = 30;
+  if (result.divergence)
+    return text("divergence ", std::setprecision(10), result.divergence->value, "\n");
+  if (result.deconvolution)
+    return text("log-lik.   ", std::setprecision(10), result.deconvolution->log_likelihood(), "\n");
+  std::string lines;
+  for (std::size_t l = 0; inputs.classes.size() <= kMostClassesShown && l < inputs.classes.size();
+       ++l) {
+    lines += text("class      ", std::fixed, std::setprecision(4), result.solution.weights()[l],
+                  "  ", inputs.classes[l], "\n");
+  }
+  return lines;
+}
+
+}  // namespace
+
+std::string summary_text(const Result& result, const Inputs& inputs) {
+  const Summary summary = result.summary();
+  return text("status     ", name(summary.status), "\n", "objective  ", std::setprecision(10),
+              summary.objective, "\n", "error      ", std::setprecision(3), summary.error,
+              summary.certified ? " (a proven bound" : " (an estimate", "; tolerance ",
+              summary.tolerance, ")\n", "settings   epsilon ", std::setprecision(6),
+              summary.epsilon, std::isinf(summary.eta) ? "" : text(", eta ", summary.eta), "\n",
+              "solver     ", summary.method, " on ", summary.device,
+              summary.ranks > 1 ? text(" (", summary.ranks, " ranks)") : "", " in ",
+              name(summary.precision), "\n", "work       ", summary.iterations,
+              summary.iterations == 1 ? " iteration, " : " iterations, ", std::setprecision(3),
+              static_cast<double>(summary.pair_evaluations), " pairs, ", summary.seconds, " s\n",
+              particulars(result, inputs));
+}
+
+}  // namespace sower::cli

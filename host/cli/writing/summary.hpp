@@ -1,0 +1,11 @@
+#pragma once
+
+#include "host/cli/common/results.hpp"
+#include "host/cli/reading/inputs.hpp"
+
+namespace sower::cli {
+
+/// The lines that standard output gets for one solve.
+std::string summary_text(const Result& result, const Inputs& inputs);
+
+}  // namespace sower::cli

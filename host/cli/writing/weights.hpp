@@ -1,0 +1,15 @@
+#pragma once
+
+#include "host/cli/common/results.hpp"
+#include "host/cli/reading/inputs.hpp"
+
+namespace sower::cli {
+
+/// Whether the support is chosen or moved, so that no file holds its points.
+bool has_new_support(const Arguments& arguments, const Inputs& inputs);
+
+/// In the format that the name in --out asks for.
+std::string encode_weights(const Arguments& arguments, const Inputs& inputs,
+                           const Results& results);
+
+}  // namespace sower::cli

@@ -21,14 +21,13 @@ set(sources
   solving.cpp
   common/console.cpp
   common/lists.cpp
-  common/team.cpp
+  common/rank_group.cpp
   drawing/canvas.cpp
   drawing/chart.cpp
   drawing/curves_plot.cpp
   drawing/panel.cpp
   drawing/plot.cpp
   drawing/svg.cpp
-  reading/chunks.cpp
   reading/column_choice.cpp
   reading/columns.cpp
   reading/input_file.cpp
@@ -38,8 +37,9 @@ set(sources
   reading/open_files.cpp
   reading/references.cpp
   reading/row_names.cpp
-  reading/side_data.cpp
+  reading/row_values.cpp
   reading/sigmas.cpp
+  reading/stream.cpp
   reading/whole_matrix.cpp
   writing/checks.cpp
   writing/matrices.cpp

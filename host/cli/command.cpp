@@ -22,18 +22,19 @@ namespace {
 
 enum ExitStatus : std::uint8_t { kConverged = 0, kFailed = 1, kBadInput = 2, kStoppedShort = 3 };
 
-std::atomic<bool> signalled{false};
+std::atomic<bool> interrupted{false};
 
 void on_interrupt(void (*handler)(int)) {
   for (const int signal : {SIGINT, SIGTERM}) static_cast<void>(std::signal(signal, handler));
 }
 
-void note_interrupts() {
-  on_interrupt([](int /*signal*/) { signalled = true; });
+void catch_interrupts() {
+  on_interrupt([](int /*signal*/) { interrupted = true; });
 }
 
-void step(const Arguments& arguments, const Inputs& inputs, const std::function<void()>& work) {
-  arguments.team().together([&] {
+/// Runs `work` on every rank, and puts a refusal in the command's terms.
+void run_step(const Arguments& arguments, const Inputs& inputs, const std::function<void()>& work) {
+  arguments.ranks().run_on_all([&] {
     try {
       work();
     } catch (const InvalidInput& error) {
@@ -44,52 +45,58 @@ void step(const Arguments& arguments, const Inputs& inputs, const std::function<
   });
 }
 
-/// Each is another pass over the pairs, which someone who interrupts will not wait for.
+/// Each of these files takes another pass over the pairs, so an interrupted run skips long ones.
 void write_from_plan(const Arguments& arguments, const Inputs& inputs, const Result& result,
                      Console& console) {
-  constexpr double kPairsInAMoment = 2e8;
-  const Team team = arguments.team();
-  const bool hurried =
-      team.sum(signalled && count_pairs(inputs, result.solution) > kPairsInAMoment ? 1 : 0) > 0;
+  // Under a second on a CPU.
+  constexpr double kMostPairsAfterInterrupt = 2e8;
+  const RankGroup ranks = arguments.ranks();
+  const bool skip =
+      ranks.sum(interrupted && count_pairs(inputs, result.solution) > kMostPairsAfterInterrupt
+                    ? 1
+                    : 0) > 0;
   on_interrupt(SIG_DFL);
   for (const PlanOutput& output : plan_outputs(arguments, inputs)) {
-    if (hurried) {
+    if (skip) {
       console.warn(text(output.path, " was not written, since the run was interrupted"));
     } else {
-      step(arguments, inputs, [&] {
+      run_step(arguments, inputs, [&] {
         const std::string bytes = output.encode(result);
-        if (team.leads()) StagedFile(output.path, bytes).commit();
+        if (ranks.is_root()) StagedFile(output.path, bytes).commit();
       });
     }
   }
 }
 
-/// A run that reaches its limit is a result, so only an interruption stops it short.
+/// A method that reaches its limit is still a valid result, so only an interruption exits with 3.
 ExitStatus compare_methods(const Arguments& arguments, const Inputs& inputs, Console& console) {
   check_comparison_outputs(arguments, inputs);
-  note_interrupts();
+  catch_interrupts();
   bool complete = false;
-  step(arguments, inputs,
-       [&] { complete = run_comparison(arguments, inputs, console, signalled); });
+  run_step(arguments, inputs,
+           [&] { complete = run_comparison(arguments, inputs, console, interrupted); });
   return complete ? kConverged : kStoppedShort;
 }
 
 ExitStatus run(const Arguments& arguments) {
-  const Team team = arguments.team();
-  Console console(!team.leads() ? Voice::silent : arguments.quiet ? Voice::warnings : Voice::full);
-  for (const std::string& remark : arguments.remarks) console.warn(remark);
+  const RankGroup ranks = arguments.ranks();
+  Console console(!ranks.is_root()  ? Verbosity::silent
+                  : arguments.quiet ? Verbosity::warnings
+                                    : Verbosity::full);
+  for (const std::string& warning : arguments.warnings) console.warn(warning);
   Inputs inputs;
-  if (!arguments.made) team.together([&] { inputs = load_inputs(arguments, console); });
+  if (!arguments.made) ranks.run_on_all([&] { inputs = load_inputs(arguments, console); });
   if (!arguments.methods.empty()) return compare_methods(arguments, inputs, console);
-  const double dropped = team.sum(static_cast<double>(inputs.dropped_from_shard));
+  const double dropped = ranks.sum(static_cast<double>(inputs.dropped_from_shard));
   if (dropped > 0)
     console.warn(
         text("left out ", std::llround(dropped), " rows of the source with a missing value"));
-  team.together([&] { check_outputs(arguments, inputs, console); });
-  note_interrupts();
+  ranks.run_on_all([&] { check_outputs(arguments, inputs, console); });
+  catch_interrupts();
   Results results;
-  step(arguments, inputs, [&] { results = solve_path(arguments, inputs, console, signalled); });
-  step(arguments, inputs, [&] { write_results(arguments, inputs, results); });
+  run_step(arguments, inputs,
+           [&] { results = solve_path(arguments, inputs, console, interrupted); });
+  run_step(arguments, inputs, [&] { write_results(arguments, inputs, results); });
   write_from_plan(arguments, inputs, results.back(), console);
 
   ExitStatus status = kConverged;
@@ -106,12 +113,12 @@ ExitStatus run(const Arguments& arguments) {
 }  // namespace
 
 int run_command(int count, const char* const* words, const Communicator& communicator) {
-  // Each then shows as a failed write, so that a closed pipe cannot cost the outputs.
+  // A closed pipe or a file size limit then fails one write, and does not kill the process.
   for (const int signal : {SIGPIPE, SIGXFSZ}) static_cast<void>(std::signal(signal, SIG_IGN));
-  const bool leads = Team(communicator).leads();
-  if (!leads) std::cout.setstate(std::ios::failbit);
-  const auto fail = [leads](ExitStatus status, std::string_view message) {
-    if (leads) std::cerr << "sower: " << message << '\n';
+  const bool is_root = RankGroup(communicator).is_root();
+  if (!is_root) std::cout.setstate(std::ios::failbit);
+  const auto fail = [is_root](ExitStatus status, std::string_view message) {
+    if (is_root) std::cerr << "sower: " << message << '\n';
     return status;
   };
   try {

@@ -91,7 +91,7 @@ Spelling spell_cost(const Field& field, const Inputs& inputs) {
 }
 
 std::string spell_sigma(const Field& field, const LoadedMeasure& source) {
-  const SideData& sigmas = source.beside;
+  const RowValues& sigmas = source.row_values;
   if (!sigmas.file) return text("--sigma value ", *field.column + 1);
   return "--sigma: " +
          sigmas.file->place(source.row_of(*field.row), sigmas.columns.at(*field.column));

@@ -9,6 +9,12 @@
 namespace sower::cli {
 namespace {
 
+/// The library refuses an eta outside this range.
+constexpr double kSmallestEta = 1e-140;
+constexpr double kLargestEta = 1e140;
+/// A time limit must be positive, so a path that has used up its time passes this.
+constexpr double kNoTimeLeft = 1e-9;
+
 Result solve(const Arguments& arguments, const Inputs& inputs, std::optional<double> eta,
              const Options& options) {
   const Measure& source = inputs.sources[0].measure;
@@ -32,7 +38,7 @@ Result solve(const Arguments& arguments, const Inputs& inputs, std::optional<dou
       for (const LoadedMeasure& loaded : inputs.own_sources())
         problem.sources.push_back(loaded.measure);
       std::span<const double> theta = arguments.theta;
-      if (arguments.team().several() && !theta.empty())
+      if (arguments.ranks().several() && !theta.empty())
         theta = theta.subspan(inputs.own_inputs.begin, inputs.own_inputs.size());
       problem.theta.assign(theta.begin(), theta.end());
       return {barycenter(problem, options)};
@@ -57,11 +63,11 @@ Result solve(const Arguments& arguments, const Inputs& inputs, std::optional<dou
 
 Results solve_path(const Arguments& arguments, const Inputs& inputs, Console& console,
                    const std::atomic<bool>& interrupted) {
-  // A bad eta late in the list must not cost the solves before it.
+  // A bad eta is solved first, so that the library refuses it before any time is spent on others.
   const bool may_be_zero = arguments.command == Command::deconvolve ||
                            (arguments.command == Command::estimate && !arguments.stream);
   for (const std::optional<double>& eta : arguments.etas) {
-    if (eta && !(*eta >= 1e-140 && *eta <= 1e140) && (*eta != 0 || !may_be_zero))
+    if (eta && !(*eta >= kSmallestEta && *eta <= kLargestEta) && (*eta != 0 || !may_be_zero))
       solve(arguments, inputs, eta, {.communicator = arguments.options.communicator});
   }
   Results results;
@@ -77,10 +83,10 @@ Results solve_path(const Arguments& arguments, const Inputs& inputs, Console& co
     if (!results.empty()) {
       const Solution& last = results.back().solution;
       if (last.summary().status == Status::cancelled) break;
-      // Maximum likelihood leaves most of the support empty, which is no start for a smooth fit.
+      // Maximum likelihood leaves most of the support empty, which is a bad start for eta > 0.
       options.warm_start = last.summary().eta > 0 ? std::optional(last.potentials()) : std::nullopt;
       if (auto& left = options.stop.max_seconds)
-        left = std::max(*left - last.summary().seconds, 1e-9);
+        left = std::max(*left - last.summary().seconds, kNoTimeLeft);
       if (options.checkpoint && arguments.options.checkpoint) {
         options.checkpoint->path =
             text(arguments.options.checkpoint->path, ".", results.size() + 1);

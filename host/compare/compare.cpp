@@ -16,11 +16,13 @@ using problems::KnownProblem;
 
 constexpr double kDefaultGoal = 1e-4;
 constexpr double kDefaultSecondsPerRun = 60;
-/// An error B in the truth moves a true error e by up to 2 sqrt(B e). These shares of the goal
-/// keep that to 2% of it, and to 20% where rounding allows no better.
-constexpr double kTruthShare = 1e-4;
-constexpr double kLargestTruthShare = 1e-2;
-constexpr double kFinestTruth = 1e-14;
+/// The reference answer has an error B of its own, which moves a measured error e by up to
+/// 2 sqrt(B e). These shares of the goal keep that to 2%, and to 20% where rounding allows no
+/// better.
+constexpr double kReferenceShare = 1e-4;
+constexpr double kLargestReferenceShare = 1e-2;
+/// About what rounding in doubles lets Sinkhorn prove.
+constexpr double kFinestReference = 1e-14;
 /// sgd's error falls like 1 / time, once it is this small.
 constexpr double kLargestProjectedError = 0.01;
 
@@ -56,7 +58,7 @@ class Comparer {
       if (listener && listener(progress) == Verdict::cancel) result_.cancelled = true;
       return result_.cancelled ? Verdict::cancel : Verdict::proceed;
     };
-    // The truth and each method would all give the same advice.
+    // The reference solve and each method would all give the same warnings.
     options_.on_warning =
         WarningListener{[this, listener = given.options.on_warning](const Message& warning) {
           if (std::ranges::count(warned_, warning.str()) > 0) return;
@@ -67,7 +69,7 @@ class Comparer {
   Comparer(const Comparer&) = delete;
   Comparer& operator=(const Comparer&) = delete;
 
-  /// Runs `races`, which a cancelled proof cuts short with an Error.
+  /// A reference solve that is cancelled throws an Error, which ends `races` with the runs so far.
   template <class Races>
   Comparison run(const Races& races) {
     try {
@@ -79,15 +81,15 @@ class Comparer {
   }
 
   void race_given(const EstimateProblem& problem) {
-    const SweptProblem swept = count_sweeps("the problem", problem, proof(), goal());
-    race(swept.known, [&swept] { return swept.sweeps; });
+    const SweepCount counted = count_sweeps("the problem", problem, proof(), goal());
+    race(counted.known, [&counted] { return counted.sweeps; });
   }
 
   void race_made(std::size_t points, int dimension, double epsilon, double eta) {
     if (result_.cancelled) return;
-    // Factors are small, so they can be proven as far as doubles allow.
+    // The problem is a product of two small ones, which can be solved as far as doubles allow.
     problems::Proof finest = proof();
-    if (dimension > 1) finest.tolerance = kFinestTruth;
+    if (dimension > 1) finest.tolerance = kFinestReference;
     race(problems::made_problem(points, dimension, epsilon, eta, finest),
          [&] { return sweeps_for_made_problem(points, dimension, epsilon, eta, proof(), goal()); });
   }
@@ -96,8 +98,8 @@ class Comparer {
   [[nodiscard]] double goal() const { return result_.tolerance; }
 
   [[nodiscard]] problems::Proof proof() const {
-    return {std::max(kFinestTruth, kTruthShare * std::min(goal(), kDefaultGoal)),
-            std::max(kFinestTruth, kLargestTruthShare * goal()), options_};
+    return {std::max(kFinestReference, kReferenceShare * std::min(goal(), kDefaultGoal)),
+            std::max(kFinestReference, kLargestReferenceShare * goal()), options_};
   }
 
   template <class CountSweeps>

@@ -3,6 +3,7 @@
 #include "host/core/text.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <numbers>
 #include <numeric>
 
@@ -28,13 +29,18 @@ std::vector<std::size_t> Random::permutation(std::size_t count) {
 
 std::vector<double> blobs(std::size_t count, int dimension, Random& random) {
   constexpr std::size_t kBlobs = 5;
+  // The blobs then lie almost wholly inside the unit cube, which the support fills.
+  constexpr double kLowestCentre = 0.2;
+  constexpr double kCentreRange = 0.6;
+  constexpr double kDeviation = 0.07;
   const std::vector<double> centres = uniform_cube(kBlobs, dimension, random);
   std::vector<double> points;
   points.reserve(count * dimension);
   for (std::size_t i = 0; i < count; ++i) {
     const std::size_t blob = random.below(kBlobs);
     for (int k = 0; k < dimension; ++k) {
-      points.push_back(0.2 + 0.6 * centres[blob * dimension + k] + 0.07 * random.normal());
+      points.push_back(kLowestCentre + kCentreRange * centres[blob * dimension + k] +
+                       kDeviation * random.normal());
     }
   }
   return points;
@@ -51,10 +57,12 @@ double kl_divergence(const std::vector<double>& answer, const std::vector<double
   for (std::size_t j = 0; j < answer.size(); ++j) {
     const double p = answer[j];
     // A weight that underflowed is charged as the smallest double, not as 0.
-    const double q = std::max(weights.at(j), 5e-324);
+    const double q = std::max(weights.at(j), std::numeric_limits<double>::denorm_min());
     const double excess = (p - q) / q;
+    // For p near q, the difference of their logarithms would cancel.
+    constexpr double kNear = 0.5;
     const double log_ratio =
-        std::abs(excess) < 0.5 ? std::log1p(excess) : std::log(p) - std::log(q);
+        std::abs(excess) < kNear ? std::log1p(excess) : std::log(p) - std::log(q);
     error += p > 0 ? p * log_ratio - (p - q) : q;
   }
   return error;

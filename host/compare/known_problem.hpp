@@ -17,6 +17,7 @@ class Random {
  public:
   explicit Random(std::uint64_t seed) : engine_(seed) {}
 
+  /// Strictly between 0 and 1, from the top 53 bits.
   double uniform() { return (static_cast<double>(engine_() >> 11U) + 0.5) * 0x1p-53; }
   std::size_t below(std::size_t count) { return engine_() % count; }
   double normal();
@@ -41,7 +42,7 @@ struct KnownProblem {
   double objective = 0;
   /// Only for transport, whose answer is its prior: the support's potential.
   std::vector<double> potential{};
-  /// On the answer's own error.
+  /// A proven bound on the answer's own error.
   double bound = 0;
 
   [[nodiscard]] double error_of(const Solution& fit) const {
@@ -49,7 +50,7 @@ struct KnownProblem {
   }
 };
 
-/// How an answer is proven.
+/// The settings of the certified solve that gives a reference answer.
 struct Proof {
   double tolerance = 0;
   /// A solve that stops short will do if it has proven this much.

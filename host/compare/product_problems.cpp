@@ -10,18 +10,18 @@
 namespace sower::problems {
 namespace {
 
-KnownProblem solved_whole(std::size_t count, int dimension, double epsilon, double eta,
-                          const Proof& proof, Random& random) {
+KnownProblem solved_directly(std::size_t count, int dimension, double epsilon, double eta,
+                             const Proof& proof, Random& random) {
   const Measure source{{blobs(count, dimension, random), dimension}};
   const Measure prior{{uniform_cube(count, dimension, random), dimension}};
   return with_answer("a made problem",
                      {.source = source, .prior = prior, .epsilon = epsilon, .eta = eta}, proof);
 }
 
-/// The product's points in a random order, and then as many of them again as make up the count.
-class Shuffle {
+/// The product's `distinct` points in a random order, with the first few repeated to reach `count`.
+class ShuffledProduct {
  public:
-  Shuffle(std::size_t distinct, std::size_t count, Random& random)
+  ShuffledProduct(std::size_t distinct, std::size_t count, Random& random)
       : pairs_(random.permutation(distinct)), distinct_(distinct) {
     for (std::size_t k = 0; pairs_.size() < count; ++k) pairs_.push_back(pairs_[k]);
   }
@@ -46,7 +46,7 @@ class Shuffle {
 };
 
 /// Orthonormal rows, by Gram-Schmidt.
-std::vector<std::vector<double>> rotation(int dimension, Random& random) {
+std::vector<std::vector<double>> random_rotation(int dimension, Random& random) {
   std::vector<std::vector<double>> rows;
   while (std::ssize(rows) < dimension) {
     std::vector<double> row(dimension);
@@ -63,14 +63,14 @@ std::vector<std::vector<double>> rotation(int dimension, Random& random) {
 }
 
 /// A factor's points under the rows of the rotation from `first` on.
-std::vector<double> rotate(const Matrix& points, const std::vector<std::vector<double>>& turn,
+std::vector<double> rotate(const Matrix& points, const std::vector<std::vector<double>>& basis,
                            std::int64_t first) {
-  const std::int64_t dimension = std::ssize(turn);
+  const std::int64_t dimension = std::ssize(basis);
   std::vector<double> rotated(points.rows() * dimension);
   for (std::int64_t i = 0; i < points.rows(); ++i) {
     for (std::int64_t k = 0; k < points.columns(); ++k) {
       for (std::int64_t c = 0; c < dimension; ++c) {
-        rotated[i * dimension + c] += points(i, k) * turn[first + k][c];
+        rotated[i * dimension + c] += points(i, k) * basis[first + k][c];
       }
     }
   }
@@ -78,11 +78,11 @@ std::vector<double> rotate(const Matrix& points, const std::vector<std::vector<d
 }
 
 Measure multiply(const Matrix& left, const Matrix& right,
-                 const std::vector<std::vector<double>>& turn, const Shuffle& shuffle) {
+                 const std::vector<std::vector<double>>& basis, const ShuffledProduct& shuffle) {
   const std::vector<std::size_t>& order = shuffle.pairs();
-  const std::size_t dimension = turn.size();
-  const std::vector<double> first = rotate(left, turn, 0);
-  const std::vector<double> second = rotate(right, turn, left.columns());
+  const std::size_t dimension = basis.size();
+  const std::vector<double> first = rotate(left, basis, 0);
+  const std::vector<double> second = rotate(right, basis, left.columns());
   const auto inner = static_cast<std::size_t>(right.rows());
   std::vector<double> points;
   points.reserve(order.size() * dimension);
@@ -97,8 +97,8 @@ Measure multiply(const Matrix& left, const Matrix& right,
 }  // namespace
 
 double usual_epsilon(int dimension) {
-  // Each gives a point partners among a few percent of the support. Between them it follows a
-  // power.
+  // Pairs of a dimension and an epsilon that spreads each point's mass over a few percent of the
+  // support. Epsilon follows a power law between them.
   constexpr std::array<std::pair<double, double>, 5> kKnots{
       {{2, 0.001}, {3, 0.01}, {8, 0.1}, {64, 0.5}, {512, 1.5}}};
   const double d = std::max(2, dimension);
@@ -119,29 +119,31 @@ KnownProblem made_problem(std::size_t points, int dimension, double epsilon, dou
                                ? text("2^", log_points, " points, d = ", dimension)
                                : text(points, " points, d = ", dimension);
   if (dimension == 1) {
-    KnownProblem whole = solved_whole(points, dimension, epsilon, eta, proof, random);
+    KnownProblem whole = solved_directly(points, dimension, epsilon, eta, proof, random);
     whole.name = name;
     return whole;
   }
   const int left_dimension = (dimension + 1) / 2;
+  // The factors share the bits of the count equally, or 3 to 2 where one has twice the dimensions.
   const int left_log = dimension == 3 ? (3 * log_points + 2) / 5 : (log_points + 1) / 2;
   const std::size_t left_count = std::size_t{1} << static_cast<unsigned>(left_log);
   const std::size_t right_count = points / left_count;
-  const KnownProblem left = solved_whole(left_count, left_dimension, epsilon, eta, proof, random);
+  const KnownProblem left =
+      solved_directly(left_count, left_dimension, epsilon, eta, proof, random);
   const KnownProblem right =
-      solved_whole(right_count, dimension - left_dimension, epsilon, eta, proof, random);
-  const auto turn = rotation(dimension, random);
+      solved_directly(right_count, dimension - left_dimension, epsilon, eta, proof, random);
+  const auto basis = random_rotation(dimension, random);
 
   KnownProblem product{.name = name,
                        .problem = {.epsilon = epsilon, .eta = eta},
                        .answer = {},
                        .objective = left.objective + right.objective,
                        .bound = left.bound + right.bound};
-  product.problem.source = multiply(left.problem.source.points, right.problem.source.points, turn,
+  product.problem.source = multiply(left.problem.source.points, right.problem.source.points, basis,
                                     {left_count * right_count, points, random});
-  const Shuffle shuffle(left_count * right_count, points, random);
+  const ShuffledProduct shuffle(left_count * right_count, points, random);
   product.problem.prior =
-      multiply(left.problem.prior.points, right.problem.prior.points, turn, shuffle);
+      multiply(left.problem.prior.points, right.problem.prior.points, basis, shuffle);
   product.answer.reserve(points);
   for (std::size_t k = 0; k < points; ++k) {
     const std::size_t first = shuffle.pairs()[k] / right_count;

@@ -13,15 +13,16 @@
 
 namespace sower {
 
-SweptProblem count_sweeps(const std::string& name, const EstimateProblem& problem,
-                          const problems::Proof& proof, double goal) {
-  // The true error meets the goal a few sweeps before the proven one does, and can be scored only
-  // at the end. If it was earlier still, the count is too high.
+SweepCount count_sweeps(const std::string& name, const EstimateProblem& problem,
+                        const problems::Proof& proof, double goal) {
+  // The true error meets the goal a few sweeps before the proven bound does, but is known only once
+  // the solve ends. So the last sweeps are kept; if the goal was met before them, the count is
+  // high.
   constexpr std::size_t kKeptSweeps = 12;
   std::deque<std::pair<std::int64_t, std::vector<double>>> kept;
   bool proven = false;
-  problems::Proof listening = proof;
-  listening.options.on_progress = [&](const Progress& progress) {
+  problems::Proof observed = proof;
+  observed.options.on_progress = [&](const Progress& progress) {
     if (!progress.heartbeat && !proven) {
       kept.emplace_back(progress.iterations, progress.weights());
       if (kept.size() > kKeptSweeps) kept.pop_front();
@@ -29,19 +30,19 @@ SweptProblem count_sweeps(const std::string& name, const EstimateProblem& proble
     }
     return proof.options.on_progress ? proof.options.on_progress(progress) : Verdict::proceed;
   };
-  SweptProblem swept{problems::with_answer(name, problem, listening)};
+  SweepCount counted{problems::with_answer(name, problem, observed)};
   for (const auto& [sweeps, weights] : kept) {
-    swept.sweeps = sweeps;
-    if (problems::kl_divergence(swept.known.answer, weights) <= goal) break;
+    counted.sweeps = sweeps;
+    if (problems::kl_divergence(counted.known.answer, weights) <= goal) break;
   }
-  return swept;
+  return counted;
 }
 
 std::int64_t sweeps_for_made_problem(std::size_t points, int dimension, double epsilon, double eta,
                                      const problems::Proof& proof, double goal) {
-  constexpr std::size_t kSmallEnough = std::size_t{1} << 13U;
+  constexpr std::size_t kMostSolvedPoints = std::size_t{1} << 13U;
   const auto small =
-      problems::made_problem(std::min(points, kSmallEnough), dimension, epsilon, eta, proof);
+      problems::made_problem(std::min(points, kMostSolvedPoints), dimension, epsilon, eta, proof);
   return count_sweeps(small.name, small.problem, proof, goal).sweeps;
 }
 
@@ -60,10 +61,11 @@ double projected_sweep_seconds(kernels::Backend& backend, const EstimateProblem&
     if (is_sharp(whole, pass)) placement.order_in_space(*cloud);
   }
   const Vec zeros = filled(backend, whole.support.count, 0);
-  // Whole blocks of adjacent rows, from all over the cloud, since skipping depends on both. Smaller
-  // ones would spend a part of their time on packing the columns that a sweep does not.
+  // How many tiles are skipped depends on where rows lie, so this times blocks of adjacent rows
+  // from all over the cloud. Each block packs the columns again, so small ones would overstate.
   constexpr Index kCpuRows = 4096;
   constexpr Index kGpuRows = Index{1} << 16;
+  // A prime, so that successive blocks lie far apart and seldom repeat.
   constexpr Index kStride = 37;
   const Index block =
       std::min(whole.source.count, backend.capabilities().gpu ? kGpuRows : kCpuRows);

@@ -8,13 +8,13 @@
 namespace sower {
 
 /// A problem with its answer, and the sweeps after which Sinkhorn was within a goal of it.
-struct SweptProblem {
+struct SweepCount {
   problems::KnownProblem known;
   std::int64_t sweeps = 0;
 };
 
-SweptProblem count_sweeps(const std::string& name, const EstimateProblem& problem,
-                          const problems::Proof& proof, double goal);
+SweepCount count_sweeps(const std::string& name, const EstimateProblem& problem,
+                        const problems::Proof& proof, double goal);
 
 /// The same count for a made problem, from one of its kind that is small enough to solve: it does
 /// not grow with the points.

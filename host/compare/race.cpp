@@ -24,8 +24,8 @@ ComparedRun scored_run(const problems::KnownProblem& known, const Options& optio
                   .support_points = std::ssize(known.answer),
                   .dimension = matrix != nullptr ? 0 : source.points.columns(),
                   .truth_bound = known.bound};
-  Options listening = options;
-  listening.on_progress = [&](const Progress& progress) {
+  Options observed = options;
+  observed.on_progress = [&](const Progress& progress) {
     if (!progress.heartbeat) {
       run.curve.push_back({progress.seconds, progress.pair_evaluations,
                            problems::kl_divergence(known.answer, progress.weights()),
@@ -35,7 +35,7 @@ ComparedRun scored_run(const problems::KnownProblem& known, const Options& optio
   };
   Request request = request_of(known.problem);
   request.times_callback = false;
-  const Solution fit = solve(request, listening, std::move(backend));
+  const Solution fit = solve(request, observed, std::move(backend));
   const Summary& summary = run.summary = fit.summary();
   const double true_error = known.error_of(fit);
   if (run.curve.empty() || run.curve.back().true_error != true_error) {
@@ -47,12 +47,12 @@ ComparedRun scored_run(const problems::KnownProblem& known, const Options& optio
 
 ComparedRun race_to(double goal, const problems::KnownProblem& known, Options options,
                     const std::shared_ptr<kernels::Backend>& backend) {
-  // `converged` allows an estimate this many tolerances.
-  constexpr double kEstimateSlack = 3;
+  // A solve that converges on an estimate may have a true error of this many tolerances.
+  constexpr double kAllowedErrorRatio = 3;
   options.stop.tolerance = goal;
   ComparedRun run = scored_run(known, options, backend);
   if (!run.summary.converged() || first_within(run, goal) != nullptr) return run;
-  options.stop.tolerance = goal / kEstimateSlack;
+  options.stop.tolerance = goal / kAllowedErrorRatio;
   return scored_run(known, options, backend);
 }
 

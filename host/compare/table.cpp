@@ -14,8 +14,9 @@ using TableRow = std::array<std::string, 7>;
 
 /// Three digits, but never an exponent for a long time or a large ratio.
 std::string rounded(double value) {
-  return value >= 100 ? text(std::fixed, std::setprecision(0), value)
-                      : text(std::setprecision(3), value);
+  constexpr double kThreeDigits = 100;
+  return value >= kThreeDigits ? text(std::fixed, std::setprecision(0), value)
+                               : text(std::setprecision(3), value);
 }
 
 TableRow row_of(const ComparedRun& run, const ComparedRun* sinkhorn) {

@@ -1,6 +1,7 @@
 #include "host/io/csv_writer.hpp"
 
 #include "host/io/numbers.hpp"
+#include "host/io/utf8.hpp"
 
 #include <algorithm>
 
@@ -34,8 +35,7 @@ void CsvWriter::end_row() {
 }
 
 std::string CsvWriter::finish() && {
-  if (std::ranges::any_of(bytes_, [](char c) { return (c & 0x80) != 0; }))
-    bytes_.insert(0, "\xEF\xBB\xBF");
+  if (!std::ranges::all_of(bytes_, is_ascii)) bytes_.insert(0, "\xEF\xBB\xBF");
   return std::move(bytes_);
 }
 

@@ -19,7 +19,7 @@ struct TableHints {
 };
 
 /// A table's first records that are not blank.
-struct Opening {
+struct Preview {
   char delimiter = ',';
   std::vector<Record> records;
   /// The number of cells in the records that hold most of the numbers.
@@ -28,6 +28,6 @@ struct Opening {
 };
 
 /// Throws InvalidInput where commas could be either delimiters or decimal marks.
-Opening read_opening(std::string_view content, const std::string& name, const TableHints& hints);
+Preview read_preview(std::string_view content, const std::string& name, const TableHints& hints);
 
 }  // namespace sower::io

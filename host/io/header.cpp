@@ -21,20 +21,21 @@ bool counts_up(std::span<const Cell> cells) {
 
 class HeaderFinder {
  public:
-  HeaderFinder(std::string_view content, const Opening& opening, const std::string& name)
-      : content_(content), opening_(opening), records_(opening.records), name_(name) {
+  HeaderFinder(std::string_view content, const Preview& preview, const std::string& name)
+      : content_(content), preview_(preview), records_(preview.records), name_(name) {
     for (const Record& record : records_) {
-      if (record.cells.size() != opening.usual_size) continue;
-      usual_.push_back(&record);
+      if (record.cells.size() != preview.usual_size) continue;
+      typical_rows_.push_back(&record);
       width_ = std::max(width_, record.used());
     }
-    // The later half is clear of the title and the header.
-    usual_.erase(usual_.begin(), usual_.begin() + std::ssize(usual_) / 2);
+    // Only the later half judges the columns, since it holds neither the title nor the header.
+    typical_rows_.erase(typical_rows_.begin(),
+                        typical_rows_.begin() + std::ssize(typical_rows_) / 2);
     for (std::size_t k = 0; k < width_; ++k) {
       const auto numbers =
-          std::ranges::count_if(usual_, [k](auto* r) { return is_number(r->cells[k].raw); });
+          std::ranges::count_if(typical_rows_, [k](auto* r) { return is_number(r->cells[k].raw); });
       const auto texts =
-          std::ranges::count_if(usual_, [k](auto* r) { return is_text(r->cells[k]); });
+          std::ranges::count_if(typical_rows_, [k](auto* r) { return is_text(r->cells[k]); });
       if (numbers > 0 && numbers >= texts) numeric_.push_back(k);
     }
   }
@@ -66,11 +67,12 @@ class HeaderFinder {
       if (could_be) names = r;
     }
     if (names) return finish(names, past_comments(*names + 1, first));
-    const bool lone_text = records_.size() == 1 && std::ranges::all_of(records_[0].cells, is_text);
-    if (has_header == true || lone_text || starts_like_pandas(records_[first]))
+    const bool only_a_header =
+        records_.size() == 1 && std::ranges::all_of(records_[0].cells, is_text);
+    if (has_header == true || only_a_header || starts_like_pandas(records_[first]))
       return finish(first, first + 1);
     Header header = finish(std::nullopt, first);
-    question_numbered_columns(first, header);
+    check_numbered_columns(first, header);
     return header;
   }
 
@@ -100,27 +102,27 @@ class HeaderFinder {
                                  return !record.cells[k].raw.empty() ||
                                         (width_ == 1 && !above_text);
                                }) &&
-           !is_a_remark_above_a_header(record);
+           !is_caption(record);
   }
 
-  /// Such as "Year,2024" over a table whose only numbers are in its second column.
-  [[nodiscard]] bool is_a_remark_above_a_header(const Record& record) const {
+  /// A line such as "Year:,2024" above the table, which would otherwise pass for a row.
+  [[nodiscard]] bool is_caption(const Record& record) const {
     return record.cells[0].raw.ends_with(':') && &record != &records_.back();
   }
 
   [[nodiscard]] bool resembles_data(const Record& record) const {
-    if (record.starts_like_a_comment() || is_a_remark_above_a_header(record)) return false;
+    if (record.starts_like_a_comment() || is_caption(record)) return false;
     // Over one column, a line of several cells is a title such as Exported,2024.
     if (width_ == 1 && record.cells.size() > 1 && is_text(record.cells[0])) return false;
     const auto numbers =
         std::ranges::count_if(record.cells, [](const Cell& c) { return is_number(c.raw); });
     const auto texts = std::ranges::count_if(record.cells, is_text);
     const auto text_columns = static_cast<std::ptrdiff_t>(width_ - numeric_.size());
-    // One number with a slip in it, such as 1.2.3 or 1O, is no name either.
-    const bool slip = width_ == 1 && fits(record) &&
-                      record.cells[0].raw.find(' ') == std::string_view::npos &&
-                      is_number(record.cells[0].raw.substr(0, 1));
-    return slip || (numbers > 0 && numbers >= texts - text_columns);
+    // One number with a typo in it, such as 1.2.3 or 1O, is data and not a name.
+    const bool mistyped = width_ == 1 && fits(record) &&
+                          record.cells[0].raw.find(' ') == std::string_view::npos &&
+                          is_number(record.cells[0].raw.substr(0, 1));
+    return mistyped || (numbers > 0 && numbers >= texts - text_columns);
   }
 
   /// In one column a title is as wide as the header, so only their wording tells them apart.
@@ -134,7 +136,7 @@ class HeaderFinder {
   [[nodiscard]] Record uncommented(Record record) const {
     if (record.starts_like_a_comment() && record.cells[0].raw.size() > 1) {
       record.cells[0].raw.remove_prefix(1);
-    } else if (record.starts_like_a_comment() && opening_.delimiter == kBlanks &&
+    } else if (record.starts_like_a_comment() && preview_.delimiter == kBlanks &&
                record.cells.size() > 1) {
       record.cells.erase(record.cells.begin());
     }
@@ -145,8 +147,8 @@ class HeaderFinder {
   [[nodiscard]] bool is_short_header(const Record& record) const {
     if (record.cells.size() + 1 != width_) return false;
     std::vector<Cell> firsts;
-    firsts.reserve(usual_.size());
-    for (const Record* row : usual_) firsts.push_back(row->cells[0]);
+    firsts.reserve(typical_rows_.size());
+    for (const Record* row : typical_rows_) firsts.push_back(row->cells[0]);
     const bool named = firsts[0].quoted || is_text(firsts[0]);
     return record.cells[0].quoted
                ? named || counts_up(firsts)
@@ -158,8 +160,9 @@ class HeaderFinder {
     const bool enough =
         record.cells.size() >= width_ && record.used() >= std::min<std::size_t>(width_, 2);
     if (enough && record.used() > width_) {
-      // Names for columns that are empty at first; spaces would make any title look like that.
-      return opening_.delimiter != kBlanks && width_ > 1;
+      // Extra names may be for columns whose first cells are empty. Split at spaces, though, any
+      // long title would look like that.
+      return preview_.delimiter != kBlanks && width_ > 1;
     }
     return enough && std::ranges::all_of(numeric_, [&](std::size_t k) {
              return k == 0 || !record.cells[k].raw.empty();
@@ -173,9 +176,13 @@ class HeaderFinder {
     return (rest[0].raw == "0" && counts_up(rest)) || std::ranges::all_of(rest, is_text);
   }
 
-  /// Consecutive integers above nothing but fractions: pandas' default names, or years.
-  void question_numbered_columns(std::size_t first, Header& header) const {
-    if (!fits(records_[first]) || records_.size() - first < 6) return;
+  /// Refuses or warns of a first row of consecutive integers above nothing but fractions. They may
+  /// be
+  /// names: pandas' defaults, or years.
+  void check_numbered_columns(std::size_t first, Header& header) const {
+    // In fewer, a single row of integers is likely to be chance.
+    constexpr std::size_t kFewestRecords = 6;
+    if (!fits(records_[first]) || records_.size() - first < kFewestRecords) return;
     std::vector<Cell> top;
     top.reserve(numeric_.size());
     for (const std::size_t k : numeric_) top.push_back(records_[first].cells[k]);
@@ -218,19 +225,19 @@ class HeaderFinder {
   }
 
   std::string_view content_;
-  const Opening& opening_;
+  const Preview& preview_;
   const std::vector<Record>& records_;
   const std::string& name_;
-  std::vector<const Record*> usual_;
+  std::vector<const Record*> typical_rows_;
   std::size_t width_ = 1;
   std::vector<std::size_t> numeric_;
 };
 
 }  // namespace
 
-Header find_header(std::string_view content, const Opening& opening, const std::string& name,
+Header find_header(std::string_view content, const Preview& preview, const std::string& name,
                    std::optional<bool> has_header) {
-  return HeaderFinder(content, opening, name).find(has_header);
+  return HeaderFinder(content, preview, name).find(has_header);
 }
 
 }  // namespace sower::io

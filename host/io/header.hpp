@@ -16,8 +16,8 @@ struct Header {
   std::vector<std::string> remarks;
 };
 
-/// The opening has a record. Throws InvalidInput where a first row could be names or data.
-Header find_header(std::string_view content, const Opening& opening, const std::string& name,
+/// The preview must hold a record. Throws InvalidInput where a first row could be names or data.
+Header find_header(std::string_view content, const Preview& preview, const std::string& name,
                    std::optional<bool> has_header);
 
 }  // namespace sower::io

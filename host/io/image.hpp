@@ -7,18 +7,21 @@
 
 namespace sower::io {
 
+/// 2 GiB of samples.
 inline constexpr std::size_t kMostPixels = std::size_t{1} << 28U;
 
 /// Red, green, blue and alpha as stored, without gamma correction; row by row from the top.
 struct Image {
   static constexpr std::size_t kChannels = 4;
   static constexpr std::uint16_t kFull = 65535;
+  /// From a sample of 8 bits to one of 16.
+  static constexpr unsigned kPerByteLevel = kFull / UINT8_MAX;
 
   std::size_t width = 0;
   std::size_t height = 0;
   std::vector<std::uint16_t> samples{};
   /// Whether 8 bits a sample would lose anything.
-  bool deep = false;
+  bool is_16_bit = false;
 
   [[nodiscard]] std::size_t pixels() const { return width * height; }
   /// From 0 to 1.
@@ -29,7 +32,8 @@ struct Image {
   [[nodiscard]] bool is_opaque() const;
 };
 
-/// White and opaque. Refuses more than kMostPixels, or than a file of `most_stored` could hold.
+/// White and opaque. Refuses more than kMostPixels, or than `most_stored`, the most that its file
+/// could hold.
 Image blank_image(std::size_t width, std::size_t height, const std::string& name = "the picture",
                   std::size_t most_stored = kMostPixels);
 

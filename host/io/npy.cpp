@@ -15,6 +15,12 @@ namespace sower::io {
 namespace {
 
 constexpr std::string_view kMagic = "\x93NUMPY";
+/// The magic is followed by two bytes of version, and the header's length: 2 bytes in version 1,
+/// and 4 in later ones.
+constexpr std::size_t kLengthAt = kMagic.size() + 2;
+constexpr std::size_t kHeaderAtInVersion1 = kLengthAt + 2;
+constexpr std::size_t kHeaderAt = kLengthAt + 4;
+/// Far more than the header of any plain array.
 constexpr std::uintmax_t kLongestHeader = 1 << 17;
 constexpr bool kLittleEndian = std::endian::native == std::endian::little;
 
@@ -60,12 +66,12 @@ void read_shape(std::string_view value, Array& array, const std::string& name) {
 }
 
 Array read_header(std::string_view bytes, const std::string& name) {
-  if (bytes.size() < 12) refuse(name, " is cut short within its NPY header");
-  const int version = static_cast<unsigned char>(bytes[6]);
+  if (bytes.size() < kHeaderAt) refuse(name, " is cut short within its NPY header");
+  const int version = static_cast<unsigned char>(bytes[kMagic.size()]);
   if (version < 1 || version > 3) refuse(name, " is NPY version ", version, "; sower reads 1 to 3");
-  const std::size_t start = version == 1 ? 10 : 12;
+  const std::size_t start = version == 1 ? kHeaderAtInVersion1 : kHeaderAt;
   std::size_t length = 0;
-  for (std::size_t k = start; k-- > 8;)
+  for (std::size_t k = start; k-- > kLengthAt;)
     length = length << 8U | static_cast<unsigned char>(bytes[k]);
   if (length > bytes.size() - start) refuse(name, " is cut short within its NPY header");
   const std::string_view header = bytes.substr(start, length);
@@ -76,7 +82,9 @@ Array read_header(std::string_view bytes, const std::string& name) {
   const std::size_t close = type.find(type.front(), 1);
   if (type.front() == '[')
     refuse(name, " holds records with named fields; save a plain array of numbers");
-  if (close == std::string_view::npos || close < 3 || close > 16 ||
+  // Between its quotes, a type is a byte order and a short code, such as <f8.
+  constexpr std::size_t kLongestType = 16;
+  if (close == std::string_view::npos || close < 3 || close > kLongestType ||
       std::string_view("<>|=").find(type[1]) == std::string_view::npos) {
     refuse(name, " has a damaged NPY type");
   }
@@ -89,15 +97,22 @@ Array read_header(std::string_view bytes, const std::string& name) {
   return array;
 }
 
+/// IEEE half precision: a sign, 5 bits of exponent and 10 of fraction.
 struct Half {
   std::uint16_t bits;
 
   explicit operator float() const {
-    const int exponent = bits >> 10U & 0x1FU;
-    const auto fraction = static_cast<float>(bits & 0x3FFU);
-    float size = std::ldexp(exponent > 0 ? 1024 + fraction : fraction, std::max(exponent, 1) - 25);
-    if (exponent == 0x1F) size = fraction > 0 ? NAN : HUGE_VALF;
-    return (bits & 0x8000U) != 0 ? -size : size;
+    constexpr int kFractionBits = 10;
+    constexpr int kImplicitOne = 1 << kFractionBits;
+    constexpr int kTopExponent = 0x1F;
+    constexpr int kBias = 15;
+    constexpr unsigned kSignBit = 0x8000U;
+    const int exponent = bits >> kFractionBits & kTopExponent;
+    const auto fraction = static_cast<float>(bits % kImplicitOne);
+    float size = std::ldexp(exponent > 0 ? kImplicitOne + fraction : fraction,
+                            std::max(exponent, 1) - kBias - kFractionBits);
+    if (exponent == kTopExponent) size = fraction > 0 ? NAN : HUGE_VALF;
+    return (bits & kSignBit) != 0 ? -size : size;
   }
 };
 
@@ -194,8 +209,9 @@ std::string write_npy(std::span<const double> values, std::span<const std::size_
   std::string header =
       text("{'descr': '", kLittleEndian ? '<' : '>', "f8', 'fortran_order': False, 'shape': (",
            shape[0], ",", shape.size() > 1 ? text(" ", shape[1]) : "", "), }");
+  // The format asks for a multiple of 64.
   constexpr std::size_t kDataStart = 128;
-  constexpr std::size_t kHeaderLength = kDataStart - 10;
+  constexpr std::size_t kHeaderLength = kDataStart - kHeaderAtInVersion1;
   header.resize(kHeaderLength - 1, ' ');
   std::string bytes =
       text(kMagic, '\1', '\0', static_cast<char>(kHeaderLength), '\0', header, '\n');

@@ -4,6 +4,7 @@
 #include <png.h>
 
 #include <bit>
+#include <climits>
 #include <cstring>
 
 namespace sower::io {
@@ -81,10 +82,11 @@ Image read_png(std::string_view bytes, const std::string& name) {
     depth = png_get_bit_depth(png, info);
     channels = png_get_channels(png, info);
   });
+  // Deflate packs no better, so a header that claims more pixels is refused before any allocation.
   constexpr std::size_t kBestDeflateRatio = 1032;
-  Image image =
-      blank_image(width, height, name, 8 * kBestDeflateRatio * bytes.size() / (depth * channels));
-  image.deep = depth == 16;
+  Image image = blank_image(width, height, name,
+                            CHAR_BIT * kBestDeflateRatio * bytes.size() / (depth * channels));
+  image.is_16_bit = depth == 16;
   codec.guard([&](png_structp png, png_infop info) {
     png_set_expand_16(png);
     png_set_gray_to_rgb(png);
@@ -107,13 +109,14 @@ std::string write_png(const Image& image) {
   for (std::size_t k = 0; k < image.samples.size(); ++k) {
     if (k % Image::kChannels >= channels) continue;
     const unsigned sample = image.samples[k];
-    if (image.deep) packed.push_back(static_cast<png_byte>(sample >> 8U));
-    packed.push_back(static_cast<png_byte>(image.deep ? sample : (sample + 128) / 257));
+    if (image.is_16_bit) packed.push_back(static_cast<png_byte>(sample >> 8U));
+    packed.push_back(static_cast<png_byte>(
+        image.is_16_bit ? sample : (sample + Image::kPerByteLevel / 2) / Image::kPerByteLevel));
   }
   std::string bytes;
   Codec(false, "cannot encode a PNG file: ").guard([&](png_structp png, png_infop info) {
     png_set_write_fn(png, &bytes, give_bytes, [](png_structp) {});
-    png_set_IHDR(png, info, image.width, image.height, image.deep ? 16 : 8,
+    png_set_IHDR(png, info, image.width, image.height, image.is_16_bit ? 16 : 8,
                  channels == 3 ? PNG_COLOR_TYPE_RGB : PNG_COLOR_TYPE_RGBA, PNG_INTERLACE_NONE,
                  PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
     png_write_info(png, info);

@@ -15,7 +15,7 @@ class Scanner {
         at_(begin_ + start),
         end_(begin_ + text.size()),
         delimiter_(delimiter),
-        twin_(delimiter == kBlanks ? '\t' : delimiter) {}
+        other_delimiter_(delimiter == kBlanks ? '\t' : delimiter) {}
 
   Cell take_cell() {
     at_ = past_spaces(at_);
@@ -59,7 +59,7 @@ class Scanner {
   }
 
   [[nodiscard]] bool ends_cell(const char* at) const {
-    return at == end_ || *at == delimiter_ || *at == twin_ || *at == '\n' || *at == '\r';
+    return at == end_ || *at == delimiter_ || *at == other_delimiter_ || *at == '\n' || *at == '\r';
   }
 
   [[nodiscard]] const char* closing_quote() const {
@@ -78,7 +78,7 @@ class Scanner {
   const char* at_;
   const char* end_;
   char delimiter_;
-  char twin_;
+  char other_delimiter_;
 };
 
 }  // namespace

@@ -11,7 +11,7 @@
 namespace sower::io {
 namespace {
 
-/// A stretch of the text from a line's start, and the places that are kept for its rows.
+/// Whole lines of the text for one thread to read, and the rows of the result reserved for them.
 struct Piece {
   std::size_t begin = 0;
   std::size_t end = 0;
@@ -30,7 +30,7 @@ std::unique_ptr<Value[]> uninitialised(std::size_t count) {
   return values;
 }
 
-/// A lone carriage return ends one too, and so does the text.
+/// A line ends at a line feed, at a lone carriage return, or at the end of the text.
 std::size_t count_lines(std::string_view text) {
   std::size_t lines = 1;
   for (std::size_t at = text.find('\n'); at < text.size() - 1; at = text.find('\n', at + 1))
@@ -69,8 +69,8 @@ class RowReader {
     for (const Piece& piece : pieces) {
       if (whole.position == piece.begin) append(piece, whole);
       whole.end = piece.end;
-      while (whole.position < whole.end && !rows_.misfit) read_next(whole);
-      if (rows_.misfit) break;
+      while (whole.position < whole.end && !rows_.ragged_record) read_next(whole);
+      if (rows_.ragged_record) break;
     }
     rows_.count = whole.next_row;
     rows_.columns = std::move(whole.columns);
@@ -113,7 +113,7 @@ class RowReader {
     double* values = &rows_.values[piece.next_row * width_];
     for (std::size_t k = 0; k < width_; ++k) {
       const bool last = k + 1 == width_;
-      // Signs follow no pattern, so they are taken without a branch.
+      // Signs are unpredictable, so a branch on them would be slow.
       const int minus = at != end && *at == '-' ? 1 : 0;
       double size = NAN;
       at = fast_float::from_chars(at + minus, end, size).ptr;
@@ -142,7 +142,8 @@ class RowReader {
         counts.marks += cell.empty() ? 0 : 1;
       } else {
         ++counts.texts;
-        const bool starts_with_letter = (cell[0] | 0x20) >= 'a' && (cell[0] | 0x20) <= 'z';
+        const bool starts_with_letter =
+            (cell[0] >= 'a' && cell[0] <= 'z') || (cell[0] >= 'A' && cell[0] <= 'Z');
         counts.unusual_numbers = counts.unusual_numbers || (!starts_with_letter && is_number(cell));
       }
     }
@@ -175,7 +176,7 @@ class RowReader {
     } else if (fits(record_)) {
       take(record_, whole);
     } else {
-      rows_.misfit = record_;
+      rows_.ragged_record = record_;
     }
   }
 
@@ -183,7 +184,7 @@ class RowReader {
     return record.cells.size() >= width_ && record.used() <= width_;
   }
 
-  /// One that is shaped like a row is a row.
+  /// A line that starts with # but has as many cells as a row is data, such as a colour code.
   [[nodiscard]] bool is_comment(const Record& record) const {
     const std::string_view first = record.cells[0].raw;
     return record.starts_like_a_comment() &&

@@ -26,7 +26,7 @@ struct Rows {
   std::vector<CellCounts> columns;
   std::vector<std::string> remarks;
   /// A record with too few or too many cells, at which the reading stopped.
-  std::optional<Record> misfit;
+  std::optional<Record> ragged_record;
 };
 
 /// Passes over blank rows, comments and a footnote.

@@ -3,6 +3,7 @@
 #include "host/core/text.hpp"
 #include "host/io/encodings.hpp"
 #include "host/io/numbers.hpp"
+#include "host/io/utf8.hpp"
 
 #include <algorithm>
 
@@ -14,9 +15,11 @@ struct MarkEvidence {
   std::size_t points = 0;
   std::size_t commas = 0;
   /// The first rows that hold the likes of 1.234 and of 1,234.
-  std::optional<std::size_t> doubtful_point{};
-  std::optional<std::size_t> doubtful_comma{};
+  std::optional<std::size_t> ambiguous_point{};
+  std::optional<std::size_t> ambiguous_comma{};
+  /// Whether some integer is too small for a thousands separator.
   bool small_integers = false;
+  static constexpr double kSmallestGrouped = 1000;
 
   void see(std::size_t row, std::string_view cell) {
     const double with_point = number_with('.', cell);
@@ -24,10 +27,11 @@ struct MarkEvidence {
     if (std::isnan(with_point) != std::isnan(with_comma)) {
       ++(std::isnan(with_point) ? commas : points);
     } else if (with_point == with_comma) {
-      small_integers |= std::abs(with_point) < 1000;
+      small_integers |= std::abs(with_point) < kSmallestGrouped;
     } else if (!std::isnan(with_point)) {
-      auto& doubtful = cell.find('.') != std::string_view::npos ? doubtful_point : doubtful_comma;
-      doubtful = doubtful.value_or(row);
+      auto& ambiguous =
+          cell.find('.') != std::string_view::npos ? ambiguous_point : ambiguous_comma;
+      ambiguous = ambiguous.value_or(row);
     }
   }
 
@@ -40,7 +44,7 @@ struct MarkEvidence {
 std::string excerpt(std::string_view cell) {
   constexpr std::size_t kLongest = 40;
   std::size_t length = std::min({cell.size(), kLongest, cell.find_first_of("\r\n")});
-  while (length > 0 && length < cell.size() && (cell[length] & 0xC0) == 0x80) --length;
+  while (length > 0 && length < cell.size() && continues_character(cell[length])) --length;
   return text("'", cell.substr(0, length), length < cell.size() ? "...'" : "'");
 }
 
@@ -48,24 +52,24 @@ std::string excerpt(std::string_view cell) {
 
 Table::Table(std::string bytes, std::string name, const TableHints& hints)
     : name_(std::move(name)), content_(to_utf8(std::move(bytes), name_)) {
-  const Opening opening = read_opening(content_, name_, hints);
-  if (opening.records.empty()) refuse(name_, " is empty: it has no points");
-  delimiter_ = opening.delimiter;
-  header_ = find_header(content_, opening, name_, hints.header);
-  std::ranges::copy(opening.remarks, std::back_inserter(header_.remarks));
+  const Preview preview = read_preview(content_, name_, hints);
+  if (preview.records.empty()) refuse(name_, " is empty: it has no points");
+  delimiter_ = preview.delimiter;
+  header_ = find_header(content_, preview, name_, hints.header);
+  std::ranges::copy(preview.remarks, std::back_inserter(header_.remarks));
   rows_ = read_rows(content_, delimiter_, header_, hints);
   std::ranges::copy(rows_.remarks, std::back_inserter(header_.remarks));
   ambiguous_rows_.resize(width());
-  if (rows_.misfit) refuse_misfit(*rows_.misfit);
+  if (rows_.ragged_record) refuse_ragged(*rows_.ragged_record);
   const bool unusual_numbers = std::ranges::any_of(rows_.columns, &CellCounts::unusual_numbers);
   if (rows() == 0) refuse(name_, " has a header and no rows: it has no points");
   if (unusual_numbers || hints.decimal_mark == ',' || delimiter_ == ';') {
-    settle_decimal_marks(hints.decimal_mark);
+    choose_decimal_marks(hints.decimal_mark);
   }
   refuse_totals();
 }
 
-void Table::refuse_misfit(const Record& record) const {
+void Table::refuse_ragged(const Record& record) const {
   const std::size_t found = record.cells.size() < width() ? record.cells.size() : record.used();
   refuse(place_at(record.start, rows()), " has ", found, found == 1 ? " cell" : " cells",
          ", but the table has ", width(), width() == 1 ? " column" : " columns",
@@ -93,7 +97,7 @@ void Table::for_each_cell(const Visit& visit) const {
 }
 
 /// A column's own cells decide its mark; then the other columns; then the delimiter.
-void Table::settle_decimal_marks(std::optional<char> given) {
+void Table::choose_decimal_marks(std::optional<char> given) {
   std::vector<MarkEvidence> seen(width());
   for_each_cell(
       [&](std::size_t row, std::size_t k, std::string_view cell) { seen[k].see(row, cell); });
@@ -109,13 +113,13 @@ void Table::settle_decimal_marks(std::optional<char> given) {
     const MarkEvidence& own = seen[k];
     const std::optional<char> known = given ? given : own.mark() ? own.mark() : common;
     const bool european = delimiter_ == ';';
-    marks.push_back(known.value_or(european && own.doubtful_comma ? ',' : '.'));
+    marks.push_back(known.value_or(european && own.ambiguous_comma ? ',' : '.'));
     rows_.columns[k].numbers = rows_.columns[k].texts = 0;
     if (known) continue;
-    if (own.doubtful_comma && (mixed || !european || own.doubtful_point)) {
-      ambiguous_rows_[k] = own.doubtful_comma;
+    if (own.ambiguous_comma && (mixed || !european || own.ambiguous_point)) {
+      ambiguous_rows_[k] = own.ambiguous_comma;
     } else if (mixed || (european && own.small_integers)) {
-      ambiguous_rows_[k] = own.doubtful_point;
+      ambiguous_rows_[k] = own.ambiguous_point;
     }
   }
   for_each_cell([&](std::size_t row, std::size_t k, std::string_view cell) {
@@ -139,8 +143,8 @@ bool Table::is_empty(std::size_t column) const {
 }
 
 void Table::check_cell(std::size_t row, std::size_t column) const {
-  if (const std::optional<std::size_t> doubtful = ambiguous_rows_[column]) {
-    refuse(place(*doubtful, column), " is ", excerpt(cells(*doubtful)[column]),
+  if (const std::optional<std::size_t> ambiguous = ambiguous_rows_[column]) {
+    refuse(place(*ambiguous, column), " is ", excerpt(cells(*ambiguous)[column]),
            ", whose mark could be decimal or separate thousands; pass --decimal point or --decimal "
            "comma");
   }

@@ -21,7 +21,7 @@ class Table {
   /// What the reader decided, where the user might have meant otherwise.
   [[nodiscard]] const std::vector<std::string>& remarks() const { return header_.remarks; }
 
-  /// Whether at least half of what the column holds is numbers. One slip does not make it text.
+  /// Whether at least half of what the column holds is numbers. One typo does not make it text.
   [[nodiscard]] bool is_numeric(std::size_t column) const;
   [[nodiscard]] bool is_empty(std::size_t column) const;
   /// NaN where the cell is missing or is text.
@@ -43,10 +43,10 @@ class Table {
   [[nodiscard]] std::string place(std::size_t row, std::size_t column) const;
 
  private:
-  [[noreturn]] void refuse_misfit(const Record& record) const;
+  [[noreturn]] void refuse_ragged(const Record& record) const;
   [[nodiscard]] std::string place_at(std::size_t position, std::size_t row) const;
   void refuse_totals() const;
-  void settle_decimal_marks(std::optional<char> given);
+  void choose_decimal_marks(std::optional<char> given);
   void check_cell(std::size_t row, std::size_t column) const;
 
   template <class Visit>
@@ -57,7 +57,7 @@ class Table {
   char delimiter_ = ',';
   Header header_;
   Rows rows_;
-  /// For each column, a row whose number depends on a decimal mark that nothing settles.
+  /// For each column, a row whose number depends on a decimal mark that nothing decides.
   std::vector<std::optional<std::size_t>> ambiguous_rows_;
 };
 

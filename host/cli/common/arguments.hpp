@@ -1,6 +1,6 @@
 #pragma once
 
-#include "host/cli/common/team.hpp"
+#include "host/cli/common/rank_group.hpp"
 #include "host/io/delimiters.hpp"
 
 #include <sower/sower.hpp>
@@ -10,7 +10,7 @@ namespace sower::cli {
 enum class Command : std::uint8_t { estimate, transport, barycenter, deconvolve, mixture };
 enum class ImageAs : std::uint8_t { colors, density, darkness };
 
-/// What the user typed about one measure. An empty text was left out.
+/// What the user typed about one measure. A string is empty if its option was left out.
 struct MeasureArguments {
   std::string points;
   std::string weights;
@@ -66,7 +66,7 @@ struct Arguments {
   std::optional<std::int64_t> stream;
   Options options;
   std::uint64_t seed = 0;
-  /// For `compare`, whose command is estimate: what it races, and on what if not on files.
+  /// Only for `compare`, which sets `command` to estimate: the methods, and any generated problems.
   std::vector<Method> methods;
   std::optional<MadeProblems> made;
 
@@ -77,10 +77,10 @@ struct Arguments {
   std::string trace;
   std::string plot;
   bool quiet = false;
-  /// Options that were given and have no effect.
-  std::vector<std::string> remarks;
+  /// About options that were given and have no effect.
+  std::vector<std::string> warnings;
 
-  [[nodiscard]] Team team() const { return Team(options.communicator); }
+  [[nodiscard]] RankGroup ranks() const { return RankGroup(options.communicator); }
 };
 
 }  // namespace sower::cli

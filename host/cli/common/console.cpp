@@ -11,9 +11,9 @@
 
 namespace sower::cli {
 
-Console::Console(Voice voice)
-    : quiet_(voice != Voice::full),
-      silent_(voice == Voice::silent),
+Console::Console(Verbosity verbosity)
+    : quiet_(verbosity != Verbosity::full),
+      silent_(verbosity == Verbosity::silent),
       on_terminal_(isatty(STDERR_FILENO) != 0) {}
 
 void Console::note(const std::string& message) {
@@ -31,8 +31,14 @@ void Console::warn(const std::string& message) {
 void Console::show(const Progress& progress) {
   const bool known = std::isfinite(progress.error);
   if (known && first_error_ == 0) first_error_ = progress.error;
-  // A log gets fewer lines the longer the run.
-  const double interval = on_terminal_ ? 0.1 : std::clamp(last_shown_ / 4, 1.0, 60.0);
+  // A terminal is redrawn smoothly. A log gets fewer lines the longer the run.
+  constexpr double kRedrawSeconds = 0.1;
+  constexpr double kLogShareOfElapsed = 0.25;
+  constexpr double kShortestLogSeconds = 1;
+  constexpr double kLongestLogSeconds = 60;
+  const double interval = on_terminal_ ? kRedrawSeconds
+                                       : std::clamp(kLogShareOfElapsed * last_shown_,
+                                                    kShortestLogSeconds, kLongestLogSeconds);
   if (quiet_ || (progress.seconds < last_shown_ + interval && (bar_shown_ || !on_terminal_)))
     return;
   last_shown_ = progress.seconds;
@@ -48,12 +54,14 @@ void Console::show(const Progress& progress) {
   }
   // The error falls about geometrically, so the bar follows its logarithm.
   constexpr int kWidth = 20;
+  // Keeps the divisor from 0 when the first error is already near the tolerance.
+  constexpr double kLeastFall = 2;
   double done = 0;
   if (known) {
     done = progress.error <= progress.tolerance
                ? 1
                : std::log(first_error_ / progress.error) /
-                     std::log(std::max(first_error_ / progress.tolerance, 2.0));
+                     std::log(std::max(first_error_ / progress.tolerance, kLeastFall));
   }
   std::string bar(static_cast<std::size_t>(kWidth * std::clamp(done, 0.0, 1.0)), '#');
   bar.resize(kWidth, '-');

@@ -6,12 +6,12 @@
 
 namespace sower::cli {
 
-enum class Voice : std::uint8_t { full, warnings, silent };
+enum class Verbosity : std::uint8_t { full, warnings, silent };
 
 /// Standard error: notes, warnings, and progress as a bar on a terminal or as lines elsewhere.
 class Console {
  public:
-  explicit Console(Voice voice);
+  explicit Console(Verbosity verbosity);
   Console(const Console&) = delete;
   Console& operator=(const Console&) = delete;
   ~Console() { erase_bar(); }

@@ -63,7 +63,7 @@ void Canvas::blend(int x, int y, Colour colour, double share) {
                      std::lerp(image_.level(pixel, k), colour.at(k), std::min(share, 1.0)));
 }
 
-void Canvas::fill(Spot top_left, Spot bottom_right, Colour colour) {
+void Canvas::fill(Point top_left, Point bottom_right, Colour colour) {
   const int right = edge_at(scale_ * bottom_right.x, image_.width);
   const int bottom = edge_at(scale_ * bottom_right.y, image_.height);
   for (int y = edge_at(scale_ * top_left.y, image_.height); y < bottom; ++y) {
@@ -71,17 +71,19 @@ void Canvas::fill(Spot top_left, Spot bottom_right, Colour colour) {
   }
 }
 
-void Canvas::line(Spot from, Spot to, Colour colour, double thickness) {
-  const Spot start{scale_ * from.x, scale_ * from.y};
-  const Spot span{scale_ * (to.x - from.x), scale_ * (to.y - from.y)};
-  const double squared_length = std::max(span.x * span.x + span.y * span.y, 1e-12);
+void Canvas::line(Point from, Point to, Colour colour, double thickness) {
+  const Point start{scale_ * from.x, scale_ * from.y};
+  const Point span{scale_ * (to.x - from.x), scale_ * (to.y - from.y)};
+  // A dot has no length to divide by.
+  constexpr double kLeastSquaredLength = 1e-12;
+  const double squared_length = std::max(span.x * span.x + span.y * span.y, kLeastSquaredLength);
   const double reach = scale_ * thickness / 2 + 0.5;
   const int left = edge_at(start.x + std::min(span.x, 0.0) - reach, image_.width);
   const int right = edge_at(start.x + std::max(span.x, 0.0) + reach, image_.width);
   const int bottom = edge_at(start.y + std::max(span.y, 0.0) + reach, image_.height);
   for (int y = edge_at(start.y + std::min(span.y, 0.0) - reach, image_.height); y < bottom; ++y) {
     for (int x = left; x < right; ++x) {
-      const Spot offset{x + 0.5 - start.x, y + 0.5 - start.y};
+      const Point offset{x + 0.5 - start.x, y + 0.5 - start.y};
       const double along =
           std::clamp((offset.x * span.x + offset.y * span.y) / squared_length, 0.0, 1.0);
       blend(x, y, colour, reach - std::hypot(offset.x - along * span.x, offset.y - along * span.y));
@@ -89,12 +91,12 @@ void Canvas::line(Spot from, Spot to, Colour colour, double thickness) {
   }
 }
 
-void Canvas::write(Spot at, const std::string& words, Colour colour, Lettering lettering) {
+void Canvas::write(Point at, const std::string& words, Colour colour, TextStyle style) {
   const float unit =
       stbtt_ScaleForMappingEmToPixels(&font(), static_cast<float>(scale_ * kFontSize));
   const std::u32string characters = code_points(words);
   const std::vector<double> starts = advances_of(characters);
-  const double origin = -starts.back() * static_cast<int>(lettering.align) / 2;
+  const double origin = -starts.back() * static_cast<int>(style.align) / 2;
   const auto x = static_cast<int>(std::lround(scale_ * at.x));
   const auto y = static_cast<int>(std::lround(scale_ * at.y));
   const auto baseline = static_cast<int>(std::lround(scale_ * kBaseline));
@@ -110,8 +112,8 @@ void Canvas::write(Spot at, const std::string& words, Colour colour, Lettering l
     for (int pixel = 0; glyph != nullptr && pixel < width * height; ++pixel) {
       const int along = static_cast<int>(std::floor(pen)) + left + pixel % width;
       const int down = baseline + top + pixel / width;
-      blend(x + (lettering.upright ? down : along), y + (lettering.upright ? -along : down), colour,
-            glyph[pixel] / 255.0);
+      blend(x + (style.rotated ? down : along), y + (style.rotated ? -along : down), colour,
+            glyph[pixel] / double{UINT8_MAX});
     }
     stbtt_FreeBitmap(glyph, nullptr);
   }

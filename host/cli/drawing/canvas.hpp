@@ -10,9 +10,9 @@ class Canvas final : public Drawing {
  public:
   Canvas(double width, double height, double scale = 1);
 
-  void fill(Spot top_left, Spot bottom_right, Colour colour) override;
-  void line(Spot from, Spot to, Colour colour, double thickness = 1) override;
-  void write(Spot at, const std::string& words, Colour colour, Lettering lettering = {}) override;
+  void fill(Point top_left, Point bottom_right, Colour colour) override;
+  void line(Point from, Point to, Colour colour, double thickness = 1) override;
+  void write(Point at, const std::string& words, Colour colour, TextStyle style = {}) override;
   [[nodiscard]] std::string encode() const override { return io::write_png(image_); }
 
  private:

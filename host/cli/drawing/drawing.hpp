@@ -9,17 +9,17 @@ namespace sower::cli {
 using Colour = std::array<double, 3>;
 
 /// From the top left.
-struct Spot {
+struct Point {
   double x = 0;
   double y = 0;
 };
 
 enum class Align : std::uint8_t { left, centre, right };
 
-struct Lettering {
+struct TextStyle {
   Align align = Align::left;
   /// Turned to read from the bottom up.
-  bool upright = false;
+  bool rotated = false;
 };
 
 /// A white page. Whatever falls outside it is cut off.
@@ -35,12 +35,11 @@ class Drawing {
   Drawing& operator=(const Drawing&) = delete;
   virtual ~Drawing() = default;
 
-  virtual void fill(Spot top_left, Spot bottom_right, Colour colour) = 0;
+  virtual void fill(Point top_left, Point bottom_right, Colour colour) = 0;
   /// With round ends, so that a line of no length is a dot.
-  virtual void line(Spot from, Spot to, Colour colour, double thickness = 1) = 0;
+  virtual void line(Point from, Point to, Colour colour, double thickness = 1) = 0;
   /// `at` is on the top edge of the text, which is UTF-8.
-  virtual void write(Spot at, const std::string& words, Colour colour,
-                     Lettering lettering = {}) = 0;
+  virtual void write(Point at, const std::string& words, Colour colour, TextStyle style = {}) = 0;
 
   /// The file's bytes.
   [[nodiscard]] virtual std::string encode() const = 0;

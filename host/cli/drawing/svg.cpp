@@ -8,8 +8,8 @@ namespace sower::cli {
 namespace {
 
 std::string paint_of(Colour colour) {
-  return text("rgb(", std::lround(255 * colour[0]), ",", std::lround(255 * colour[1]), ",",
-              std::lround(255 * colour[2]), ")");
+  return text("rgb(", std::lround(UINT8_MAX * colour[0]), ",", std::lround(UINT8_MAX * colour[1]),
+              ",", std::lround(UINT8_MAX * colour[2]), ")");
 }
 
 std::string escaped(const std::string& words) {
@@ -28,13 +28,13 @@ Svg::Svg(double width, double height)
   fill({}, {width, height}, {1, 1, 1});
 }
 
-void Svg::fill(Spot top_left, Spot bottom_right, Colour colour) {
+void Svg::fill(Point top_left, Point bottom_right, Colour colour) {
   markup_ +=
       text("<rect x='", top_left.x, "' y='", top_left.y, "' width='", bottom_right.x - top_left.x,
            "' height='", bottom_right.y - top_left.y, "' fill='", paint_of(colour), "'/>\n");
 }
 
-void Svg::line(Spot from, Spot to, Colour colour, double thickness) {
+void Svg::line(Point from, Point to, Colour colour, double thickness) {
   // Some viewers drop a line of no length.
   markup_ += from.x == to.x && from.y == to.y
                  ? text("<circle cx='", to.x, "' cy='", to.y, "' r='", thickness / 2, "' fill='",
@@ -43,12 +43,12 @@ void Svg::line(Spot from, Spot to, Colour colour, double thickness) {
                         paint_of(colour), "' stroke-width='", thickness, "'/>\n");
 }
 
-void Svg::write(Spot at, const std::string& words, Colour colour, Lettering lettering) {
+void Svg::write(Point at, const std::string& words, Colour colour, TextStyle style) {
   constexpr std::array kAnchors{"start", "middle", "end"};
   markup_ += text("<text transform='translate(", at.x, " ", at.y, ")",
-                  lettering.upright ? " rotate(-90)" : "", "' y='", kBaseline, "' text-anchor='",
-                  kAnchors.at(static_cast<std::size_t>(lettering.align)), "' fill='",
-                  paint_of(colour), "'>", escaped(words), "</text>\n");
+                  style.rotated ? " rotate(-90)" : "", "' y='", kBaseline, "' text-anchor='",
+                  kAnchors.at(static_cast<std::size_t>(style.align)), "' fill='", paint_of(colour),
+                  "'>", escaped(words), "</text>\n");
 }
 
 }  // namespace sower::cli

@@ -8,7 +8,7 @@
 
 namespace sower::cli {
 
-void join_parts(const CLI::App& given, const Parts& parts, Arguments& arguments);
-void join_race(const CLI::App& given, const Parts& parts, Arguments& arguments);
+void combine_solve_options(const CLI::App& given, const RawOptions& raw, Arguments& arguments);
+void combine_compare_options(const CLI::App& given, const RawOptions& raw, Arguments& arguments);
 
 }  // namespace sower::cli

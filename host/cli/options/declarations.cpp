@@ -9,16 +9,16 @@ Choices<Method> method_names() {
   return {{"auto", Auto{}}, {"sgd", Sgd{}}, {"sinkhorn", Sinkhorn{}}, {"multiscale", Multiscale{}}};
 }
 
-void declare_measures(Section section, Arguments& arguments, Parts& parts, Command command) {
+void declare_measures(Section section, Arguments& arguments, RawOptions& raw, Command command) {
   const std::string weights =
       "A column of the source, FILE or FILE:COLUMN; counts are fine (default: uniform)";
   if (command == Command::barycenter) {
-    section.words("--source", "FILE", parts.sources, "The inputs: tables, NPY arrays or pictures");
-    section.words("--source-weights", "W", parts.source_weights, "One for each input. " + weights);
+    section.words("--source", "FILE", raw.sources, "The inputs: tables, NPY arrays or pictures");
+    section.words("--source-weights", "W", raw.source_weights, "One for each input. " + weights);
   } else {
-    section.word("--source", "FILE", parts.source.points,
+    section.word("--source", "FILE", raw.source.points,
                  "The data: a table, an NPY array or a picture; - is standard input");
-    section.word("--source-weights", "W", parts.source.weights, weights);
+    section.word("--source-weights", "W", raw.source.weights, weights);
   }
   const bool optional = command == Command::barycenter || command == Command::deconvolve;
   section.word("--support", "FILE", arguments.support.points,
@@ -28,7 +28,7 @@ void declare_measures(Section section, Arguments& arguments, Parts& parts, Comma
                "The support's weights, given as the source's are");
 }
 
-void declare_particulars(Section section, Arguments& arguments, Command command) {
+void declare_own_options(Section section, Arguments& arguments, Command command) {
   if (command == Command::estimate || command == Command::barycenter) {
     section.flag("--free-support", arguments.free_support,
                  "Move the support's points too, to a local minimum");
@@ -82,13 +82,13 @@ void declare_cost(Section section, Arguments& arguments, Command command) {
       ->excludes(cost);
 }
 
-void declare_reading(Section section, Arguments& arguments, Parts& parts) {
-  section.word("--columns", "LIST", parts.source.columns,
+void declare_reading(Section section, Arguments& arguments, RawOptions& raw) {
+  section.word("--columns", "LIST", raw.source.columns,
                "The coordinates, by name or by number from 1, such as x,y or 2-5");
   section.word("--support-columns", "LIST", arguments.support.columns,
                "The support's, if they differ");
   section.choice<ImageAs>(
-      "--image-as", parts.image_as,
+      "--image-as", raw.image_as,
       {{"colors", ImageAs::colors}, {"density", ImageAs::density}, {"darkness", ImageAs::darkness}},
       "A cloud of colours (default), or a grid weighted by light (default for barycenter) or by "
       "ink");
@@ -103,9 +103,9 @@ void declare_reading(Section section, Arguments& arguments, Parts& parts) {
                        "Likewise");
 }
 
-void declare_solver(Section section, Arguments& arguments, Parts& parts, Command command) {
+void declare_solver(Section section, Arguments& arguments, RawOptions& raw, Command command) {
   if (command == Command::deconvolve) {
-    section.numbers("--eta", parts.etas,
+    section.numbers("--eta", raw.etas,
                     "The prior's pull, in units of the squared distance for one sigma (default: 0, "
                     "maximum likelihood)");
   } else {
@@ -113,7 +113,7 @@ void declare_solver(Section section, Arguments& arguments, Parts& parts, Command
                    "The plan's blur, in the cost's units (default: from the cost's spread)");
   }
   if (command != Command::transport && command != Command::deconvolve) {
-    section.numbers("--eta", parts.etas,
+    section.numbers("--eta", raw.etas,
                     "The prior's pull (default: 2 epsilon); a list is a warm-started path");
   }
   section.choice<Method>("--method", arguments.options.method, method_names(), "The solver");
@@ -122,12 +122,12 @@ void declare_solver(Section section, Arguments& arguments, Parts& parts, Command
   section.number("--max-seconds", arguments.options.stop.max_seconds, "Stop short after this long");
 }
 
-void declare_race(Section section, Arguments& arguments, Parts& parts) {
-  section.counts("--points", parts.points, "In place of files: made problems of these sizes");
-  section.counts("--dimension", parts.dimensions, "In these dimensions (default: 3)");
+void declare_comparison(Section section, Arguments& arguments, RawOptions& raw) {
+  section.counts("--points", raw.points, "In place of files: made problems of these sizes");
+  section.counts("--dimension", raw.dimensions, "In these dimensions (default: 3)");
   section.number("--epsilon", arguments.epsilon,
                  "The plan's blur (default: from the cost's spread, or from a made dimension)");
-  section.numbers("--eta", parts.etas, "The prior's pull (default: 2 epsilon)");
+  section.numbers("--eta", raw.etas, "The prior's pull (default: 2 epsilon)");
   section.choices<Method>("--methods", arguments.methods, method_names(),
                           "Of sgd, sinkhorn, multiscale and auto (default: the first three)");
   section.number("--tolerance", arguments.options.stop.tolerance,
@@ -136,14 +136,14 @@ void declare_race(Section section, Arguments& arguments, Parts& parts) {
                  "For each run (default: 60, if there is no other limit)");
 }
 
-void declare_race_outputs(Section section, Arguments& arguments) {
+void declare_comparison_outputs(Section section, Arguments& arguments) {
   section.word("--out", "FILE", arguments.out, "The curves: .csv");
   section.word("--report", "FILE", arguments.report, "The runs with their curves, as JSON");
   section.word("--plot", "FILE", arguments.plot, "The curves: .png or .svg");
   section.flag("--quiet", arguments.quiet, "Print only warnings and errors");
 }
 
-void declare_running(Section section, Arguments& arguments, Parts& parts) {
+void declare_running(Section section, Arguments& arguments, RawOptions& raw) {
   Options& options = arguments.options;
   section.value("--device", "auto|cpu|cuda|cuda:N", "An explicit device never falls back",
                 [&options](const std::string& word) { options.device = device_of(word); });
@@ -157,9 +157,9 @@ void declare_running(Section section, Arguments& arguments, Parts& parts) {
   section.count("--max-iterations", options.stop.max_iterations,
                 "Stop short after this many sweeps or batches");
   section.value("--seed", "N", "For sgd and multiscale (default: 0)",
-                [&parts](const std::string& word) { parts.sgd.seed = seed_of(word); });
-  section.count("--threads", parts.threads, "On the CPU (default: every core)");
-  section.flag("--dense-sweeps", parts.dense_sweeps, "For sinkhorn: never skip negligible pairs");
+                [&raw](const std::string& word) { raw.sgd.seed = seed_of(word); });
+  section.count("--threads", raw.threads, "On the CPU (default: every core)");
+  section.flag("--dense-sweeps", raw.dense_sweeps, "For sinkhorn: never skip negligible pairs");
 }
 
 void declare_sgd(Section section, Arguments& arguments, Sgd& sgd) {
@@ -218,26 +218,26 @@ void declare_plan(Section section, PlanArguments& plan, Command command) {
 
 }  // namespace
 
-void declare_solve_options(CLI::App& app, Command command, Arguments& arguments, Parts& parts) {
-  declare_measures({app, "Problem"}, arguments, parts, command);
+void declare_solve_options(CLI::App& app, Command command, Arguments& arguments, RawOptions& raw) {
+  declare_measures({app, "Problem"}, arguments, raw, command);
   declare_cost({app, "Problem"}, arguments, command);
-  declare_particulars({app, "Problem"}, arguments, command);
-  declare_reading({app, "Reading"}, arguments, parts);
-  declare_solver({app, "Solver"}, arguments, parts, command);
-  declare_running({app, "Solver"}, arguments, parts);
-  declare_sgd({app, "For sgd"}, arguments, parts.sgd);
-  declare_outputs({app, "Output"}, arguments, parts.checkpoint);
+  declare_own_options({app, "Problem"}, arguments, command);
+  declare_reading({app, "Reading"}, arguments, raw);
+  declare_solver({app, "Solver"}, arguments, raw, command);
+  declare_running({app, "Solver"}, arguments, raw);
+  declare_sgd({app, "For sgd"}, arguments, raw.sgd);
+  declare_outputs({app, "Output"}, arguments, raw.checkpoint);
   declare_plan({app, "From the plan"}, arguments.plan, command);
 }
 
-void declare_compare_options(CLI::App& app, Arguments& arguments, Parts& parts) {
-  declare_measures({app, "Problem"}, arguments, parts, Command::estimate);
+void declare_compare_options(CLI::App& app, Arguments& arguments, RawOptions& raw) {
+  declare_measures({app, "Problem"}, arguments, raw, Command::estimate);
   declare_cost({app, "Problem"}, arguments, Command::estimate);
-  declare_race({app, "Race"}, arguments, parts);
-  declare_reading({app, "Reading"}, arguments, parts);
-  declare_running({app, "Solver"}, arguments, parts);
-  declare_sgd({app, "For sgd"}, arguments, parts.sgd);
-  declare_race_outputs({app, "Output"}, arguments);
+  declare_comparison({app, "Race"}, arguments, raw);
+  declare_reading({app, "Reading"}, arguments, raw);
+  declare_running({app, "Solver"}, arguments, raw);
+  declare_sgd({app, "For sgd"}, arguments, raw.sgd);
+  declare_comparison_outputs({app, "Output"}, arguments);
 }
 
 }  // namespace sower::cli

@@ -9,7 +9,7 @@
 namespace sower::cli {
 
 /// Declares every option of a command that solves.
-void declare_solve_options(CLI::App& app, Command command, Arguments& arguments, Parts& parts);
-void declare_compare_options(CLI::App& app, Arguments& arguments, Parts& parts);
+void declare_solve_options(CLI::App& app, Command command, Arguments& arguments, RawOptions& raw);
+void declare_compare_options(CLI::App& app, Arguments& arguments, RawOptions& raw);
 
 }  // namespace sower::cli

@@ -17,14 +17,14 @@ std::optional<Arguments> parse_arguments(int count, const char* const* words) {
       "so far.");
   app.require_subcommand(0, 1);
   Arguments arguments;
-  Parts parts;
+  RawOptions raw;
   const auto declare = [&](Command command, const std::string& name, const std::string& help) {
     CLI::App& sub = *app.add_subcommand(name, help);
     sub.callback([&, command] {
       arguments.command = command;
-      join_parts(sub, parts, arguments);
+      combine_solve_options(sub, raw, arguments);
     });
-    declare_solve_options(sub, command, arguments, parts);
+    declare_solve_options(sub, command, arguments, raw);
   };
   declare(Command::estimate, "estimate",
           "Minimise OT_epsilon(source, nu) + eta KL(nu | prior) over weights nu on the support");
@@ -33,12 +33,12 @@ std::optional<Arguments> parse_arguments(int count, const char* const* words) {
           "The weighted mean of several measures under OT_epsilon");
   declare(Command::deconvolve, "deconvolve", "The law of points observed with Gaussian noise");
   declare(Command::mixture, "mixture", "The proportions of the support's classes in the source");
-  CLI::App& race =
+  CLI::App& comparison =
       *app.add_subcommand("compare", "Race the methods on an estimate, against its true answer");
-  race.footer(
+  comparison.footer(
       "Exit status: 0, even if runs reach their limit; 1 failed; 2 bad input; 3 interrupted.");
-  race.callback([&] { join_race(race, parts, arguments); });
-  declare_compare_options(race, arguments, parts);
+  comparison.callback([&] { combine_compare_options(comparison, raw, arguments); });
+  declare_compare_options(comparison, arguments, raw);
   try {
     app.parse(count, words);
   } catch (const CLI::Success& done) {

@@ -5,7 +5,7 @@
 namespace sower::cli {
 
 void check_for_ranks(const Arguments& arguments) {
-  if (!arguments.team().several()) return;
+  if (!arguments.ranks().several()) return;
   if (!arguments.methods.empty()) refuse("compare runs on one device; run without mpirun");
   const PlanArguments& plan = arguments.plan;
   const bool by_row = !(plan.map + plan.posterior + plan.assignments).empty();

@@ -5,7 +5,7 @@
 namespace sower::cli {
 
 /// Options as they were given, which are then combined into the fields of Arguments.
-struct Parts {
+struct RawOptions {
   MeasureArguments source;
   std::vector<std::string> sources;
   std::vector<std::string> source_weights;

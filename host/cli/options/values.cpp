@@ -25,7 +25,9 @@ double number_of(const std::string& option, const std::string& word) {
 
 std::int64_t count_of(const std::string& option, const std::string& word) {
   const double value = number_of(option, word);
-  if (value != std::floor(value) || std::abs(value) > 9e18) {
+  // Just below 2^63.
+  constexpr double kLargestCount = 9e18;
+  if (value != std::floor(value) || std::abs(value) > kLargestCount) {
     refuse(option, " is ", word, "; it must be a whole number, below 9e18");
   }
   return static_cast<std::int64_t>(value);

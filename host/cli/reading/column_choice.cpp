@@ -39,10 +39,14 @@ bool named_like_an_id(const InputFile& file, std::size_t column) {
          is_named(file, column, {"case", "row", "obs", "no.", "nr."});
 }
 
-/// Integers that count up by one; or, in the first of many rows, that merely rise beside fractions.
-bool valued_like_an_id(const InputFile& file, std::size_t column, const Columns& numeric) {
+/// Whether the column holds integers that count up by one. The first numeric column of a long table
+/// need only rise, if the next column holds fractions.
+bool counts_like_an_id(const InputFile& file, std::size_t column, const Columns& numeric) {
   const io::Table& table = *file.table();
-  const std::size_t fewest = file.names().empty() ? 8 : 3;
+  // In fewer rows, coordinates often rise by chance. Named tables are likelier to have an id.
+  constexpr std::size_t kFewestRows = 8;
+  constexpr std::size_t kFewestRowsWithHeader = 3;
+  const std::size_t fewest = file.names().empty() ? kFewestRows : kFewestRowsWithHeader;
   if (table.rows() < fewest || is_named(file, column, {"x", "y", "z"})) return false;
   bool by_one = true;
   for (std::size_t row = 1; row < table.rows(); ++row) {
@@ -51,22 +55,23 @@ bool valued_like_an_id(const InputFile& file, std::size_t column, const Columns&
     if (!(step > 0) || value != std::floor(value) || step != std::floor(step)) return false;
     by_one &= step == 1;
   }
-  const double beside = table.peek(0, numeric[1]);
-  return by_one || (column == numeric[0] && table.rows() >= 8 && beside != std::floor(beside));
+  const double neighbour = table.peek(0, numeric[1]);
+  return by_one || (column == numeric[0] && table.rows() >= kFewestRows &&
+                    neighbour != std::floor(neighbour));
 }
 
-/// Such as 5% or $12: text to the reader, and a number to the user.
-bool is_decorated_number(std::string_view cell) {
+/// Such as 5% or $12, which the user means as a number and the table reader sees as text.
+bool is_number_with_unit(std::string_view cell) {
   return std::ranges::any_of(Words{"%", "$", "€", "£", "¥", "°"}, [cell](std::string_view sign) {
     return (cell.starts_with(sign) && io::is_number(cell.substr(sign.size()))) ||
            (cell.ends_with(sign) && io::is_number(cell.substr(0, cell.size() - sign.size())));
   });
 }
 
-void refuse_decorated_numbers(const io::Table& table, const std::string& option) {
+void refuse_numbers_with_units(const io::Table& table, const std::string& option) {
   const std::vector<std::string> cells = table.cells(0);
   for (std::size_t k = 0; k < cells.size(); ++k) {
-    if (table.is_numeric(k) || !is_decorated_number(cells[k])) continue;
+    if (table.is_numeric(k) || !is_number_with_unit(cells[k])) continue;
     refuse(
         table.place(0, k), " is '", cells[k],
         "'; format that column as plain numbers, or leave it out by naming the coordinates with ",
@@ -76,11 +81,11 @@ void refuse_decorated_numbers(const io::Table& table, const std::string& option)
 
 Columns obvious_columns(const ColumnRequest& request, const std::string& option, bool geographic) {
   const InputFile& file = request.file;
-  if (file.table() != nullptr) refuse_decorated_numbers(*file.table(), option);
+  if (file.table() != nullptr) refuse_numbers_with_units(*file.table(), option);
   Columns numeric = file.numeric_columns();
   for (const std::size_t k : request.taken) std::erase(numeric, k);
   if (numeric.empty()) {
-    // The first cell that is not a number says more than that.
+    // Reading a cell of text throws a more helpful refusal, which names its line.
     if (request.taken.empty()) static_cast<void>(file.number(file.rows() - 1, file.width() - 1));
     refuse(file.name(), " has no column of numbers to use as coordinates");
   }
@@ -95,7 +100,7 @@ Columns obvious_columns(const ColumnRequest& request, const std::string& option,
            ". The candidates are ", file.column_labels(numeric));
   };
   for (const std::size_t k : numeric) {
-    if (named_like_an_id(file, k) || valued_like_an_id(file, k, numeric)) {
+    if (named_like_an_id(file, k) || counts_like_an_id(file, k, numeric)) {
       ask(text("column ", file.column_label(k), " looks like an id"));
     }
     if (is_named(file, k, kWeight))
@@ -116,11 +121,11 @@ std::optional<Columns> match_by_name(const InputFile& source, const Columns& wan
                                      const InputFile& support, Columns offered) {
   Columns matched;
   for (const std::size_t column : wanted) {
-    const auto twin = std::ranges::find_if(
+    const auto match = std::ranges::find_if(
         offered, [&](std::size_t k) { return name_of(support, k) == name_of(source, column); });
-    if (twin == offered.end()) return std::nullopt;
-    matched.push_back(*twin);
-    offered.erase(twin);
+    if (match == offered.end()) return std::nullopt;
+    matched.push_back(*match);
+    offered.erase(match);
   }
   return offered.empty() ? std::optional(matched) : std::nullopt;
 }

@@ -27,10 +27,11 @@ InputFile::InputFile(std::string name, std::string bytes, const io::TableHints& 
   if (image_) take_pixels(*image_, image_as);
 }
 
-InputFile::InputFile(const std::string& path, const Team& team) : name_(io::file_name(path)) {
+InputFile::InputFile(const std::string& path, const RankGroup& ranks) : name_(io::file_name(path)) {
   const io::NpyRows file(path);
-  // A single row may be a vector of values, which every rank needs; an empty part has no shape.
-  const Part part = team.part_of(file.rows());
+  // A rank with an empty shard reads the first row. That gives it the width, and the values of a
+  // file that is a single row of weights.
+  const IndexRange part = ranks.shard_of(file.rows());
   first_row_ = part.size() > 0 ? part.begin : 0;
   array_ = file.read(first_row_, std::max<std::size_t>(part.size(), 1));
   all_rows_ = file.rows();
@@ -54,7 +55,9 @@ void InputFile::take_pixels(const io::Image& image, ImageAs image_as) {
       points.push_back((static_cast<double>(pixel % image.width) + 0.5) / longest);
       points.push_back((static_cast<double>(row) + 0.5) / longest);
       // Rec. 709 luma, in a form that is exact for greys.
-      const double light = green + 0.2126 * (red - green) + 0.0722 * (blue - green);
+      constexpr double kRedShare = 0.2126;
+      constexpr double kBlueShare = 0.0722;
+      const double light = green + kRedShare * (red - green) + kBlueShare * (blue - green);
       weight *= image_as == ImageAs::density ? light : 1 - light;
     }
     if (weighted) pixel_weights_.push_back(weight);

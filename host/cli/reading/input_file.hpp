@@ -18,7 +18,7 @@ class InputFile {
   InputFile(std::string name, std::string bytes, const io::TableHints& hints, ImageAs image_as);
 
   /// Only this rank's part of an NPY file. Rows keep their numbers.
-  InputFile(const std::string& path, const Team& team);
+  InputFile(const std::string& path, const RankGroup& ranks);
 
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] std::size_t rows() const;
@@ -44,7 +44,7 @@ class InputFile {
   [[nodiscard]] const io::Table* table() const { return table_ ? &*table_ : nullptr; }
   [[nodiscard]] const io::Image* image() const { return image_ ? &*image_ : nullptr; }
   /// The rows that are held.
-  [[nodiscard]] Part held() const {
+  [[nodiscard]] IndexRange held() const {
     return {first_row_, first_row_ + (table_ ? rows() : array_.rows())};
   }
   /// Empty for a table. For a picture: its colours, or its pixels' positions.

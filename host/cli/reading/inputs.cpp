@@ -20,8 +20,8 @@ class Loader {
   Inputs load() {
     inputs_.cost = arguments_.metric;
     const bool barycenter = arguments_.command == Command::barycenter;
-    const Part own = inputs_.own_inputs =
-        barycenter ? arguments_.team().part_of(arguments_.sources.size()) : Part{0, 1};
+    const IndexRange own = inputs_.own_inputs =
+        barycenter ? arguments_.ranks().shard_of(arguments_.sources.size()) : IndexRange{0, 1};
     if (arguments_.stream) open_stream();
     for (std::size_t k = 0; k < arguments_.sources.size(); ++k) {
       if (k > 0 && (k < own.begin || k >= own.end)) {
@@ -38,13 +38,13 @@ class Loader {
     const std::size_t columns = support.file ? support.file->rows() : inputs_.cost_columns.size();
     Sigmas sigmas;
     if (!arguments_.sigma.empty()) sigmas = find_sigmas(arguments_.sigma, source.file, files_);
-    source.beside = sigmas.by_row;
+    source.row_values = sigmas.by_row;
     if (!arguments_.labels.empty())
-      support.beside = find_labels(arguments_, support.file, columns, files_);
+      support.row_values = find_labels(arguments_, support.file, columns, files_);
 
     choose_columns();
     for (LoadedMeasure& loaded : inputs_.sources)
-      read_numbers(loaded, "source", barycenter ? Team() : arguments_.team());
+      read_numbers(loaded, "source", barycenter ? RankGroup() : arguments_.ranks());
     read_numbers(support, "support");
     if (!arguments_.sigma.empty()) inputs_.sigma = read_sigmas(sigmas, rows_of_points(source));
     if (arguments_.command == Command::mixture) load_components(rows_of_points(support));
@@ -56,8 +56,9 @@ class Loader {
 
  private:
   static ColumnRequest request(const LoadedMeasure& loaded, const std::string& list) {
-    ColumnRequest wanted{*loaded.file, list,
-                         loaded.beside.file == loaded.file ? loaded.beside.columns : Columns()};
+    ColumnRequest wanted{
+        *loaded.file, list,
+        loaded.row_values.file == loaded.file ? loaded.row_values.columns : Columns()};
     if (loaded.weights_file == loaded.file && loaded.weights_column)
       wanted.taken.push_back(*loaded.weights_column);
     return wanted;
@@ -96,15 +97,16 @@ class Loader {
   void open_measure(LoadedMeasure& loaded, const MeasureArguments& given,
                     const std::string& option) {
     const auto open = [&](const std::string& path) {
-      return &loaded == &inputs_.support ? files_.open(path) : files_.open_part(path);
+      return &loaded == &inputs_.support ? files_.open(path) : files_.open_shard(path);
     };
     if (!given.points.empty()) loaded.file = open(given.points);
     if (!given.weights.empty()) open_weights(loaded, given.weights, option, open);
   }
 
-  void read_numbers(LoadedMeasure& loaded, const std::string& role, const Team& team = Team()) {
-    read_measure(loaded, arguments_.drop_missing, team);
-    if (!loaded.columns.empty()) describe(loaded, role, team.several());
+  void read_numbers(LoadedMeasure& loaded, const std::string& role,
+                    const RankGroup& ranks = RankGroup()) {
+    read_measure(loaded, arguments_.drop_missing, ranks);
+    if (!loaded.columns.empty()) describe(loaded, role, ranks.several());
   }
 
   void describe(LoadedMeasure& loaded, const std::string& role, bool is_shard) {
@@ -147,25 +149,25 @@ class Loader {
     console_.note(text("source: ", given.points, ", in ", inputs_.stream->chunks.count, " chunks"));
   }
 
-  /// The barycenter of pictures is a picture.
+  /// A barycenter of pictures takes the pixel grid of the largest as its support.
   void take_largest_picture() {
     const auto is_density = [this](const LoadedMeasure& loaded) {
       return loaded.file->image() != nullptr && arguments_.image_as != ImageAs::colors;
     };
     if (!std::ranges::all_of(inputs_.sources, is_density)) return;
-    // The first is the only one that all of several ranks have read.
+    // With several ranks, only the first picture is one that all of them have read.
     const auto seen =
-        std::span(inputs_.sources).first(arguments_.team().several() ? 1 : inputs_.sources.size());
+        std::span(inputs_.sources).first(arguments_.ranks().several() ? 1 : inputs_.sources.size());
     inputs_.support = *std::ranges::max_element(
         seen, {}, [](const LoadedMeasure& loaded) { return loaded.file->rows(); });
     inputs_.support.measure.weights = {};
   }
 
   void load_components(const std::vector<std::size_t>& rows) {
-    if (inputs_.support.beside.file) {
-      Labels labels = read_labels(inputs_.support.beside, rows);
-      if (const auto alike = find_lookalikes(labels.classes)) {
-        console_.warn(text(inputs_.support.beside.file->name(), ": the labels '", alike->first,
+    if (inputs_.support.row_values.file) {
+      Labels labels = read_labels(inputs_.support.row_values, rows);
+      if (const auto alike = find_near_duplicates(labels.classes)) {
+        console_.warn(text(inputs_.support.row_values.file->name(), ": the labels '", alike->first,
                            "' and '", alike->second,
                            "' count as two classes; spell them alike if they are one"));
       }
@@ -215,11 +217,11 @@ class Loader {
   void load_cost_matrix() {
     if (arguments_.drop_missing)
       refuse("--drop-missing cannot be used with --cost-matrix; write inf to forbid a pair");
-    const InputFile& file = *(inputs_.cost_file = files_.open_part(arguments_.cost_matrix));
+    const InputFile& file = *(inputs_.cost_file = files_.open_shard(arguments_.cost_matrix));
     Columns& columns = inputs_.cost_columns;
     inputs_.cost = CostMatrix{whole_matrix(file, "--cost-matrix", "write inf to forbid a pair",
-                                           columns, arguments_.team())};
-    inputs_.sources[0].part = arguments_.team().part_of(file.rows());
+                                           columns, arguments_.ranks())};
+    inputs_.sources[0].part = arguments_.ranks().shard_of(file.rows());
     console_.note(text("costs: ", file.name(), ", ", file.rows(), " x ", columns.size()));
     for (const auto& [loaded, count] :
          {std::pair(inputs_.sources.data(), file.rows()), {&inputs_.support, columns.size()}}) {

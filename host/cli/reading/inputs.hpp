@@ -1,8 +1,8 @@
 #pragma once
 
 #include "host/cli/common/console.hpp"
-#include "host/cli/reading/chunks.hpp"
 #include "host/cli/reading/measures.hpp"
+#include "host/cli/reading/stream.hpp"
 
 #include <span>
 
@@ -12,7 +12,7 @@ struct Inputs {
   std::vector<LoadedMeasure> sources;
   /// Of a barycenter's inputs, those that this rank solves for. They are the last of `sources`:
   /// every rank also reads the first input, whose columns the others must match.
-  Part own_inputs;
+  IndexRange own_inputs;
   std::size_t dropped_from_shard = 0;
   LoadedMeasure support;
   Cost cost;

@@ -16,8 +16,8 @@ std::optional<std::size_t> only_column(const InputFile& file) {
   return file.width() == 1 || named ? std::optional(file.width() - 1) : std::nullopt;
 }
 
-/// A file of text alone does not show whether its first line is a header, or whether its spaces
-/// divide columns. The number of labels that are needed settles both.
+/// A file that holds only text does not show whether its first line is a header, so the number of
+/// labels that are needed decides. Spaces in a file of one column belong to the labels.
 FileHandle open_labels(const std::string& path, const io::TableHints& given, std::size_t count,
                        bool one_column) {
   const std::string bytes = io::read_file(path);
@@ -34,7 +34,7 @@ FileHandle open_labels(const std::string& path, const io::TableHints& given, std
   hints.header = file->names().empty();
   auto again =
       std::make_shared<const InputFile>(io::file_name(path), bytes, hints, ImageAs::colors);
-  // Nor is a line that comes again below.
+  // A first line that is repeated below is a label, not a header.
   for (std::size_t row = 0; *hints.header && row < again->rows(); ++row) {
     if (again->table()->cells(row).back() == again->names().back()) return file;
   }
@@ -43,8 +43,8 @@ FileHandle open_labels(const std::string& path, const io::TableHints& given, std
 
 }  // namespace
 
-SideData find_labels(const Arguments& arguments, const FileHandle& points, std::size_t count,
-                     OpenFiles& files) {
+RowValues find_labels(const Arguments& arguments, const FileHandle& points, std::size_t count,
+                      OpenFiles& files) {
   const Reference reference = resolve("--labels", arguments.labels, points.get());
   const bool own = reference.path.empty() || reference.path == arguments.support.points;
   if (!own) files.note(reference.path);
@@ -64,7 +64,7 @@ SideData find_labels(const Arguments& arguments, const FileHandle& points, std::
   return {file, {*column}, true};
 }
 
-Labels read_labels(const SideData& labels, const std::vector<std::size_t>& rows) {
+Labels read_labels(const RowValues& labels, const std::vector<std::size_t>& rows) {
   const io::Table* table = labels.file->table();
   const auto number_at = [&](std::size_t row) {
     return table != nullptr ? table->peek(row, labels.columns[0])
@@ -88,7 +88,7 @@ Labels read_labels(const SideData& labels, const std::vector<std::size_t>& rows)
   return result;
 }
 
-std::optional<std::pair<std::string, std::string>> find_lookalikes(
+std::optional<std::pair<std::string, std::string>> find_near_duplicates(
     const std::vector<std::string>& classes) {
   std::map<std::string, std::string> seen;
   for (const std::string& label : classes) {

@@ -1,13 +1,13 @@
 #pragma once
 
 #include "host/cli/reading/open_files.hpp"
-#include "host/cli/reading/side_data.hpp"
+#include "host/cli/reading/row_values.hpp"
 
 namespace sower::cli {
 
 /// `points` is null where a cost matrix stands alone.
-SideData find_labels(const Arguments& arguments, const FileHandle& points, std::size_t count,
-                     OpenFiles& files);
+RowValues find_labels(const Arguments& arguments, const FileHandle& points, std::size_t count,
+                      OpenFiles& files);
 
 struct Labels {
   /// Ascending: as numbers if they all are, and otherwise as text.
@@ -16,10 +16,10 @@ struct Labels {
   std::vector<std::int64_t> positions;
 };
 
-Labels read_labels(const SideData& labels, const std::vector<std::size_t>& rows);
+Labels read_labels(const RowValues& labels, const std::vector<std::size_t>& rows);
 
-/// Two classes that differ only in letter case or a final full stop, which is likely a slip.
-std::optional<std::pair<std::string, std::string>> find_lookalikes(
+/// Two classes that differ only in letter case or a final full stop, which is likely a typo.
+std::optional<std::pair<std::string, std::string>> find_near_duplicates(
     const std::vector<std::string>& classes);
 
 }  // namespace sower::cli

@@ -69,12 +69,12 @@ void open_weights(LoadedMeasure& loaded, const std::string& given, const std::st
   if (loaded.weights_column) check_row_names(*loaded.file, file);
 }
 
-void read_measure(LoadedMeasure& loaded, bool drop_missing, const Team& team) {
-  if (!loaded.file && !loaded.weights_file && !loaded.beside.file) return;
+void read_measure(LoadedMeasure& loaded, bool drop_missing, const RankGroup& ranks) {
+  if (!loaded.file && !loaded.weights_file && !loaded.row_values.file) return;
   const std::size_t rows = loaded.file           ? loaded.file->rows()
                            : loaded.weights_file ? weight_count(loaded)
-                                                 : loaded.beside.file->rows();
-  const Part part = loaded.part = team.part_of(rows);
+                                                 : loaded.row_values.file->rows();
+  const IndexRange part = loaded.part = ranks.shard_of(rows);
   const bool as_stored = loaded.file && is_whole(*loaded.file, loaded.columns) && !drop_missing &&
                          part.size() == loaded.file->held().size();
   const Columns copied = as_stored ? Columns() : loaded.columns;
@@ -83,24 +83,25 @@ void read_measure(LoadedMeasure& loaded, bool drop_missing, const Team& team) {
   points.reserve(part.size() * copied.size());
   for (std::size_t row = part.begin; row < part.end; ++row) {
     const std::size_t before = points.size();
-    std::string gap;
+    std::string missing;
     for (const std::size_t k : copied) {
       points.push_back(loaded.file->number(row, k));
-      if (std::isnan(points.back()) && gap.empty())
-        gap = drop_missing ? "dropped" : loaded.file->place(row, k);
+      if (std::isnan(points.back()) && missing.empty())
+        missing = drop_missing ? "dropped" : loaded.file->place(row, k);
     }
     const std::optional<double> weight = weight_of(loaded, row);
-    if (weight && std::isnan(*weight) && gap.empty())
-      gap = drop_missing ? "dropped" : loaded.weight_place(row);
-    if (gap.empty() && loaded.beside.file && row < loaded.beside.file->rows())
-      gap = loaded.beside.gap_in(row);
-    if (gap.empty()) {
+    if (weight && std::isnan(*weight) && missing.empty())
+      missing = drop_missing ? "dropped" : loaded.weight_place(row);
+    if (missing.empty() && loaded.row_values.file && row < loaded.row_values.file->rows())
+      missing = loaded.row_values.missing_place(row);
+    if (missing.empty()) {
       if (weight) weights.push_back(*weight);
       if (drop_missing) loaded.kept.push_back(row);
       continue;
     }
     if (!drop_missing)
-      refuse(gap, " is missing or NaN; fill it in, or pass --drop-missing to leave such rows out");
+      refuse(missing,
+             " is missing or NaN; fill it in, or pass --drop-missing to leave such rows out");
     points.resize(before);
   }
   if (!weights.empty()) loaded.measure.weights = std::move(weights);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "host/cli/reading/side_data.hpp"
+#include "host/cli/reading/row_values.hpp"
 
 #include <functional>
 
@@ -17,9 +17,9 @@ struct LoadedMeasure {
   /// Empty when the weights are a file's one row.
   std::optional<std::size_t> weights_column;
   /// Its sigmas or labels.
-  SideData beside;
+  RowValues row_values;
   /// The rows that this rank takes.
-  Part part;
+  IndexRange part;
   /// The file's rows that became points. Empty if none was dropped.
   std::vector<std::size_t> kept;
 
@@ -36,7 +36,7 @@ void open_weights(LoadedMeasure& loaded, const std::string& given, const std::st
                   const OpenFile& open);
 
 /// Fills `loaded.measure` with this rank's rows of the files and columns that were chosen.
-void read_measure(LoadedMeasure& loaded, bool drop_missing, const Team& team);
+void read_measure(LoadedMeasure& loaded, bool drop_missing, const RankGroup& ranks);
 
 /// The file's row for each point.
 std::vector<std::size_t> rows_of_points(const LoadedMeasure& loaded);

@@ -8,7 +8,7 @@ namespace sower::cli {
 FileHandle OpenFiles::open(const std::string& path) {
   FileHandle& file = files_[path];
   if (file) return file;
-  if (path == "-" && arguments_.team().several())
+  if (path == "-" && arguments_.ranks().several())
     refuse("several ranks cannot all read standard input; give a file");
   file = std::make_shared<const InputFile>(path, arguments_.hints, arguments_.image_as);
   if (file->table() != nullptr) {
@@ -18,13 +18,13 @@ FileHandle OpenFiles::open(const std::string& path) {
   return file;
 }
 
-FileHandle OpenFiles::open_part(const std::string& path) {
-  const Team team = arguments_.team();
-  if (!team.several() || arguments_.command == Command::barycenter || !io::NpyRows::can_read(path))
+FileHandle OpenFiles::open_shard(const std::string& path) {
+  const RankGroup ranks = arguments_.ranks();
+  if (!ranks.several() || arguments_.command == Command::barycenter || !io::NpyRows::can_read(path))
     return open(path);
   note(path);
-  FileHandle& file = parts_[path];
-  if (!file) file = std::make_shared<const InputFile>(path, team);
+  FileHandle& file = shards_[path];
+  if (!file) file = std::make_shared<const InputFile>(path, ranks);
   return file;
 }
 

@@ -15,7 +15,7 @@ class OpenFiles {
 
   FileHandle open(const std::string& path);
   /// For a file with a row for each source point. Of an NPY file, only this rank's rows are read.
-  FileHandle open_part(const std::string& path);
+  FileHandle open_shard(const std::string& path);
   /// For a file that is read some other way.
   void note(const std::string& path) { files_[path]; }
   [[nodiscard]] std::vector<std::string> paths() const;
@@ -24,7 +24,7 @@ class OpenFiles {
   const Arguments& arguments_;
   Console& console_;
   std::map<std::string, FileHandle> files_;
-  std::map<std::string, FileHandle> parts_;
+  std::map<std::string, FileHandle> shards_;
 };
 
 }  // namespace sower::cli

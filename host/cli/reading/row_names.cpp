@@ -26,7 +26,7 @@ void check_row_names(const InputFile& points, const InputFile& values) {
            " is named '", ours[row], "'; put the rows in the same order");
   std::ranges::sort(ours);
   std::ranges::sort(theirs);
-  // Other names altogether, such as an index that starts again, say nothing about the order.
+  // Only the same names in another order are a fault. Unrelated names say nothing about the order.
   if (ours == theirs) refuse(message);
 }
 

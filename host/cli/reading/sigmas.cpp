@@ -25,7 +25,7 @@ Sigmas find_sigmas(const std::string& given, const FileHandle& points, OpenFiles
                               ? file->numeric_columns()
                               : listed_columns(*file, reference.columns, "--sigma");
   if (columns.empty()) refuse("--sigma: ", file->name(), " has no column of numbers");
-  const SideData data{file, columns};
+  const RowValues data{file, columns};
   if (file->rows() == points->rows()) {
     check_row_names(*points, *file);
     return {{}, data};
@@ -43,7 +43,7 @@ Sigmas find_sigmas(const std::string& given, const FileHandle& points, OpenFiles
 }
 
 Matrix read_sigmas(const Sigmas& sigmas, const std::vector<std::size_t>& rows) {
-  const SideData& data = sigmas.by_row;
+  const RowValues& data = sigmas.by_row;
   if (!data.file) return sigmas.shared;
   std::vector<double> values;
   for (const std::size_t row : rows) {

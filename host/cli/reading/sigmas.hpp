@@ -1,14 +1,14 @@
 #pragma once
 
 #include "host/cli/reading/open_files.hpp"
-#include "host/cli/reading/side_data.hpp"
+#include "host/cli/reading/row_values.hpp"
 
 namespace sower::cli {
 
 /// Either a matrix of one row, or where each row's values are.
 struct Sigmas {
   Matrix shared;
-  SideData by_row;
+  RowValues by_row;
 };
 
 Sigmas find_sigmas(const std::string& given, const FileHandle& points, OpenFiles& files);

@@ -39,7 +39,7 @@ void check_outputs(const Arguments& arguments, const Inputs& inputs, Console& co
       {"--plot", arguments.plot},     {"--checkpoint", checkpoint ? checkpoint->path : ""}};
   for (const PlanOutput& output : plan_outputs(arguments, inputs))
     outputs.emplace_back(output.option, output.path);
-  if (arguments.team().leads()) check_places(inputs.paths, outputs);
+  if (arguments.ranks().is_root()) check_places(inputs.paths, outputs);
 }
 
 void check_comparison_outputs(const Arguments& arguments, const Inputs& inputs) {

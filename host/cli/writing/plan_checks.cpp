@@ -38,9 +38,11 @@ void check_entries(const Arguments& arguments, const Inputs& inputs) {
     refuse(plan.top ? "--top" : "--samples", " must be at least 1");
   if (plan.threshold.value_or(0) < 0)
     refuse("--threshold is ", *plan.threshold, "; it must not be negative");
+  // The library's own limit, checked here so that the refusal comes before the solve.
+  constexpr double kMostEntries = 0x1p28;
   const double pairs = static_cast<double>(plan_rows(inputs, plan.input_index())) *
                        static_cast<double>(plan_columns(inputs, inputs.support.measure.points));
-  if (chosen == 0 && !plan.entries.empty() && pairs > 0x1p28) {
+  if (chosen == 0 && !plan.entries.empty() && pairs > kMostEntries) {
     refuse("--plan would have ", pairs,
            " entries, and the limit is 2^28; add --top, --threshold or --samples");
   }

@@ -32,15 +32,15 @@ Names prefixed(const std::string& prefix, const Names& names, Names before = {})
 class PlanEncoder {
  public:
   PlanEncoder(const Arguments& arguments, const Inputs& inputs)
-      : arguments_(arguments), plan_(arguments.plan), inputs_(inputs), team_(arguments.team()) {}
+      : arguments_(arguments), plan_(arguments.plan), inputs_(inputs), ranks_(arguments.ranks()) {}
 
   [[nodiscard]] std::string map(const Result& result) const {
     const LoadedMeasure& rows = mapped_points(plan_, inputs_);
-    const Matrix means = team_.join_rows([&] {
+    const Matrix means = ranks_.gather_rows([&] {
       return plan_.map_points.empty() ? plan(result).barycentric_map()
                                       : plan(result).barycentric_map(rows.measure.points);
     });
-    if (!team_.leads()) return {};
+    if (!ranks_.is_root()) return {};
     if (extension_of(plan_.map) != ".png")
       return encode_matrix(plan_.map, means, inputs_.coordinate_names(), &rows);
     io::Image image = *rows.file->image();
@@ -59,20 +59,20 @@ class PlanEncoder {
                                               : whole.above(plan_.threshold.value_or(0));
     const LoadedMeasure& source = inputs_.sources[plan_.input_index()];
     const LoadedMeasure& support = inputs_.support;
-    const bool market = extension_of(plan_.entries) == ".mtx";
+    const bool matrix_market = extension_of(plan_.entries) == ".mtx";
     const auto size = [](const LoadedMeasure& loaded, std::int64_t points) {
       return loaded.kept.empty() ? static_cast<std::size_t>(points) : loaded.file->rows();
     };
-    std::string bytes = market
+    std::string bytes = matrix_market
                             ? text("%%MatrixMarket matrix coordinate real general\n",
                                    size(source, plan_rows(inputs_, plan_.input_index())), " ",
                                    size(support, plan_columns(inputs_, result.solution.support())),
                                    " ", found.rows.size(), "\n")
                             : "source_row,support_row,mass\n";
-    const char gap = market ? ' ' : ',';
+    const char separator = matrix_market ? ' ' : ',';
     for (std::size_t e = 0; e < found.rows.size(); ++e) {
-      bytes += std::to_string(source.row_of(found.rows[e]) + 1) + gap +
-               std::to_string(support.row_of(found.columns[e]) + 1) + gap +
+      bytes += std::to_string(source.row_of(found.rows[e]) + 1) + separator +
+               std::to_string(support.row_of(found.columns[e]) + 1) + separator +
                io::number_text(found.masses[e]) + '\n';
     }
     return bytes;
@@ -94,7 +94,7 @@ class PlanEncoder {
                     inputs_.sources.size() == 1 ? inputs_.sources.data() : nullptr);
   }
 
-  /// A mixture's prior is on its classes, so it has no column here.
+  /// A mixture's prior is on its classes, not its points, so there is no d_weight column.
   [[nodiscard]] std::string support_gradient(const Result& result) const {
     const Gradients all = result.solution.gradients();
     return gradient(plan_.support_gradient, all.support_points,
@@ -102,11 +102,11 @@ class PlanEncoder {
   }
 
   [[nodiscard]] std::string posterior(const Result& result) const {
-    const Matrix moments = team_.join_rows([&] {
+    const Matrix moments = ranks_.gather_rows([&] {
       const Posterior both = result.deconvolution->posterior();
       return side_by_side(both.means, both.deviations);
     });
-    if (!team_.leads()) return {};
+    if (!ranks_.is_root()) return {};
     const Names names = inputs_.coordinate_names();
     return encode_matrix(plan_.posterior, moments, prefixed("sd_", names, prefixed("mean_", names)),
                          inputs_.sources.data());
@@ -114,8 +114,8 @@ class PlanEncoder {
 
   /// An NPY file holds the shares alone.
   [[nodiscard]] std::string assignments(const Result& result) const {
-    const Matrix shares = team_.join_rows([&] { return result.mixture->memberships(); });
-    if (!team_.leads()) return {};
+    const Matrix shares = ranks_.gather_rows([&] { return result.mixture->memberships(); });
+    if (!ranks_.is_root()) return {};
     Names labels;
     for (std::int64_t i = 0; i < shares.rows(); ++i) {
       const auto row = std::span(static_cast<const double*>(shares.data()) + i * shares.columns(),
@@ -144,7 +144,7 @@ class PlanEncoder {
   const Arguments& arguments_;
   const PlanArguments& plan_;
   const Inputs& inputs_;
-  Team team_;
+  RankGroup ranks_;
 };
 
 }  // namespace

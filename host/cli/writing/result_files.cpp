@@ -16,7 +16,7 @@ namespace sower::cli {
 void write_results(const Arguments& arguments, const Inputs& inputs, const Results& results) {
   // Every rank takes part in the report's sums.
   const std::string report = arguments.report.empty() ? "" : report_json(results, inputs);
-  if (!arguments.team().leads()) return;
+  if (!arguments.ranks().is_root()) return;
   std::list<StagedFile> files;
   if (!arguments.out.empty())
     files.emplace_back(arguments.out, encode_weights(arguments, inputs, results));

@@ -8,7 +8,8 @@
 namespace sower::cli {
 namespace {
 
-std::string particulars(const Result& result, const Inputs& inputs) {
+std::string extra_lines(const Result& result, const Inputs& inputs) {
+  // More would push the summary off the screen; --out has them all.
   constexpr std::size_t kMostClassesShown = 30;
   if (result.divergence)
     return text("divergence ", std::setprecision(10), result.divergence->value, "\n");
@@ -37,7 +38,7 @@ std::string summary_text(const Result& result, const Inputs& inputs) {
               name(summary.precision), "\n", "work       ", summary.iterations,
               summary.iterations == 1 ? " iteration, " : " iterations, ", std::setprecision(3),
               static_cast<double>(summary.pair_evaluations), " pairs, ", summary.seconds, " s\n",
-              particulars(result, inputs));
+              extra_lines(result, inputs));
 }
 
 }  // namespace sower::cli

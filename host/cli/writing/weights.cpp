@@ -54,7 +54,7 @@ std::vector<double> weights_by_row(const LoadedMeasure& support, const Solution&
 
 std::string density_png(const io::Image& grid, const std::vector<double>& weights) {
   io::Image image = io::blank_image(grid.width, grid.height);
-  image.deep = true;
+  image.is_16_bit = true;
   const double top = std::ranges::max(weights);
   for (std::size_t entry = 0; entry < 3 * weights.size(); ++entry)
     image.set_level(entry / 3, entry % 3, weights[entry / 3] / top);

@@ -52,10 +52,10 @@ nb::object to_numpy(const Matrix& matrix) {
   return to_numpy(values_of(matrix)).attr("reshape")(matrix.rows(), matrix.columns());
 }
 
-std::shared_ptr<nb::object> share(nb::handle object) {
-  return {new nb::object(nb::borrow(object)), [](nb::object* gone) {
+std::shared_ptr<nb::object> shared_object(nb::handle object) {
+  return {new nb::object(nb::borrow(object)), [](nb::object* owned) {
             const nb::gil_scoped_acquire held;
-            delete gone;
+            delete owned;
           }};
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// sower._core: the C++ API as it is, for the Python package to dress.
+// sower._core: a thin binding of the C++ API, which the Python package wraps.
 
 #include <sower/sower.hpp>
 
@@ -33,23 +33,23 @@ template <class T>
 nb::object to_numpy(std::vector<T> values) {
   auto* held = new std::vector<T>(std::move(values));
   const nb::capsule owner(held,
-                          [](void* gone) noexcept { delete static_cast<std::vector<T>*>(gone); });
+                          [](void* owned) noexcept { delete static_cast<std::vector<T>*>(owned); });
   return nb::ndarray<nb::numpy, T>(held->data(), {held->size()}, owner).cast();
 }
 
 /// A Python object that C++ may copy and drop without the GIL.
-std::shared_ptr<nb::object> share(nb::handle object);
+std::shared_ptr<nb::object> shared_object(nb::handle object);
 
 template <class Work>
 auto without_gil(const Work& work) {
-  const nb::gil_scoped_release released;
+  const nb::gil_scoped_release without_gil_method;
   return work();
 }
 
 Method method_of(const std::string& name, const nb::dict& given);
 Options options_of(const nb::dict& given);
 
-/// Its report, with its table.
+/// The runs, their curves and the printed table.
 nb::dict to_dict(const Comparison& comparison);
 
 /// Makes InvalidInput a ValueError, and OutOfMemory a MemoryError.

@@ -32,9 +32,11 @@ nb::dict dict_of(const Progress& progress) {
 /// Without a listener it takes the GIL only often enough to notice Ctrl-C.
 ProgressCallback callback_of(nb::handle listener) {
   using Clock = std::chrono::steady_clock;
-  return [listener = listener.is_none() ? nullptr : share(listener),
+  return [listener = listener.is_none() ? nullptr : shared_object(listener),
           last = Clock::now()](const Progress& progress) mutable {
-    if (!listener && Clock::now() - last < std::chrono::milliseconds(50)) return Verdict::proceed;
+    // Short enough that Ctrl-C feels immediate.
+    constexpr std::chrono::milliseconds kSignalCheckInterval{50};
+    if (!listener && Clock::now() - last < kSignalCheckInterval) return Verdict::proceed;
     last = Clock::now();
     const nb::gil_scoped_acquire held;
     if (PyErr_CheckSignals() != 0) throw nb::python_error();
@@ -104,7 +106,7 @@ Options options_of(const nb::dict& given) {
   }
   options.on_progress = callback_of(given["listener"]);
   if (given.contains("warn")) {
-    options.on_warning = [warn = share(given["warn"])](const std::string& warning) {
+    options.on_warning = [warn = shared_object(given["warn"])](const std::string& warning) {
       const nb::gil_scoped_acquire held;
       (*warn)(warning);
     };

@@ -12,12 +12,13 @@ namespace {
 /// Calls function(x, y) on whole tiles, with points in the last axis of arrays that broadcast.
 class PythonCost final : public detail::CostFunctor {
  public:
-  explicit PythonCost(nb::handle function) : function_(share(function)) {}
+  explicit PythonCost(nb::handle function) : function_(shared_object(function)) {}
 
   [[nodiscard]] bool takes_points() const override { return true; }
   [[nodiscard]] bool runs_on_host() const override { return true; }
   [[nodiscard]] bool runs_on_device() const override { return false; }
   int evaluate_on_device(const detail::CostRequest& /*request*/, void* /*stream*/) const override {
+    // Never called, since runs_on_device() is false.
     return -1;
   }
 
@@ -43,6 +44,7 @@ class PythonCost final : public detail::CostFunctor {
         request.costs[r * request.row_stride + c * request.column_stride] =
             cost >= -DBL_MAX ? cost : HUGE_VAL;
         if (cost >= -DBL_MAX) continue;
+        // As CostRequest::fault is read: the row in the high half, the column in the low, plus 1.
         *request.fault =
             1 + (static_cast<unsigned long long>(request.rows[r]) << 32U |
                  static_cast<unsigned long long>(request.columns[request.paired ? r : c]));
@@ -126,7 +128,7 @@ MixtureProblem mixture_of(const Fields& fields) {
 
 StreamProblem stream_of(const Fields& fields) {
   // The Python arrays do not outlive the call, so each piece is copied.
-  const auto read = [function = share(fields["read"])](std::int64_t number) {
+  const auto read = [function = shared_object(fields["read"])](std::int64_t number) {
     const nb::gil_scoped_acquire held;
     const nb::object piece = (*function)(number);
     Measure measure{copy_of(matrix_of(piece[0]))};

@@ -60,14 +60,14 @@ nb::object to_python(const Summary& summary) {
 
 /// A method that runs without the GIL, and returns NumPy arrays.
 template <class Result, class Self, class... Arguments>
-auto released(Result (Self::*method)(Arguments...) const) {
+auto without_gil_method(Result (Self::*method)(Arguments...) const) {
   return [method](const Self& self, Arguments... arguments) {
     return to_python(without_gil([&] { return (self.*method)(arguments...); }));
   };
 }
 
-auto released_on_array(Matrix (Plan::*method)(const Matrix&) const) {
-  return [call = released(method)](const Plan& self, const Array& array) {
+auto without_gil_array_method(Matrix (Plan::*method)(const Matrix&) const) {
+  return [call = without_gil_method(method)](const Plan& self, const Array& array) {
     return call(self, array.matrix);
   };
 }
@@ -104,29 +104,30 @@ nb::dict to_dict(const Comparison& comparison) {
 
 void bind_results(nb::module_& module) {
   nb::class_<Plan>(module, "Plan")
-      .def("barycentric_map", released(nb::overload_cast<>(&Plan::barycentric_map, nb::const_)))
-      .def("map_of", released_on_array(&Plan::barycentric_map))
-      .def("times", released_on_array(&Plan::times))
-      .def("transposed_times", released_on_array(&Plan::transposed_times))
-      .def("top", released(&Plan::top))
-      .def("above", released(&Plan::above))
-      .def("sample", released(&Plan::sample))
-      .def("dense", released(&Plan::dense))
+      .def("barycentric_map",
+           without_gil_method(nb::overload_cast<>(&Plan::barycentric_map, nb::const_)))
+      .def("map_of", without_gil_array_method(&Plan::barycentric_map))
+      .def("times", without_gil_array_method(&Plan::times))
+      .def("transposed_times", without_gil_array_method(&Plan::transposed_times))
+      .def("top", without_gil_method(&Plan::top))
+      .def("above", without_gil_method(&Plan::above))
+      .def("sample", without_gil_method(&Plan::sample))
+      .def("dense", without_gil_method(&Plan::dense))
       .def("exact", &Plan::exact);
   nb::class_<Solution>(module, "Solution")
       .def("summary", [](const Solution& self) { return to_python(self.summary()); })
-      .def("weights", released(&Solution::weights))
-      .def("support", released(&Solution::support))
-      .def("potentials", released(&Solution::potentials))
-      .def("objective_parts", released(&Solution::objective_parts))
-      .def("gradients", released(&Solution::gradients))
+      .def("weights", without_gil_method(&Solution::weights))
+      .def("support", without_gil_method(&Solution::support))
+      .def("potentials", without_gil_method(&Solution::potentials))
+      .def("objective_parts", without_gil_method(&Solution::objective_parts))
+      .def("gradients", without_gil_method(&Solution::gradients))
       .def("plan", &Solution::plan);
   nb::class_<Deconvolution, Solution>(module, "Deconvolution")
-      .def("log_likelihood", released(&Deconvolution::log_likelihood))
-      .def("posterior", released(&Deconvolution::posterior));
+      .def("log_likelihood", without_gil_method(&Deconvolution::log_likelihood))
+      .def("posterior", without_gil_method(&Deconvolution::posterior));
   nb::class_<Mixture, Solution>(module, "Mixture")
-      .def("assignments", released(&Mixture::assignments))
-      .def("memberships", released(&Mixture::memberships));
+      .def("assignments", without_gil_method(&Mixture::assignments))
+      .def("memberships", without_gil_method(&Mixture::memberships));
   nb::class_<Divergence>(module, "Divergence")
       .def_ro("value", &Divergence::value)
       .def_ro("across", &Divergence::across)

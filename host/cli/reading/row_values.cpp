@@ -1,4 +1,4 @@
-#include "host/cli/reading/side_data.hpp"
+#include "host/cli/reading/row_values.hpp"
 
 #include "host/io/numbers.hpp"
 
@@ -6,12 +6,12 @@
 
 namespace sower::cli {
 
-std::string SideData::text_at(std::size_t row) const {
+std::string RowValues::text_at(std::size_t row) const {
   return file->table() != nullptr ? file->table()->cells(row)[columns[0]]
                                   : io::number_text(file->number(row, columns[0]));
 }
 
-std::string SideData::gap_in(std::size_t row) const {
+std::string RowValues::missing_place(std::size_t row) const {
   for (const std::size_t k : columns) {
     const bool missing = is_text && file->table() != nullptr ? io::is_missing(text_at(row))
                                                              : std::isnan(file->number(row, k));

@@ -6,7 +6,7 @@
 
 namespace sower::cli {
 
-struct SideData {
+struct RowValues {
   /// Null where there are no such values.
   FileHandle file;
   Columns columns;
@@ -14,7 +14,7 @@ struct SideData {
 
   [[nodiscard]] std::string text_at(std::size_t row) const;
   /// The place of the row's missing value, or nothing.
-  [[nodiscard]] std::string gap_in(std::size_t row) const;
+  [[nodiscard]] std::string missing_place(std::size_t row) const;
 };
 
 }  // namespace sower::cli

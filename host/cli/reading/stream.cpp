@@ -1,4 +1,4 @@
-#include "host/cli/reading/chunks.hpp"
+#include "host/cli/reading/stream.hpp"
 
 #include "host/core/text.hpp"
 #include "host/io/npy.hpp"

@@ -1,4 +1,4 @@
-#include "host/cli/common/team.hpp"
+#include "host/cli/common/rank_group.hpp"
 
 #include "host/core/message.hpp"
 
@@ -36,11 +36,11 @@ std::vector<double> outcome_of(const std::function<void()>& work) {
 
 }  // namespace
 
-bool Team::several() const { return communicator_ && communicator_->size() > 1; }
+bool RankGroup::several() const { return communicator_ && communicator_->size() > 1; }
 
-bool Team::leads() const { return !several() || communicator_->rank() == 0; }
+bool RankGroup::is_root() const { return !several() || communicator_->rank() == 0; }
 
-Part Team::part_of(std::size_t count) const {
+IndexRange RankGroup::shard_of(std::size_t count) const {
   if (!several()) return {0, count};
   const auto size = static_cast<std::size_t>(communicator_->size());
   const auto rank = static_cast<std::size_t>(communicator_->rank());
@@ -48,7 +48,7 @@ Part Team::part_of(std::size_t count) const {
   return {(rank * count + size - 1) / size, ((rank + 1) * count + size - 1) / size};
 }
 
-void Team::together(const std::function<void()>& work) const {
+void RankGroup::run_on_all(const std::function<void()>& work) const {
   if (!several()) {
     work();
     return;
@@ -63,14 +63,14 @@ void Team::together(const std::function<void()>& work) const {
   throw Error(message);
 }
 
-double Team::sum(double value) const {
+double RankGroup::sum(double value) const {
   if (several()) communicator_->add({&value, 1});
   return value;
 }
 
-Matrix Team::join_rows(const std::function<Matrix()>& own) const {
+Matrix RankGroup::gather_rows(const std::function<Matrix()>& own) const {
   Matrix rows;
-  together([&] { rows = own(); });
+  run_on_all([&] { rows = own(); });
   if (!several()) return rows;
   std::vector<double> joined;
   for (const auto& part : communicator_->gather(

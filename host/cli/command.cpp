@@ -22,14 +22,14 @@ namespace {
 
 enum ExitStatus : std::uint8_t { kConverged = 0, kFailed = 1, kBadInput = 2, kStoppedShort = 3 };
 
-std::atomic<bool> interrupted{false};
+std::atomic<bool> interrupt_received{false};
 
 void on_interrupt(void (*handler)(int)) {
   for (const int signal : {SIGINT, SIGTERM}) static_cast<void>(std::signal(signal, handler));
 }
 
 void catch_interrupts() {
-  on_interrupt([](int /*signal*/) { interrupted = true; });
+  on_interrupt([](int /*signal*/) { interrupt_received = true; });
 }
 
 /// Runs `work` on every rank, and puts a refusal in the command's terms.
@@ -51,10 +51,10 @@ void write_from_plan(const Arguments& arguments, const Inputs& inputs, const Res
   // Under a second on a CPU.
   constexpr double kMostPairsAfterInterrupt = 2e8;
   const RankGroup ranks = arguments.ranks();
-  const bool skip =
-      ranks.sum(interrupted && count_pairs(inputs, result.solution) > kMostPairsAfterInterrupt
-                    ? 1
-                    : 0) > 0;
+  const bool skip = ranks.sum(interrupt_received && count_pairs(inputs, result.solution) >
+                                                        kMostPairsAfterInterrupt
+                                  ? 1
+                                  : 0) > 0;
   on_interrupt(SIG_DFL);
   for (const PlanOutput& output : plan_outputs(arguments, inputs)) {
     if (skip) {
@@ -74,7 +74,7 @@ ExitStatus compare_methods(const Arguments& arguments, const Inputs& inputs, Con
   catch_interrupts();
   bool complete = false;
   run_step(arguments, inputs,
-           [&] { complete = run_comparison(arguments, inputs, console, interrupted); });
+           [&] { complete = run_comparison(arguments, inputs, console, interrupt_received); });
   return complete ? kConverged : kStoppedShort;
 }
 
@@ -95,7 +95,7 @@ ExitStatus run(const Arguments& arguments) {
   catch_interrupts();
   Results results;
   run_step(arguments, inputs,
-           [&] { results = solve_path(arguments, inputs, console, interrupted); });
+           [&] { results = solve_path(arguments, inputs, console, interrupt_received); });
   run_step(arguments, inputs, [&] { write_results(arguments, inputs, results); });
   write_from_plan(arguments, inputs, results.back(), console);
 

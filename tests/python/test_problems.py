@@ -159,6 +159,15 @@ def test_a_value_error_holds_the_argument_at_fault(keywords, argument, index):
     assert (caught.value.argument, caught.value.index) == (argument, index)
 
 
+def test_a_value_error_names_the_form_of_the_argument_that_was_given():
+    with pytest.raises(ValueError, match="class 'b' has no mass") as caught:
+        sower.mixture([0, 1], [0, 1], ["a", "b"], prior=[1, 0])
+    assert caught.value.argument == "labels"
+    with pytest.raises(ValueError, match="every pair forbidden") as caught:
+        sower.transport(cost_matrix=[[0, np.inf], [0, np.inf]])
+    assert (caught.value.argument, caught.value.index) == ("cost_matrix", np.s_[:, 1])
+
+
 def test_a_misspelt_option_is_a_type_error(clouds):
     with pytest.raises(TypeError, match="'tol'"):
         sower.estimate(*clouds, tol=1e-3)

@@ -52,6 +52,9 @@ Options options_of(const nb::dict& given);
 /// The runs, their curves and the printed table.
 nb::dict to_dict(const Comparison& comparison);
 
+/// Sets Python's current error. `problem` has the call's fields, which say which argument was used
+/// where several fill one field.
+void set_value_error(const InvalidInput& error, const nb::dict& problem);
 /// Makes InvalidInput a ValueError, and OutOfMemory a MemoryError.
 void register_errors();
 void bind_arrays(nb::module_& module);

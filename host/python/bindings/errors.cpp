@@ -1,3 +1,4 @@
+#include "host/core/message.hpp"
 #include "host/python/bindings/bindings.hpp"
 
 #include <map>
@@ -52,25 +53,42 @@ nb::tuple index_of(const Field& field) {
   return nb::tuple(index);
 }
 
-void raise_value_error(const InvalidInput& error) {
-  // A path in the message need not be UTF-8.
-  const nb::object words = nb::bytes(error.what()).attr("decode")("utf-8", "replace");
-  const nb::object raised = nb::handle(PyExc_ValueError)(words);
-  if (const std::optional<Field> field = error.field()) {
-    raised.attr("argument") = argument_for(field->name);
-    raised.attr("index") = index_of(*field);
+/// The library knows a class only by its position among the labels.
+std::string with_label(Message message, nb::handle classes) {
+  for (MessagePart& part : message.parts) {
+    if (part.field && part.field->name == "components" && part.field->column)
+      part.text = std::string("class '") + nb::str(classes[*part.field->column]).c_str() + "'";
   }
-  PyErr_SetObject(PyExc_ValueError, raised.ptr());
+  return message.str();
 }
 
 }  // namespace
+
+void set_value_error(const InvalidInput& error, const nb::dict& problem) {
+  const std::optional<Field> field = error.field();
+  const bool of_labels = field && field->name == "components" && problem.contains("labels");
+  const bool of_matrix = field && field->name == "cost" && problem.contains("cost") &&
+                         nb::isinstance<Array>(problem["cost"]);
+  const std::string words =
+      of_labels ? with_label(message_of(error), problem["classes"]) : error.what();
+  // A path in the message need not be UTF-8.
+  const nb::object decoded = nb::bytes(words.c_str()).attr("decode")("utf-8", "replace");
+  const nb::object raised = nb::handle(PyExc_ValueError)(decoded);
+  if (field) {
+    raised.attr("argument") = of_labels   ? "labels"
+                              : of_matrix ? "cost_matrix"
+                                          : argument_for(field->name);
+    raised.attr("index") = of_labels ? nb::tuple() : index_of(*field);
+  }
+  PyErr_SetObject(PyExc_ValueError, raised.ptr());
+}
 
 void register_errors() {
   nb::register_exception_translator([](const std::exception_ptr& thrown, void* /*payload*/) {
     try {
       std::rethrow_exception(thrown);
     } catch (const InvalidInput& error) {
-      raise_value_error(error);
+      set_value_error(error, nb::dict());
     } catch (const OutOfMemory& error) {
       PyErr_SetString(PyExc_MemoryError, error.what());
     }

@@ -150,7 +150,12 @@ void bind(nb::module_& module, const char* name, Solve solve, Read problem_of) {
   module.def(name, [=](const nb::dict& fields, const nb::dict& given) {
     const auto problem = problem_of(Fields(fields));
     const Options options = options_of(given);
-    return without_gil([&] { return solve(problem, options); });
+    try {
+      return without_gil([&] { return solve(problem, options); });
+    } catch (const InvalidInput& error) {
+      set_value_error(error, fields);
+      throw nb::python_error();
+    }
   });
 }
 

@@ -51,10 +51,8 @@ void write_from_plan(const Arguments& arguments, const Inputs& inputs, const Res
   // Under a second on a CPU.
   constexpr double kMostPairsAfterInterrupt = 2e8;
   const RankGroup ranks = arguments.ranks();
-  const bool skip = ranks.sum(interrupt_received && count_pairs(inputs, result.solution) >
-                                                        kMostPairsAfterInterrupt
-                                  ? 1
-                                  : 0) > 0;
+  const bool is_long = count_pairs(inputs, result.solution) > kMostPairsAfterInterrupt;
+  const bool skip = ranks.sum(interrupt_received && is_long ? 1 : 0) > 0;
   on_interrupt(SIG_DFL);
   for (const PlanOutput& output : plan_outputs(arguments, inputs)) {
     if (skip) {

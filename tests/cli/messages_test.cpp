@@ -1,5 +1,6 @@
 // Errors and warnings in the command's own terms, whatever the user's files and labels are called.
 
+#include "host/core/text.hpp"
 #include "tests/cli/command.hpp"
 
 namespace sower::tests {
@@ -17,8 +18,8 @@ TEST_F(Messages, AStreamsFaultIsBlamedOnItsFileAndRow) {
       Table points(200, {0.5});
       points[row][0] = NAN;
       save(name, points);
-      expect_refusal(line, {"sower: " + name + " row " + std::to_string(row + 1) + " (index " +
-                            std::to_string(row) + "), column 1 is nan"});
+      expect_refusal(
+          line, {text("sower: ", name, " row ", row + 1, " (index ", row, "), column 1 is nan")});
     }
   }
   Table points(200, {0.5});
@@ -33,10 +34,10 @@ TEST_F(Messages, FileNamesThatLookLikeFieldsAreLeftAlone) {
                                  "rank 1: a", "class_prior", "source.weights[0]"}) {
     const std::string line = "sower estimate --support y.csv --source ";
     files_.write(name, "0\ninf\n");
-    expect_refusal(line + "'" + name + "'", {"sower: " + name + " line 2, column 1 is inf"});
-    expect_refusal(line + "x.csv --checkpoint '" + name + "'",
+    expect_refusal(text(line, "'", name, "'"), {"sower: " + name + " line 2, column 1 is inf"});
+    expect_refusal(text(line, "x.csv --checkpoint '", name, "'"),
                    {"sower: the checkpoint " + name + " is some other kind of file"});
-    EXPECT_THAT(succeed(line + "x.csv --resume --checkpoint '" + name + " 2'").err,
+    EXPECT_THAT(succeed(text(line, "x.csv --resume --checkpoint '", name, " 2'")).err,
                 HasSubstr("no checkpoint at " + name + " 2 yet"));
   }
 }

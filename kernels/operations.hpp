@@ -16,15 +16,24 @@
 
 namespace sower::kernels {
 
+/// Called for each element. The operations are listed by their headers.
 using ElementOp = std::variant<
+    // vector_ops.hpp
     Combine, Exponential, Logarithm, LogAdd, ExpectedGradient, ReplaceNonFinite, Gather<double>,
-    Gather<Id>, Scatter, Enumerate, Widen, Divide, ScaleForCosine, PlaceOnSphere, Centre,
-    SquaredNorms, MarkStrandedRows, HashPoints, MarkDistinct, MergeEqualPoints, InvertPermutation,
-    TabulateCosts, AliasImbalance, FillAliasTable, MarkPositive, FillDrawOdds, QuantiseLaw,
-    DrawStratified, ChooseSplitAxes, KeyByAxis, ScoreSplits, MarkAbove, NumberCells, StorePotential,
-    SoftminFromMass, StoreIterate, StoreWeights, DrawFromCells, CellCentroids, CopyStrided,
-    Multiply, RaiseTo, ScaleCoordinates, SparseProduct, SparseLogProduct, SoftminWithinGroups,
-    GaussianCosts, ExponentiateCosts, TopColumns, ColumnsAbove, DrawColumns, MeanCostGradients>;
+    Gather<Id>, Scatter, Enumerate, Multiply, RaiseTo,
+    // input_ops.hpp
+    Widen, Divide, ScaleForCosine, PlaceOnSphere, Centre, ScaleCoordinates, SquaredNorms,
+    MarkStrandedRows, HashPoints, MarkDistinct, MergeEqualPoints, InvertPermutation,
+    // pair_pass.hpp and sweep_ops.hpp
+    StorePotential, SoftminFromMass, StoreIterate, StoreWeights,
+    // sampling.hpp
+    AliasImbalance, FillAliasTable, MarkPositive, FillDrawOdds, QuantiseLaw, DrawStratified,
+    // family_ops.hpp and grid_ops.hpp
+    SparseProduct, SparseLogProduct, SoftminWithinGroups, GaussianCosts, CopyStrided,
+    // tree_ops.hpp
+    ChooseSplitAxes, KeyByAxis, ScoreSplits, MarkAbove, NumberCells, DrawFromCells, CellCentroids,
+    // plan_ops.hpp
+    TabulateCosts, ExponentiateCosts, TopColumns, ColumnsAbove, DrawColumns, MeanCostGradients>;
 
 /// Each total has a term of its own for each element.
 using ReduceOp = std::variant<WeightedSum, WeightedSquares, ResidualProducts, Largest,

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from bench import machine, plots, ranks
+from bench import machine, plots, ranks, small_solves
 from bench.peers import against_pandas, against_pot, race, real_files
 from bench.programs import BUILD
 from bench.timing import Figures
@@ -17,6 +17,7 @@ from bench.timing import Figures
 MADE_UP = (
     against_pot.estimator,
     against_pot.python_calls,
+    small_solves.small_solves,
     against_pot.barycenter,
     against_pandas.tables,
     ranks.ranks,

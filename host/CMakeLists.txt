@@ -34,6 +34,7 @@ add_library(sower_host OBJECT
   compare/table.cpp
   core/errors.cpp
   core/monitor.cpp
+  core/quantiles.cpp
   core/ranks.cpp
   core/sparse_matrix.cpp
   core/staged_file.cpp

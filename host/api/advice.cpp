@@ -6,10 +6,24 @@
 #include <iomanip>
 
 namespace sower {
+namespace {
+
+/// A rough spread will do, since every threshold is an order of magnitude from a sound setting.
+constexpr Index kPointsSeen = 24;
+/// Over the cost's spread: the epsilon that blurs everything, the one that rounding swamps, the one
+/// at which samples meet no partners, and the eta that leaves the prior as it is.
+constexpr double kLargestEpsilon = 10;
+constexpr double kSmallestEpsilon = 1e-6;
+constexpr double kSmallestSampledEpsilon = 5e-4;
+constexpr double kLargestEta = 100;
+/// Over epsilon: the etas beyond which sweeps contract slowly.
+constexpr double kStiffEta = 100;
+constexpr double kSmallestEta = 1e-3;
+
+}  // namespace
 
 std::vector<Message> advise(const Problem& problem, const Method& method) {
-  constexpr Index kPointsSeen = 24;
-  const double spread = cost_spread(problem, kPointsSeen, 0.1);
+  const double spread = cost_spread(problem, kPointsSeen, kTailOfSpread);
   const double epsilon = problem.epsilon;
   const double eta = problem.eta;
   std::vector<Message> warnings;
@@ -20,23 +34,23 @@ std::vector<Message> advise(const Problem& problem, const Method& method) {
                           FieldName(field).set_to(text(std::setprecision(2), suggestion)));
   };
   const double usual = kEpsilonShareOfSpread * spread;
-  const bool stiff = eta > 100 * epsilon;
-  if (epsilon > 10 * spread) {
+  const bool stiff = eta > kStiffEta * epsilon;
+  if (epsilon > kLargestEpsilon * spread) {
     warn("epsilon", epsilon,
          "every source point is spread over the whole support alike, so the data's shape is lost",
          usual);
-  } else if (epsilon < 1e-6 * spread) {
+  } else if (epsilon < kSmallestEpsilon * spread) {
     warn("epsilon", epsilon,
          stiff ? "convergence will be very slow, if rounding allows it at all"
                : "each source point will just go to its nearest support point",
          usual);
-  } else if (std::holds_alternative<Sgd>(method) && epsilon < 5e-4 * spread) {
+  } else if (std::holds_alternative<Sgd>(method) && epsilon < kSmallestSampledEpsilon * spread) {
     warn("epsilon", epsilon,
          "almost no sampled pair matters, so sgd will be far slower than the other methods", usual);
   }
-  if (std::isfinite(eta) && eta > 100 * spread) {
+  if (std::isfinite(eta) && eta > kLargestEta * spread) {
     warn("eta", eta, "the result will hardly differ from the prior", 2 * usual);
-  } else if (eta > 0 && eta < 1e-3 * epsilon) {
+  } else if (eta > 0 && eta < kSmallestEta * epsilon) {
     warn("eta", eta, "so far below epsilon, convergence will be very slow", epsilon / 2);
   }
   return warnings;

@@ -1,5 +1,6 @@
 #include "host/problem/cost_scale.hpp"
 
+#include "host/core/quantiles.hpp"
 #include "host/problem/cost_table.hpp"
 
 #include <algorithm>
@@ -51,36 +52,32 @@ double cost_spread(const Problem& problem, Index points, double tail) {
   const std::vector<double> all_row_weights = problem.ranks.concatenate(row_weights);
   const std::vector<double> column_weights = columns.weights.to_host();
 
-  std::vector<std::pair<double, double>> weighted;
-  double total = 0;
-  for (Index entry = 0; entry < std::ssize(costs); ++entry) {
-    const double weight =
-        all_row_weights[entry / columns.count] * column_weights[entry % columns.count];
-    // An input whose theta is 0 must not stretch the range.
-    if (weight < 1e-90 || std::isinf(costs[entry])) continue;
-    weighted.emplace_back(costs[entry], weight);
-    total += weight;
-  }
-  if (weighted.empty()) return 0;
-  std::ranges::sort(weighted);
-  const auto quantile = [&](double level) {
-    // The nudge keeps rounding from deciding a tie, which equal weights make common.
-    double remaining = (level + 1e-9) * total;
-    for (const auto& [cost, weight] : weighted) {
-      remaining -= weight;
-      if (remaining <= 0) return cost;
+  // An input whose theta is 0 must not stretch the range.
+  constexpr double kLeastWeight = 1e-90;
+  std::vector<WeightedValue> weighted(costs.size());
+  auto next = weighted.begin();
+  auto cost = costs.begin();
+  for (const double row_weight : all_row_weights) {
+    for (const double column_weight : column_weights) {
+      *next = {*cost++, row_weight * column_weight};
+      if (next->weight >= kLeastWeight && !std::isinf(next->value)) ++next;
     }
-    return weighted.back().first;
-  };
-  const double range = weighted.back().first - weighted.front().first;
-  const double spread = quantile(1 - tail) - quantile(tail);
-  return spread > 1e-9 * range ? spread : range;
+  }
+  weighted.erase(next, weighted.end());
+  if (weighted.empty()) return 0;
+  const Quantiles quantiles(std::move(weighted));
+  const double range = quantiles.highest() - quantiles.lowest();
+  if (tail == 0) return range;
+  // Where nearly all the costs are equal, the few others set the scale.
+  constexpr double kLeastShareOfRange = 1e-9;
+  const double spread = quantiles.at(1 - tail) - quantiles.at(tail);
+  return spread > kLeastShareOfRange * range ? spread : range;
 }
 
 double default_epsilon(const Problem& problem) {
+  // Enough for the quantiles to a few percent.
   constexpr Index kPoints = 256;
-
-  const double spread = cost_spread(problem, kPoints, 0.1);
+  const double spread = cost_spread(problem, kPoints, kTailOfSpread);
   return spread > 0 ? kEpsilonShareOfSpread * spread : 1;
 }
 

@@ -9,6 +9,9 @@ namespace sower {
 /// constant added to it. 0 only if the costs seen are all equal.
 double cost_spread(const Problem& problem, Index points, double tail);
 
+/// The default epsilon is this share of the spread between these tails: sharp enough to keep a
+/// cloud's shape, and blurred enough to need few sweeps.
+inline constexpr double kTailOfSpread = 0.1;
 inline constexpr double kEpsilonShareOfSpread = 0.02;
 
 double default_epsilon(const Problem& problem);

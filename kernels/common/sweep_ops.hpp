@@ -51,15 +51,33 @@ struct ResidualProducts : Summed {
   /// Newest first.
   const double* residuals[kAndersonDepth + 1];
 
-  SOWER_HD double operator()(Index j, int k) const {
-    int row = 0;
-    while (k > row) k -= ++row;
-    return weights[j] > 0 ? weights[j] * entry(row, j) * entry(k, j) : 0;
+  /// newer - share * older, where the share is 0 for the residual itself.
+  struct Change {
+    const double* newer;
+    const double* older;
+    double share;
+    SOWER_HD double operator[](Index j) const { return newer[j] - share * older[j]; }
+  };
+
+  struct Product {
+    const double* weights;
+    Change x;
+    Change y;
+    SOWER_HD double operator()(Index j) const { return weights[j] * x[j] * y[j]; }
+  };
+
+  [[nodiscard]] SOWER_HD Change change(int k) const {
+    return k + 1 < count ? Change{residuals[k], residuals[k + 1], 1}
+                         : Change{residuals[0], residuals[0], 0};
   }
 
-  [[nodiscard]] SOWER_HD double entry(int k, Index j) const {
-    return k + 1 < count ? residuals[k][j] - residuals[k + 1][j] : residuals[0][j];
+  [[nodiscard]] SOWER_HD Product of_total(int k) const {
+    int row = 0;
+    while (k > row) k -= ++row;
+    return {weights, change(row), change(k)};
   }
+
+  SOWER_HD double operator()(Index j, int k) const { return of_total(k)(j); }
 };
 
 /// Total k is KL(p | q_k).
@@ -198,7 +216,7 @@ struct SweepSums {
   double column_squares = 0;
   double start_squares = 0;
   double fourth_powers = 0;
-  /// KL(w | prior), KL(w0 | prior) and KL(w0 | w)
+  /// KL(w | prior), KL(w0 | prior) and, where w is not nu itself, KL(w0 | w)
   double prior_kl = 0;
   double start_prior_kl = 0;
   double answer_change = 0;
@@ -263,10 +281,10 @@ struct SweepTerms {
     if (answer.exponents != nu.exponents) {
       before = start_answer[k];
       after = answer[k];
+      totals.answer_change += kl_term(before, after);
     }
     totals.prior_kl += kl_term(after, prior[k]);
     totals.start_prior_kl += kl_term(before, prior[k]);
-    totals.answer_change += kl_term(before, after);
   }
 
   SOWER_HD void add_column(SweepSums& totals, Index j, Mass before, Mass after) const {

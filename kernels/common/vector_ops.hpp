@@ -167,7 +167,7 @@ SOWER_HD double kl_term(Mass p, Mass q) {
   constexpr double kReachOfSeries = 0.01;
   if (std::fabs(r) < kReachOfSeries) {
     // To the last bit, since a proven bound must not come out too small.
-    const double tail = 1.0 / 30 + r * (1.0 / 144 + r * (1.0 / 840 + r / 5760));
+    const double tail = 1.0 / 30 + r * (1.0 / 144 + r * (1.0 / 840 + r * (1.0 / 5760)));
     return q.value * r * r * (1.0 / 2 + r * (1.0 / 3 + r * (1.0 / 8 + r * tail)));
   }
   return p.value * (r - 1) + q.value;

@@ -13,15 +13,26 @@ namespace sower::kernels {
 namespace cpu {
 namespace {
 
+/// The terms of total k. A functor may have work to do once for each total.
+template <class Term>
+auto terms_of_total(const Term& term, int k) {
+  if constexpr (requires { term.of_total(k); }) {
+    return term.of_total(k);
+  } else {
+    return [term, k](Index i) { return term(i, k); };
+  }
+}
+
 /// Four chains, since a single one waits on each addition.
 template <class Term>
-double reduce_range(const Term term, int k, Index begin, Index end) {
+double reduce_range(const Term& terms, int k, Index begin, Index end) {
+  const auto term = terms_of_total(terms, k);
   double chains[4] = {Term::kIdentity, Term::kIdentity, Term::kIdentity, Term::kIdentity};
   Index i = begin;
   for (; i + 4 <= end; i += 4) {
-    for (Index c = 0; c < 4; ++c) chains[c] = Term::join(chains[c], term(i + c, k));
+    for (Index c = 0; c < 4; ++c) chains[c] = Term::join(chains[c], term(i + c));
   }
-  for (; i < end; ++i) chains[0] = Term::join(chains[0], term(i, k));
+  for (; i < end; ++i) chains[0] = Term::join(chains[0], term(i));
   return Term::join(Term::join(chains[0], chains[1]), Term::join(chains[2], chains[3]));
 }
 

@@ -16,9 +16,12 @@ ArrayLike: TypeAlias = Any
 _DLPACK_CUDA = (2, 13)
 # In DLPack, 1 is CUDA's default stream. A solve's own stream waits for that one.
 _DEFAULT_STREAM = 1
+_FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 
 
 def library_of(array: object) -> str:
+    if type(array) is np.ndarray:
+        return "numpy"
     for library, name in (("torch", "Tensor"), ("jax", "Array"), ("cupy", "ndarray")):
         if isinstance(array, getattr(sys.modules.get(library), name, ())):
             return library
@@ -56,6 +59,9 @@ def _numpy_floats(array: Any, name: str) -> NDArray[Any]:
 
 def as_floats(array: Any, name: str) -> Any:
     """Contiguous floats or doubles where the array is. One that already is so is not copied."""
+    # The usual case, for which the checks below would take a tenth of a small solve's time.
+    if type(array) is np.ndarray and array.dtype in _FLOATS and array.flags.carray:
+        return array
     library = library_of(array)
     if library == "numpy":
         return _numpy_floats(array, name)
@@ -100,10 +106,12 @@ def view(array: Any, stream: int | None = None) -> _core.Array | None:
     """Through DLPack, whose producer orders its pending work before the stream's."""
     if array is None:
         return None
+    if library_of(array) == "numpy":
+        return _core.Array(array)
     if gpu_of(array) is not None:
         with _on_its_device(array):
             return _core.Array(array.__dlpack__(stream=stream or _DEFAULT_STREAM))
-    return _core.Array(array if library_of(array) == "numpy" else array.__dlpack__())
+    return _core.Array(array.__dlpack__())
 
 
 def with_columns_of(frame: Any, other: Any, name: str) -> Any:
@@ -123,6 +131,8 @@ def with_columns_of(frame: Any, other: Any, name: str) -> Any:
 
 def check_same_rows(values: Any, frame: Any, name: str) -> None:
     """A series whose index is the frame's in another order would land on the wrong points."""
+    if values is None:
+        return
     ours, theirs = getattr(values, "index", None), getattr(frame, "index", None)
     if ours is None or not (hasattr(ours, "equals") and hasattr(theirs, "equals")):
         return
@@ -143,7 +153,7 @@ class Kind:
         for array in arrays:
             if (library := library_of(array)) != "numpy":
                 return Kind(library, array.device, str(array.dtype).endswith("32"))
-        return Kind()
+        return _NUMPY
 
     def dress(self, values: NDArray[Any] | None) -> Any:
         if self.library == "numpy" or values is None:
@@ -157,3 +167,6 @@ class Kind:
             return module.device_put(values, self.device)
         with self.device:
             return module.asarray(values)
+
+
+_NUMPY = Kind()

@@ -12,18 +12,20 @@ from sower._arrays import Kind, as_floats, gpu_of, library_of, on_host, view
 from sower._options import Bar, for_core
 
 METRICS = ("sqeuclidean", "euclidean", "manhattan", "cosine", "haversine")
-
-
-def _is_array(value: object) -> bool:
-    return isinstance(value, np.ndarray) or library_of(value) != "numpy"
+_NEVER_ARRAYS = frozenset((type(None), bool, int, float, str))
 
 
 def _map_arrays(value: Any, change: Callable[[Any], Any]) -> Any:
-    if isinstance(value, dict):
-        return {key: _map_arrays(item, change) for key, item in value.items()}
+    if isinstance(value, np.ndarray):
+        return change(value)
     if isinstance(value, tuple):
-        return tuple(_map_arrays(item, change) for item in value)
-    return change(value) if _is_array(value) else value
+        return tuple([item if item is None else _map_arrays(item, change) for item in value])
+    if isinstance(value, dict):
+        return {
+            key: item if type(item) in _NEVER_ARRAYS else _map_arrays(item, change)
+            for key, item in value.items()
+        }
+    return value if library_of(value) == "numpy" else change(value)
 
 
 def _checked_cost(function: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
@@ -48,11 +50,13 @@ class Call:
     fields: dict[str, Any]
     # The library borrows these for as long as the solution lives.
     _views: dict[str, Any] = field(default_factory=dict)
+    _arrays: list[Any] | None = field(default=None, init=False)
 
     def arrays(self) -> list[Any]:
-        found: list[Any] = []
-        _map_arrays(self.fields, found.append)
-        return found
+        if self._arrays is None:
+            self._arrays = []
+            _map_arrays(self.fields, self._arrays.append)
+        return self._arrays
 
     def kind(self) -> Kind:
         return Kind.of(self.arrays())

@@ -88,6 +88,8 @@ class Options(TypedDict, total=False):
     resume: bool
 
 
+_KEYWORDS = frozenset(Options.__annotations__)
+_DEVICE = re.compile(r"auto|cpu|cuda(:\d+)?")
 METHODS = ("auto", "sgd", "sinkhorn", "multiscale")
 _CHOICES = {
     "method": METHODS,
@@ -137,21 +139,21 @@ def _tell(listener: Callable[[Progress], object], fields: dict[str, Any], fetch:
 
 def for_core(options: Mapping[str, Any], gpu: int | None, bar: Bar) -> dict[str, Any]:
     """`gpu` is the device that the arrays are on."""
-    if unknown := options.keys() - Options.__annotations__.keys():
+    if unknown := options.keys() - _KEYWORDS:
         known = ", ".join(Options.__annotations__)
         raise TypeError(f"unexpected keyword {min(unknown)!r}; the options are {known}")
     given = {key: value for key, value in options.items() if value is not None}
     for key, choices in _CHOICES.items():
-        if given.get(key, choices[0]) not in choices:
+        if key in given and given[key] not in choices:
             raise ValueError(f"{key} is {given[key]!r}; it must be one of {', '.join(choices)}")
     for key in _COUNTS:
-        if isinstance(given.get(key), float) and given[key].is_integer():
+        if key in given and isinstance(given[key], float) and given[key].is_integer():
             given[key] = int(given[key])
     if (of_sgd := given.keys() & OF_SGD) and given.setdefault("method", "sgd") != "sgd":
         raise ValueError(f"{min(of_sgd)} has no effect without method='sgd'")
 
     device = str(given.get("device", "auto"))
-    if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", device):
+    if not _DEVICE.fullmatch(device):
         raise ValueError(f"device is {device!r}; it must be auto, cpu, cuda or cuda:N")
     given["device"], _, ordinal = device.partition(":")
     given["ordinal"] = int(ordinal or gpu or 0)

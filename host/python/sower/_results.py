@@ -46,6 +46,7 @@ class Result:
     """converged, max_seconds, max_iterations, max_samples, stalled, diverged or cancelled."""
     objective: float
     error: float
+    """Infinite, as gradient_norm is, if the solve was stopped before it could be measured."""
     error_kind: str
     certified: bool
     """Whether `error` is a proven bound rather than an estimate."""
@@ -119,6 +120,8 @@ class Result:
             raise ValueError("a stream's plan is not pickled, since its source is not held")
         # The stored point already has this error, so the solve ends at its first check.
         tolerance = max(self.tolerance, self.error) if self.converged else 2 * self.error
+        if not np.isfinite(tolerance):
+            tolerance = self.tolerance
         method = "multiscale" if self.method == "multiscale" else "auto"
         return self._call.run(
             {"warm_start": self._potentials, "tolerance": tolerance, "method": method}

@@ -119,11 +119,17 @@ Device gpu_if_any(const Request& request, const Options& options) {
 }
 
 double choose_tolerance(const Request& request, const Options& options, Index pairs) {
+  // What sampling reaches in seconds; what a level or a few dear sweeps do; and what sweeps prove
+  // where they take only moments.
+  constexpr double kSampled = 1e-3;
+  constexpr double kLarge = 1e-4;
+  constexpr double kSmall = 1e-10;
+  constexpr Index kMostPairsOfSmall = Index{1} << 26;
   if (options.stop.tolerance) return *options.stop.tolerance;
   if (request.stream != nullptr)
-    return std::holds_alternative<Draws>(*request.stream) ? 1e-3 : 1e-4;
-  if (std::holds_alternative<Sgd>(options.method) && request.eta != 0) return 1e-3;
-  return pairs <= Index{1} << 26 ? 1e-10 : 1e-4;
+    return std::holds_alternative<Draws>(*request.stream) ? kSampled : kLarge;
+  if (std::holds_alternative<Sgd>(options.method) && request.eta != 0) return kSampled;
+  return pairs <= kMostPairsOfSmall ? kSmall : kLarge;
 }
 
 /// Multiscale ends as warm-started Sinkhorn when its levels cannot reach the tolerance, so choosing
@@ -134,9 +140,15 @@ Method choose_method(const Problem& problem, const Method& asked, double toleran
   // A level costs at least its cells and probes for every point, and its set-up about as much.
   const double pairs_per_point =
       static_cast<double>(pairs_per_pass(problem)) / static_cast<double>(problem.points());
-  const double needed = tolerance >= 1e-6 ? 2048 : 8192;
+  // Measured on a CPU. Levels cannot finish a tight tolerance, and are then only a warm start.
+  constexpr double kTightTolerance = 1e-6;
+  constexpr double kPairsToFinish = 2048;
+  constexpr double kPairsToWarmStart = 8192;
+  // An estimate: a GPU's pairs are that much cheaper beside its launches.
+  constexpr double kGpuFactor = 16;
+  const double needed = tolerance >= kTightTolerance ? kPairsToFinish : kPairsToWarmStart;
   const bool gpu = problem.backend().capabilities().gpu;
-  if (pairs_per_point < (gpu ? 16 : 1) * needed) return Sinkhorn{};
+  if (pairs_per_point < (gpu ? kGpuFactor : 1) * needed) return Sinkhorn{};
   return Multiscale{automatic->seed};
 }
 

@@ -37,7 +37,8 @@ Matrix multiply_by(SolutionState& state, Index input, bool exact, Onto onto, con
              " points, and from 1 to ", kMostDimensions, " columns");
     }
     const DeviceMatrix checked(problem.backend(), values, FieldName("values"));
-    checked.check_range(-1e300, 1e300, "it must be finite");
+    constexpr double kLargest = 1e300;  // so that differences of values stay finite
+    checked.check_range(-kLargest, kLargest, "it must be finite");
     const auto width = static_cast<int>(values.columns());
     std::vector<double> product = plan.means(onto, checked.widened().to_host(), width);
     const std::vector<double> masses = plan.marginal(onto);

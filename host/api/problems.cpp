@@ -42,12 +42,13 @@ Divergence sinkhorn_divergence(const TransportProblem& problem, const Options& o
     refuse("the Sinkhorn divergence runs on one device; use one rank");
   const Solution across = transport(problem, options);
   // The three share one epsilon, one time limit and one cancellation.
+  constexpr double kNoTime = 1e-9;  // a limit must be positive
   Options rest = options;
   rest.warm_start.reset();
   Summary last = across.summary();
   const auto within = [&](const Measure& measure, const char* suffix) {
-    if (auto& left = rest.stop.max_seconds) left = std::max(*left - last.seconds, 1e-9);
-    if (last.status == Status::cancelled) rest.stop.max_seconds = 1e-9;
+    if (auto& left = rest.stop.max_seconds) left = std::max(*left - last.seconds, kNoTime);
+    if (last.status == Status::cancelled) rest.stop.max_seconds = kNoTime;
     if (rest.checkpoint && options.checkpoint)
       rest.checkpoint->path = options.checkpoint->path + suffix;
     Solution solution = transport({measure, measure, problem.cost, across.summary().epsilon}, rest);

@@ -71,9 +71,11 @@ void check_ranks_agree(const Request& request, const Options& options, Backend& 
   common.given.is_placeholder = false;
   if (std::holds_alternative<CostMatrix>(common.given.cost)) common.given.cost = CostMatrix{};
   const std::uint64_t hash = fingerprint_of(common, backend);
+  // Shortens a seed to what a double holds.
+  constexpr std::uint64_t kPrime = 1000003;
   const std::vector<double> own{static_cast<double>(hash >> 12U),
                                 static_cast<double>(options.method.index()),
-                                static_cast<double>(seed_of(options.method) % 1000003),
+                                static_cast<double>(seed_of(options.method) % kPrime),
                                 static_cast<double>(options.precision),
                                 options.stop.tolerance.value_or(0),
                                 static_cast<double>(options.stop.max_iterations.value_or(0)),

@@ -10,10 +10,15 @@ namespace sower {
 namespace {
 
 constexpr int kMostGridDimensions = 3;
-/// By dimension.
+/// By dimension. Each keeps a grid to about 10^4 or 10^5 points.
 constexpr std::array<Index, 3> kBarycenterSide{512, 96, 24};
 constexpr std::array<double, 3> kStepsPerSigma{16, 4, 2};
 constexpr std::array<Index, 3> kMostDeconvolutionSide{8192, 256, 48};
+/// Observations within a few sigmas of each other still get a grid that can show a shape.
+constexpr double kFewestDeconvolutionSide = 17;
+/// Of the inputs' extent, on each side of a barycenter's grid: room for its blur.
+constexpr double kMarginShare = 1.0 / 8;
+/// Beyond three dimensions, the support is a sample of the data.
 constexpr Index kMostSampled = 4096;
 
 struct Range {
@@ -104,8 +109,8 @@ Matrix for_deconvolution(const Input& data, const Noise& noise, const Warn& warn
     for (Index i = 0; i < std::ssize(data.weights); ++i) sigma = std::min(sigma, noise.sigma(i, k));
     const double sigmas = (data.box[k].high - data.box[k].low) / sigma;
     const auto most = static_cast<double>(kMostDeconvolutionSide.at(width - 1));
-    sides.push_back(static_cast<Index>(
-        std::clamp(std::ceil(kStepsPerSigma.at(width - 1) * sigmas) + 1, 17.0, most)));
+    sides.push_back(static_cast<Index>(std::clamp(
+        std::ceil(kStepsPerSigma.at(width - 1) * sigmas) + 1, kFewestDeconvolutionSide, most)));
     if (sigmas > most) {
       warn(text("the observations span ", sigmas, " sigmas, so the automatic grid's ", most,
                 " steps are coarser than the noise; give a support of your own"));
@@ -127,7 +132,7 @@ Matrix barycenter_grid(const std::vector<Input>& inputs, const std::vector<doubl
       all.include(own.low);
       all.include(own.high);
     }
-    const double margin = (all.high - all.low) / 8;
+    const double margin = kMarginShare * (all.high - all.low);
     box[k] = {(squared ? mean : all).low - margin, (squared ? mean : all).high + margin};
   }
   return grid_over(box, std::vector(box.size(), kBarycenterSide.at(box.size() - 1)));

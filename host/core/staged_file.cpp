@@ -17,7 +17,8 @@ namespace fs = std::filesystem;
 /// Through symbolic links, even one whose target does not exist yet.
 fs::path resolved(fs::path path) {
   std::error_code error;
-  for (int links = 0; links < 40 && fs::is_symlink(path, error); ++links) {
+  constexpr int kMostLinks = 40;  // as Linux follows
+  for (int links = 0; links < kMostLinks && fs::is_symlink(path, error); ++links) {
     path = path.parent_path() / fs::read_symlink(path, error);
   }
   return path;

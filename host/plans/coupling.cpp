@@ -47,7 +47,9 @@ PlanSide make_side(const Cloud& whole, const Placement& placement, const Vec& lo
 
 PassSettings settings_of(const Solved& solved, PlanKind kind) {
   PassSettings settings = settings_for_plan(solved.problem, solved.fit, solved.tolerance);
-  if (kind == PlanKind::posterior) settings = {settings.epsilon, Arithmetic::f64, 1e-12};
+  // A log-likelihood is a sum over many observations, and is compared to many digits.
+  constexpr double kPosteriorSlack = 1e-12;
+  if (kind == PlanKind::posterior) settings = {settings.epsilon, Arithmetic::f64, kPosteriorSlack};
   return settings;
 }
 
@@ -63,12 +65,14 @@ std::vector<double> gather(const std::vector<double>& values, std::span<const Id
 }
 
 std::vector<double> PlanSide::node_shares() const {
+  // The points of a node without mass share it equally.
+  constexpr double kTieBreak = 1e-300;
   std::vector<double> shares(places.size());
   std::vector<double> totals(nodes().count);
   for (std::size_t p = 0; p < places.size(); ++p) {
     // A drawn member stands for its cell with its own values: the cell's means would be biased.
     const bool stands = !cells || cells->picks.empty() || cells->picks[node_of(p)] == places[p];
-    totals[node_of(p)] += shares[p] = stands ? masses[p] + 1e-300 : 0;
+    totals[node_of(p)] += shares[p] = stands ? masses[p] + kTieBreak : 0;
   }
   for (std::size_t p = 0; p < places.size(); ++p) shares[p] /= totals[node_of(p)];
   return shares;

@@ -165,11 +165,14 @@ PlanEntries top_entries(Coupling& plan, Index count) {
   count = std::min(count, scan.columns.count);
   check_size(static_cast<double>(count) * static_cast<double>(scan.rows.count), "the top matches",
              "");
+  // The best entries are spread over more cells than would hold them.
+  constexpr Index kSpareFactor = 4;
   const Index searched =
       scan.cells == nullptr
           ? 0
-          : std::min(scan.cells->count,
-                     kFewestCellsSearched + 4 * count * scan.cells->count / scan.columns.count);
+          : std::min(scan.cells->count, kFewestCellsSearched + kSpareFactor * count *
+                                                                   scan.cells->count /
+                                                                   scan.columns.count);
   PlanEntries entries;
   for_each_run(
       scan.problem, scan.rows, scan.columns, scan.potential, count + searched,
@@ -206,9 +209,11 @@ PlanEntries entries_above(Coupling& plan, double mass) {
   for (double& level : levels)
     level = std::isinf(level) ? kInfinity
                               : scan.problem.epsilon * std::log(std::max(mass, DBL_MIN)) - level;
+  // Of a row, for sizing the runs.
+  constexpr Index kUsualEntries = 64;
   const Vec bars = Vec::from_host(scan.backend, levels);
   PlanEntries entries;
-  for_each_run(scan.problem, scan.rows, scan.columns, scan.potential, 64,
+  for_each_run(scan.problem, scan.rows, scan.columns, scan.potential, kUsualEntries,
                [&](Index first, const Scores& scores) {
                  const Index rows = scores.rows.count;
                  Buffer<std::uint64_t> ends(scan.backend, rows);

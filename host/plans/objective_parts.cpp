@@ -13,9 +13,12 @@ namespace {
 /// someone was unwilling to wait for.
 Index sampled_rows(const Problem& problem, const Fit& fit) {
   constexpr Index kPairsInAMoment = Index{1} << 27;
+  constexpr Index kFewestRows = 512;
+  constexpr Index kFewestHurriedRows = 16;
   const bool hurried = fit.status == Status::cancelled || fit.status == Status::max_seconds;
   if ((fit.certified || fit.swept) && !hurried) return problem.source.count;
-  return std::max<Index>(hurried ? 16 : 512, kPairsInAMoment / problem.support.group_size(0));
+  return std::max(hurried ? kFewestHurriedRows : kFewestRows,
+                  kPairsInAMoment / problem.support.group_size(0));
 }
 
 /// Of one value a support point; a point without mass may have an infinite one.

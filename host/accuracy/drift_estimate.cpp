@@ -25,8 +25,8 @@ double resolved_residual(const Certificate& proof) {
 
 }  // namespace
 
-void DriftEstimate::measure(const Vec& psi) {
-  log_answer_ = log_answer(problem_, psi);
+void DriftEstimate::measure(const Softmax& answer) {
+  log_answer_ = answer.log_weights();
   if (milestones_.empty()) return;
   const auto count = static_cast<int>(milestones_.size());
   kernels::DivergencesFrom terms{{}, log_answer_.data(), {}};

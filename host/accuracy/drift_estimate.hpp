@@ -18,7 +18,7 @@ class DriftEstimate {
 
   /// Takes each sweep at the problem's own epsilon, before its certificate is read, so that the
   /// two share their wait.
-  void measure(const Vec& psi);
+  void measure(const Softmax& answer);
   /// Returns whether that sweep is the best so far.
   bool record(const Certificate& proof, bool in_doubles);
   /// Sets the error of the best sweep, as it now appears.

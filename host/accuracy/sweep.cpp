@@ -20,7 +20,9 @@ Sweep::Sweep(const Problem& problem, const Passes& passes, const Iterate& from)
   point = {std::move(done.a), std::move(done.psi)};
   error_ = done.error;
   rows_ = done.rows;
-  sum_up(before, marginal.respond(problem, Iterate::of(point.psi.data()), epsilon, nullptr));
+  Response after = marginal.respond(problem, Iterate::of(point.psi.data()), epsilon, nullptr);
+  sum_up(before, after);
+  components = std::move(after.components);
 }
 
 void Sweep::sum_up(const Response& before, const Response& after) {

@@ -46,6 +46,8 @@ class Sweep {
   Vec image;
   /// The mean of nu and the plan's second marginal: where a residual matters.
   Vec relevance;
+  /// The result's w, where that is not nu itself.
+  Softmax components;
 
  private:
   void sum_up(const Response& before, const Response& after);

@@ -14,7 +14,9 @@ Vec softmin_by_axes(const Cloud& rows, const Cloud& columns, const Potential& po
   Backend& backend = rows.weights.backend();
   Vec values(backend, columns.count);
   backend.for_each(values.size(), kernels::StorePotential{potential, 1 / epsilon, values.data()});
-  for (kernels::AxisPass pass : axis_passes(rows, columns)) {
+  std::vector<kernels::AxisPass> passes = axis_passes(rows, columns);
+  passes.back().out_scale = -epsilon;
+  for (kernels::AxisPass& pass : passes) {
     Vec next(backend, pass.lines() * pass.to_count);
     pass.epsilon = epsilon;
     pass.arithmetic = arithmetic;
@@ -23,7 +25,7 @@ Vec softmin_by_axes(const Cloud& rows, const Cloud& columns, const Potential& po
     backend.run_axis_pass(pass);
     values = std::move(next);
   }
-  return combine({{-epsilon, values}});
+  return values;
 }
 
 class SeparableOperator final : public SoftminOperator {
@@ -32,8 +34,8 @@ class SeparableOperator final : public SoftminOperator {
 
   [[nodiscard]] double seconds(const Pairs& pairs) const override {
     if (!are_grids(pairs.rows, pairs.columns)) return kInfinity;
-    // The dense pass's three launches stand against these, which fill a GPU no worse.
-    return seconds_for(static_cast<double>(separable_pairs(pairs.rows, pairs.columns)), 1, 0);
+    return seconds_for(static_cast<double>(separable_pairs(pairs.rows, pairs.columns)), 1,
+                       1 + problem_.cost.dimension);
   }
 
   /// Each axis rounds as a whole pass does.

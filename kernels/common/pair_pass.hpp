@@ -125,6 +125,8 @@ struct AxisPass {
   Arithmetic arithmetic = Arithmetic::f64;
   const double* in = nullptr;
   double* out = nullptr;
+  /// What `out` is multiplied by, which saves the last axis a launch.
+  double out_scale = 1;
 
   [[nodiscard]] SOWER_HD Index lines() const { return outer * inner; }
 

@@ -166,7 +166,8 @@ void sum_panel_of_lines(const AxisPass& pass, Index first_line, Index lines) {
     }
     for (Index row = 0; row < lines; ++row) {
       pass.out[starts[row] + i * pass.inner] =
-          kLn2 * sums.get(Partials::kReference, row) + std::log(sums.get(Partials::kMass, row));
+          pass.out_scale *
+          (kLn2 * sums.get(Partials::kReference, row) + std::log(sums.get(Partials::kMass, row)));
     }
   }
 }

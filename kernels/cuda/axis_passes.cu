@@ -59,7 +59,8 @@ __global__ void __launch_bounds__(kAxisThreads)
     sums[r].flush();
     if (first + r < pass.to_count) {
       pass.out[pass.offset(line, first + r, pass.to_count)] =
-          kLn2 * sums[r].get(Partials::kReference) + std::log(sums[r].get(Partials::kMass));
+          pass.out_scale *
+          (kLn2 * sums[r].get(Partials::kReference) + std::log(sums[r].get(Partials::kMass)));
     }
   }
 }

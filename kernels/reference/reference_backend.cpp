@@ -186,7 +186,7 @@ class ReferenceBackend final : public HostBackend {
           const double gap = pass.to[i] - pass.from[j];
           exponents[j] = pass.in[pass.offset(line, j, pass.from_count)] - gap * gap / pass.epsilon;
         }
-        pass.out[pass.offset(line, i, pass.to_count)] = log_sum_exp(exponents);
+        pass.out[pass.offset(line, i, pass.to_count)] = pass.out_scale * log_sum_exp(exponents);
       }
     }
   }

@@ -53,7 +53,7 @@ Outcome SinkhornIteration::step(const Budget& budget) {
 
   Sweep sweep(problem_, passes(), anderson_.iterate());
   anderson_.measure(sweep.residuals, sweep.relevance);
-  if (drift_ && !is_scaling()) drift_->measure(sweep.point.psi);
+  if (drift_ && !is_scaling()) drift_->measure(sweep.components);
   const Certificate proof = sweep.certificate();
   if (variant_.counts_iterations) monitor_.count_iterations(1);
 

@@ -1,0 +1,103 @@
+// What a Sinkhorn sweep asks of a GPU.
+
+#include "host/api/solve.hpp"
+#include "tests/support/counting_backend.hpp"
+#include "tests/support/fixtures.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace sower::tests {
+namespace {
+
+/// The most that any sweep asked for, of those after the first two. The second is the first with a
+/// history, and reserves what its inner products need.
+template <class AnyProblem>
+Demands dearest_sweep(const AnyProblem& problem, Precision precision = Precision::f64,
+                      bool skip_tiles = false) {
+  const auto backend = std::make_shared<CountingBackend>();
+  std::vector<Demands> at_reports;
+  solve(request_of(problem),
+        {.method = Sinkhorn{skip_tiles},
+         .stop = {.tolerance = precision == Precision::f64 ? 1e-18 : 1e-7, .max_iterations = 40},
+         .precision = precision,
+         .on_progress =
+             [&](const Progress& progress) {
+               if (!progress.heartbeat) at_reports.push_back(backend->demands());
+             }},
+        backend);
+  // In doubles, past the depth of Anderson's history.
+  EXPECT_GT(at_reports.size(), precision == Precision::f64 ? 14U : 4U);
+  // A solve in floats may end with a sweep in doubles, whose scratch is of another size.
+  if (precision != Precision::f64) at_reports.pop_back();
+  Demands most;
+  for (std::size_t k = 2; k < at_reports.size(); ++k) {
+    const Demands sweep = at_reports[k] - at_reports[k - 1];
+    most = {std::max(most.launches, sweep.launches), std::max(most.copies, sweep.copies),
+            std::max(most.waits, sweep.waits), std::max(most.allocations, sweep.allocations)};
+  }
+  return most;
+}
+
+void expect_within_budget(const Demands& sweep, std::int64_t launches = 10) {
+  EXPECT_LE(sweep.launches, launches);
+  EXPECT_EQ(sweep.waits, 1);
+  EXPECT_EQ(sweep.allocations, 0);
+}
+
+EstimateProblem slow_problem(int dimension, std::size_t rows = 700, std::size_t columns = 500) {
+  return random_problem(rows, columns, dimension, 0.01 * dimension, 0.2 * dimension);
+}
+
+TEST(SweepBudget, TheEstimatorAndTransportTakeTenLaunchesOneWaitAndNoAllocation) {
+  for (const int dimension : {1, 3}) {
+    const EstimateProblem problem = slow_problem(dimension);
+    const Demands sweep = dearest_sweep(problem);
+    expect_within_budget(sweep);
+    // Of psi, for the listener.
+    EXPECT_EQ(sweep.copies, 1);
+    expect_within_budget(dearest_sweep(problem, Precision::f32));
+    expect_within_budget(dearest_sweep(as_transport(problem)));
+  }
+}
+
+TEST(SweepBudget, HoldsForAWeakPriorAndForAMatrix) {
+  EstimateProblem problem = slow_problem(2);
+  problem.eta = *problem.epsilon / 10;
+  expect_within_budget(dearest_sweep(problem));
+
+  Random random(3);
+  constexpr int kPoints = 60;
+  const CostMatrix costs{{problems::uniform_cube(kPoints, kPoints, random), kPoints}};
+  expect_within_budget(dearest_sweep(TransportProblem{.cost = costs, .epsilon = 0.02}));
+}
+
+TEST(SweepBudget, HoldsWherePairsAreSkipped) {
+  const EstimateProblem problem = random_problem(2048, 2048, 2, 0.001, 0.02);
+  expect_within_budget(dearest_sweep(problem, Precision::f64, true));
+}
+
+TEST(SweepBudget, HoldsForPictures) {
+  const Matrix grid = grid_points({32, 32});
+  std::vector<double> light(grid.rows());
+  std::iota(light.begin(), light.end(), 1);
+  expect_within_budget(dearest_sweep(EstimateProblem{{grid, light}, {grid}, {}, 0.01, 0.2}));
+}
+
+/// Each of a sweep's two responses also multiplies by M and by its transpose, and the drift of the
+/// answer is measured.
+TEST(SweepBudget, AMixingTakesMoreLaunchesAndNoMoreWaits) {
+  Random random(4);
+  BarycenterProblem barycenter{.prior = random_measure(200, 2, random), .epsilon = 0.02};
+  for (int k = 0; k < 5; ++k) barycenter.sources.push_back(random_measure(100, 2, random));
+  expect_within_budget(dearest_sweep(barycenter), 15);
+
+  const EstimateProblem clouds = slow_problem(2, 300, 200);
+  std::vector<std::int64_t> labels(200);
+  for (std::size_t j = 0; j < labels.size(); ++j) labels[j] = static_cast<std::int64_t>(j % 4);
+  expect_within_budget(dearest_sweep(MixtureProblem{clouds.source, clouds.prior, labels, {}, 0.02}),
+                       19);
+}
+
+}  // namespace
+}  // namespace sower::tests

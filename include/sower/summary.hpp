@@ -56,7 +56,7 @@ struct Progress {
   double seconds = 0;
   double tolerance = 0;
   /// True for a call in the middle of a long step, whose only news is the time and the counts.
-  /// Before the first report it has an infinite error.
+  /// Before the first report it has an infinite error and gradient norm.
   bool heartbeat = false;
   /// For weights().
   std::weak_ptr<const std::function<std::vector<double>()>> weights_source{};
@@ -69,6 +69,7 @@ struct Progress {
 struct Summary {
   Status status = Status::stalled;
   double objective = 0;
+  /// Infinite, as gradient_norm is, if the solve was stopped before it could be measured.
   double error = 0;
   ErrorKind error_kind = ErrorKind::kl_to_optimum;
   /// Whether `error` is a proven bound rather than an estimate.

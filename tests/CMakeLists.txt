@@ -35,8 +35,15 @@ add_library(sower_backend_suites OBJECT
 target_link_libraries(sower_backend_suites PUBLIC sower_test_support)
 
 add_executable(sower_tests
-  family/honesty_test.cpp solves/advice_test.cpp solves/compare_test.cpp solves/fields_test.cpp
-  solves/honesty_test.cpp support/backends.cpp support/functors.cu)
+  budgets/sweep_test.cpp
+  family/honesty_test.cpp
+  solves/advice_test.cpp
+  solves/compare_test.cpp
+  solves/fields_test.cpp
+  solves/honesty_test.cpp
+  support/backends.cpp
+  support/counting_backend.cpp
+  support/functors.cu)
 target_link_libraries(sower_tests PRIVATE
   sower_backend_suites sower_test_support sower_problems sower_whole)
 join_sources_by_folder(sower_test_support sower_backend_suites sower_tests)

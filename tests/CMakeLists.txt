@@ -35,6 +35,11 @@ add_library(sower_backend_suites OBJECT
 target_link_libraries(sower_backend_suites PUBLIC sower_test_support)
 
 add_executable(sower_tests
+  bounds/certificates_test.cpp
+  bounds/driver_test.cpp
+  bounds/exact.cpp
+  bounds/methods_test.cpp
+  bounds/operators_test.cpp
   budgets/sweep_test.cpp
   family/honesty_test.cpp
   solves/advice_test.cpp

@@ -68,9 +68,9 @@ double Sweep::pass_error(const kernels::SweepSums& sums, const RoundTrip::RowMom
       std::sqrt(rows.mean_square) + std::sqrt(sums.column_squares) + std::sqrt(sums.start_squares);
   const double extent =
       cost_across(problem_.cost, rows.squared_radius + std::sqrt(sums.fourth_powers));
-  // The first pass adds the shift to the start itself, and that rounds at the shift's size.
-  const double centring =
-      2 * unit_roundoff(Arithmetic::f64) * std::abs(before_.value().shift) / settings_.epsilon;
+  // The first pass centres the start itself, and that rounds at the size of its mean and its shift.
+  const double offset = std::abs(before_.value().mean) + std::abs(before_.value().shift);
+  const double centring = 2 * unit_roundoff(Arithmetic::f64) * offset / settings_.epsilon;
   return problem_.support_ranks.root_mean_square(error_.at(size, extent) + centring);
 }
 

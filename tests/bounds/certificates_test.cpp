@@ -98,6 +98,23 @@ TEST(SweepBounds, TheResidualIsWithinTheAllowanceOfTheExactOne) {
   }
 }
 
+// A constant in the start changes nothing but the rounding.
+TEST(SweepBounds, AStartFarFromZero) {
+  Random random(3);
+  for (const double eta : {0.5, 1.0, 1.01, 3.0, 1e6}) {
+    Posed posed(request_of(random_problem(6, 4, 1, 0.2, 0.2 * eta)));
+    const auto check = [&](const Sweep& sweep, const Vec& start) {
+      const Certificate proof = sweep.certificate();
+      const WideSweep exact(posed.problem, widened(start));
+      EXPECT_NEAR(std::sqrt(proof.residual), std::sqrt(wide_kl(exact.marginal, exact.nu)),
+                  proof.allowance)
+          << eta;
+    };
+    for (int trial = 0; trial < 10; ++trial)
+      along_sweeps(posed, Arithmetic::f64, random_start(posed, random, 0.3, 1e8), 1, check);
+  }
+}
+
 // By the formula.
 TEST(SweepBounds, TheAllowanceHasEveryTerm) {
   constexpr double kEpsilon = 0.2;

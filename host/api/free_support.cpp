@@ -72,7 +72,7 @@ class MoveIteration final : public Iteration {
     inner_.stop = {.tolerance = kInnerShare * tolerance_};
     inner_.on_progress = [this](const Progress& progress) {
       // Until the first position is solved, its solve's weights are all that there is.
-      if (!inner_.warm_start) {
+      if (!here_.state) {
         monitor_.weigh_by([&progress](const Vec& /*psi*/) { return progress.weights(); });
       }
       try {

@@ -261,5 +261,23 @@ TEST(FreeSupportStops, AtAKinkItDescendsAndThenStalls) {
   EXPECT_NEAR(fit.support()(0, 0), 1, 1e-3);
 }
 
+TEST(FreeSupportStops, AfterAWarmStartTheFirstHeartbeatHasWeights) {
+  int heartbeats = 0;
+  const auto listen = [&heartbeats](const Progress& progress) {
+    heartbeats += progress.heartbeat ? 1 : 0;
+    EXPECT_THAT(progress.weights(), testing::ElementsAre(1));
+  };
+  EstimateProblem problem = free_point(0.3);
+  // The warning that this draws comes within the first solve.
+  problem.eta = 0;
+  estimate(
+      problem,
+      on_one_thread({.method = Sinkhorn{},
+                     .warm_start = Potentials{{}, {0}},
+                     .on_progress = listen,
+                     .on_warning = [](const std::string& /*text*/) { outlast_a_heartbeat(); }}));
+  EXPECT_GE(heartbeats, 1);
+}
+
 }  // namespace
 }  // namespace sower::tests

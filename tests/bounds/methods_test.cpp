@@ -50,12 +50,22 @@ TEST(SinkhornStops, AToleranceThatDoublesCannotProveStallsPromptly) {
   EXPECT_EQ(hopeless.status, Status::stalled);
   EXPECT_LE(hopeless.iterations,
             estimated(problem, {.tolerance = 2 * hopeless.error}).summary().iterations + 10);
-  // Somewhere among these the rounding alone is within the tolerance, and the bound is not.
-  for (int step = 1; step < 40; ++step) {
-    const Stop stop{.tolerance = (1 - 0.0005 * step * step) * hopeless.error,
-                    .max_iterations = 200};
-    EXPECT_NE(estimated(problem, stop).summary().status, Status::max_iterations) << step;
-  }
+}
+
+// The allowance alone is within the tolerance, so only the residual's standing still can end it.
+TEST(SinkhornStops, AResidualThatNoLongerFallsStalls) {
+  EstimateProblem given = random_problem(60, 60, 2, 0.1, 0.05);
+  given.cost = Metric::euclidean;
+  Posed posed(request_of(given));
+  const auto run = [&posed](double tolerance) {
+    SinkhornIteration sweeps(posed.problem, {.tolerance = tolerance}, {}, posed.monitor, {});
+    return sweeps.conclude(Driver(sweeps, tolerance, posed.monitor, {.steps = 500}).finish());
+  };
+  const Passes passes(posed.problem, {.epsilon = 0.1}, posed.monitor);
+  const Fit closest = run(1e-40);
+  const Sweep sweep(posed.problem, passes, Iterate::of(closest.point.psi.data()));
+  for (const double margin : {1e-9, 1e-6, 1e-3})
+    EXPECT_NE(run((1 + margin) * sweep.certificate().floor()).status, Status::max_iterations);
 }
 
 TEST(SinkhornStops, FloatsHandOverToDoublesWithoutWastingSweeps) {
@@ -106,6 +116,8 @@ TEST(NewtonStops, WithTheTrueGradientNormAndAGapThatBoundsTheError) {
   negative.cost =
       CostMatrix{stretched(cost_table(negative.source.points, negative.prior.points), 1, -5)};
   all.push_back(negative);
+  for (std::uint64_t seed = 0; seed < 12; ++seed)
+    all.push_back(random_problem(1 + seed % 2, 200, 2, seed % 3 == 0 ? 0.001 : 0.03, 0, seed));
   for (const EstimateProblem& problem : all) {
     const Wide least = Likelihood(problem, estimated(problem, {}).weights()).loss;
     for (std::int64_t steps = 0; steps < 10; ++steps) {
@@ -131,8 +143,8 @@ TEST(NewtonStops, RoundingDoesNotPassForConvergence) {
 /// The first piece, and then these batches in turn, each as many times over as it takes.
 Draws scripted_draws(const Table& first, const std::vector<Table>& batches) {
   return {[=, calls = std::size_t{0}](std::int64_t count) mutable {
-    const Table& points = calls == 0 ? first : batches[calls % batches.size()];
-    ++calls;
+    if (calls++ == 0) return Matrix(first);
+    const Table& points = batches[calls % batches.size()];
     Table drawn;
     while (std::ssize(drawn) < count) drawn.insert(drawn.end(), points.begin(), points.end());
     return Matrix(drawn);

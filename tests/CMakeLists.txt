@@ -37,6 +37,7 @@ target_link_libraries(sower_backend_suites PUBLIC sower_test_support)
 add_executable(sower_tests
   bounds/certificates_test.cpp
   bounds/driver_test.cpp
+  bounds/estimates_test.cpp
   bounds/exact.cpp
   bounds/methods_test.cpp
   bounds/operators_test.cpp

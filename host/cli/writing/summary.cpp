@@ -28,9 +28,12 @@ std::string extra_lines(const Result& result, const Inputs& inputs) {
 
 std::string summary_text(const Result& result, const Inputs& inputs) {
   const Summary summary = result.summary();
+  const std::string error = std::isinf(summary.error)
+                                ? "not measured (stopped too early"
+                                : text(std::setprecision(3), summary.error,
+                                       summary.certified ? " (a proven bound" : " (an estimate");
   return text("status     ", name(summary.status), "\n", "objective  ", std::setprecision(10),
-              summary.objective, "\n", "error      ", std::setprecision(3), summary.error,
-              summary.certified ? " (a proven bound" : " (an estimate", "; tolerance ",
+              summary.objective, "\n", "error      ", error, "; tolerance ", std::setprecision(3),
               summary.tolerance, ")\n", "settings   epsilon ", std::setprecision(6),
               summary.epsilon, std::isinf(summary.eta) ? "" : text(", eta ", summary.eta), "\n",
               "solver     ", summary.method, " on ", summary.device,

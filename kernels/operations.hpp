@@ -7,6 +7,7 @@
 #include "kernels/common/grid_ops.hpp"
 #include "kernels/common/input_ops.hpp"
 #include "kernels/common/plan_ops.hpp"
+#include "kernels/common/probe_ops.hpp"
 #include "kernels/common/sampling.hpp"
 #include "kernels/common/sweep_ops.hpp"
 #include "kernels/common/tree_ops.hpp"
@@ -28,6 +29,9 @@ using ElementOp = std::variant<
     StorePotential, SoftminFromMass, StoreIterate, StoreWeights,
     // sampling.hpp
     AliasImbalance, FillAliasTable, MarkPositive, FillDrawOdds, QuantiseLaw, DrawStratified,
+    StoreLaw,
+    // probe_ops.hpp
+    SelectPoints, SamplePoints, CompareProbes,
     // family_ops.hpp and grid_ops.hpp
     SparseProduct, SparseLogProduct, SoftminWithinGroups, GaussianCosts, CopyStrided,
     // tree_ops.hpp
@@ -36,16 +40,17 @@ using ElementOp = std::variant<
     TabulateCosts, ExponentiateCosts, TopColumns, ColumnsAbove, DrawColumns, MeanCostGradients>;
 
 /// Each total has a term of its own for each element.
-using ReduceOp = std::variant<WeightedSum, WeightedSquares, ResidualProducts, Largest,
-                              ShiftedExponentials, Divergence, DivergencesFrom, LastNonFinite,
-                              FirstOutside, CountAbove, FirstChange, OffGrid, HashedValues>;
+using ReduceOp =
+    std::variant<WeightedSum, WeightedSquares, ResidualProducts, Largest, ShiftedExponentials,
+                 Divergence, DivergencesFrom, LastNonFinite, FirstOutside, CountAbove, FirstChange,
+                 OffGrid, HashedValues, CountPositive>;
 
 /// Several sums from one visit to each element, which may store values too. Such a functor has:
 ///
 ///     Totals                           empty when constructed, with a static join(x, y)
 ///     add(Totals&, Index i) const
 ///     finish(const Totals&) const      called once, on the device, to store the result
-using Accumulation = std::variant<Normalise, SweepTerms, TargetTerms>;
+using Accumulation = std::variant<Normalise, SweepTerms, TargetTerms, DescribePoints>;
 
 /// The same for each of many ranges of elements. It has begin(segment) and end(segment), and its
 /// add(totals, segment, i) and finish(totals, segment) are told which.

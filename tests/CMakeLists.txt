@@ -41,6 +41,7 @@ add_executable(sower_tests
   bounds/exact.cpp
   bounds/methods_test.cpp
   bounds/operators_test.cpp
+  budgets/probes_test.cpp
   budgets/sweep_test.cpp
   family/honesty_test.cpp
   solves/advice_test.cpp

@@ -5,8 +5,7 @@
 namespace sower {
 namespace {
 
-/// A residual beyond this says "hopeless" as well as any larger one, and keeps every sum finite.
-constexpr double kLargestResidual = 1e6;
+/// It says "hopeless" as well as any larger value, and keeps squares finite.
 constexpr double kLargestLogGradient = 100;
 
 /// Sampling noise in the total mass is believed up to this many standard errors.
@@ -16,42 +15,29 @@ constexpr double kRoundingInMean = 1e-5;
 /// A residual of more standard deviations than this is not the others' noise.
 constexpr double kStrayDeviations = 6;
 
-struct Observation {
-  /// Of the point's mass, over the odds of probing it.
-  double log_weight;
-  double mass;
-  double residual;
-};
+using Observation = kernels::ProbedPoint;
+using Observations = std::span<const Observation>;
 
-using Observations = std::vector<Observation>;
-
-Observations observe(const ProbedSide& probed, const Vec& log_masses, const Vec& potential,
-                     double epsilon) {
+void compare(const ProbedSide& probed, const Vec& log_masses, const Vec& potential, double epsilon,
+             Observation* out) {
   const Sample& sample = probed.sample;
-  const std::vector<double> truth = probed.update.to_host();
-  const std::vector<double> held = gather(potential, sample.picks).to_host();
-  const std::vector<double> log_mass = gather(log_masses, sample.picks).to_host();
-  const std::vector<double> odds = probed.odds.to_host();
-  const std::vector<double> share = sample.cloud.weights.to_host();
-  Observations seen;
-  for (std::size_t k = 0; k < truth.size(); ++k) {
-    if (std::isinf(log_mass[k]) || odds[k] == 0) continue;
-    const double gap = (held[k] - truth[k]) / epsilon;
-    seen.push_back({log_mass[k] + std::log(share[k] / odds[k]), std::exp(log_mass[k]),
-                    std::isnan(gap) ? kLargestResidual
-                                    : std::clamp(gap, -kLargestResidual, kLargestResidual)});
-  }
-  return seen;
+  potential.backend().for_each(
+      sample.cloud.count,
+      kernels::CompareProbes{sample.picks.data(), sample.cloud.weights.data(), sample.odds.data(),
+                             probed.update.data(), log_masses.data(), potential.data(), epsilon,
+                             out});
 }
 
-Observations joined(const Observations& own, const Ranks& ranks) {
+/// Every rank's points that stand for some mass.
+std::vector<Observation> joined(const Observations& own, const Ranks& ranks) {
   std::vector<double> fields;
   for (const Observation& one : own) {
+    if (one.log_weight == -kInfinity) continue;
     fields.insert(fields.end(), {one.log_weight + std::log(ranks.share()), one.mass * ranks.share(),
                                  one.residual});
   }
   fields = ranks.concatenate(fields);
-  Observations all;
+  std::vector<Observation> all;
   for (std::size_t k = 0; k < fields.size(); k += 3)
     all.push_back({fields[k], fields[k + 1], fields[k + 2]});
   return all;
@@ -66,7 +52,7 @@ double mean_of(const Observations& seen, const Value& value) {
     total += std::exp(one.log_weight);
     sum += std::exp(one.log_weight) * value(one);
   }
-  return total > 0 ? sum / total : kLargestResidual;
+  return total > 0 ? sum / total : kernels::CompareProbes::kLargestResidual;
 }
 
 Residuals residuals_of(const Observations& seen) {
@@ -133,15 +119,14 @@ double Probe::likely_error(const Problem& problem) const {
 
 ProbedSide pick_probes(const Cloud& cloud, const Vec& masses, const Vec& emphasis, Index count,
                        RandomSource& random) {
-  const Vec law = emphasis.empty() ? mix_with_uniform(masses, cloud.weights)
-                                   : combine({{0.5, masses}, {0.5, emphasis}});
-  Sample sample = sample_points(cloud, law, count, random);
-  Vec odds = gather(law, sample.picks);
-  return {std::move(sample), std::move(odds)};
+  const Law law =
+      emphasis.empty() ? Law::with_uniform(masses, cloud.weights) : Law(masses, emphasis, 0.5);
+  return {sample_points(cloud, law, count, random)};
 }
 
-Probe probe(const Problem& problem, const DualPoint& point, const Target& target, Index count,
-            const Passes& passes, RandomSource& random, const ProbeEmphasis& emphasis) {
+QueuedProbe queue_probe(const Problem& problem, const DualPoint& point, const Target& target,
+                        Index count, const Passes& passes, RandomSource& random,
+                        const ProbeEmphasis& emphasis) {
   const Cloud& source = problem.source;
   const Cloud& support = problem.support;
   const double epsilon = problem.epsilon;
@@ -153,26 +138,39 @@ Probe probe(const Problem& problem, const DualPoint& point, const Target& target
   columns.update =
       passes.onto_support(columns.sample.cloud, source, {source.log_weights, point.a, epsilon})
           .values;
-  return read_probes(problem, point, target, rows, columns, count);
+  return {problem, point, target, rows, columns, count};
 }
 
-Probe read_probes(const Problem& problem, const DualPoint& point, const Target& target,
-                  const ProbedSide& probed_rows, const ProbedSide& probed_columns, Index count) {
-  const Cloud& source = problem.source;
-  const double epsilon = problem.epsilon;
-  const Observations own_rows = observe(probed_rows, source.log_weights, point.a, epsilon);
-  const Observations own_columns = observe(probed_columns, target.log_weights, point.psi, epsilon);
-  const Observations rows = joined(own_rows, problem.ranks);
-  const Observations columns = joined(own_columns, problem.support_ranks);
+Probe probe(const Problem& problem, const DualPoint& point, const Target& target, Index count,
+            const Passes& passes, RandomSource& random, const ProbeEmphasis& emphasis) {
+  return queue_probe(problem, point, target, count, passes, random, emphasis).read();
+}
+
+QueuedProbe::QueuedProbe(const Problem& problem, const DualPoint& point, const Target& target,
+                         const ProbedSide& rows, const ProbedSide& columns, Index count)
+    : problem_(&problem),
+      target_(&target),
+      count_(count),
+      rows_(rows.sample.cloud.count),
+      points_(problem.backend(), rows_ + columns.sample.cloud.count),
+      row_mean_(queue_weighted_sum(problem.source.weights, point.a)) {
+  compare(rows, problem.source.log_weights, point.a, problem.epsilon, points_.on_device());
+  compare(columns, target.log_weights, point.psi, problem.epsilon, points_.on_device() + rows_);
+}
+
+Probe QueuedProbe::read() const {
+  const Problem& problem = *problem_;
+  const std::vector rows = joined(points_.values().first(rows_), problem.ranks);
+  const std::vector columns = joined(points_.values().subspan(rows_), problem.support_ranks);
   Probe seen{residuals_of(rows), residuals_of(columns)};
   // H(a) takes the exact psi, which is the given one less epsilon times the column residuals.
-  seen.objective = problem.ranks.mean(weighted_sum(source.weights, point.a)) + target.value() -
-                   epsilon * seen.columns.mean;
+  seen.objective = problem.ranks.mean(row_mean_.value()) + target_->value() -
+                   problem.epsilon * seen.columns.mean;
   seen.gradient_norm = std::sqrt(squared_gradient(rows) + squared_gradient(columns));
   const double gain = gain_of(problem);
   seen.outlier_error = error_in_tails(rows, seen.rows.mean, gain) +
                        error_in_tails(columns, seen.columns.mean, gain) +
-                       unseen_mass(seen.rows, seen.columns, count);
+                       unseen_mass(seen.rows, seen.columns, count_);
   seen.unsettled_mass = unsettled(rows, seen.rows.mean) + unsettled(columns, seen.columns.mean);
   seen.stray_variance = stray_variance(rows, seen.rows) + stray_variance(columns, seen.columns);
   return seen;

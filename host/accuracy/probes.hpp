@@ -43,8 +43,6 @@ struct ProbeEmphasis {
 /// Points of one side, with what its potential would be after an update from the other side.
 struct ProbedSide {
   Sample sample;
-  /// The probability of picking each.
-  Vec odds;
   Vec update{};
 };
 
@@ -52,11 +50,33 @@ struct ProbedSide {
 ProbedSide pick_probes(const Cloud& cloud, const Vec& masses, const Vec& emphasis, Index count,
                        RandomSource& random);
 
-/// `count` is how many of each side were asked for.
-Probe read_probes(const Problem& problem, const DualPoint& point, const Target& target,
-                  const ProbedSide& rows, const ProbedSide& columns, Index count);
+/// Probes whose results are still on the device. The wait that reads them also brings the target's
+/// numbers and every other Deferred that is queued by then.
+class QueuedProbe {
+ public:
+  /// `count` is how many of each side were asked for. The target must outlive this.
+  QueuedProbe(const Problem& problem, const DualPoint& point, const Target& target,
+              const ProbedSide& rows, const ProbedSide& columns, Index count);
 
-/// Takes count * (I + J) pairs.
+  [[nodiscard]] Probe read() const;
+
+ private:
+  const Problem* problem_;
+  const Target* target_;
+  Index count_;
+  Index rows_;
+  /// The rows, then the columns.
+  Deferred<kernels::ProbedPoint> points_;
+  /// <mu, a>
+  Deferred<double> row_mean_;
+};
+
+/// Takes count * (I + J) pairs. It waits only if the clouds have groups.
+QueuedProbe queue_probe(const Problem& problem, const DualPoint& point, const Target& target,
+                        Index count, const Passes& passes, RandomSource& random,
+                        const ProbeEmphasis& emphasis = {});
+
+/// queue_probe(), and its result at once.
 Probe probe(const Problem& problem, const DualPoint& point, const Target& target, Index count,
             const Passes& passes, RandomSource& random, const ProbeEmphasis& emphasis = {});
 

@@ -116,9 +116,16 @@ void scatter(const Vec& values, const Buffer<Id>& picks, Vec& into) {
   into.backend().for_each(picks.size(), kernels::Scatter{values.data(), picks.data(), into.data()});
 }
 
+Deferred<double> queue_weighted_sum(const Vec& weights, const Vec& values) {
+  Deferred<double> total(weights.backend());
+  weights.backend().reduce_into(weights.size(),
+                                kernels::WeightedSum{{}, weights.data(), values.data(), 1}, 1,
+                                total.on_device());
+  return total;
+}
+
 double weighted_sum(const Vec& weights, const Vec& values) {
-  return weights.backend().reduce_one(weights.size(),
-                                      kernels::WeightedSum{{}, weights.data(), values.data(), 1});
+  return queue_weighted_sum(weights, values).value();
 }
 
 std::vector<double> weighted_sums(const Vec& weights, const Vec& rows, int width) {
@@ -162,11 +169,32 @@ Index find_non_finite(const Vec& weights, const Vec& values) {
   return found >= 0 ? static_cast<Index>(found) : -1;
 }
 
+Law Law::with_uniform(const Vec& weights, const Vec& eligible, double uniform_share) {
+  Law law(weights, eligible, uniform_share);
+  law.positives_ = Deferred<double>(weights.backend());
+  law.view_.positives = law.positives_.on_device();
+  weights.backend().reduce_into(weights.size(), kernels::CountPositive{{}, eligible.data()}, 1,
+                                law.positives_.on_device());
+  return law;
+}
+
+Vec Law::values() const {
+  Vec out(first_->backend(), first_->size());
+  out.backend().for_each(out.size(), kernels::StoreLaw{view_, out.data()});
+  return out;
+}
+
+Buffer<std::uint64_t> Law::running_sum() const {
+  Backend& backend = first_->backend();
+  Buffer<std::uint64_t> sums(backend, first_->size());
+  backend.for_each(sums.size(), kernels::QuantiseLaw{view_, sums.data()});
+  backend.running_sum(sums.data(), sums.size());
+  return sums;
+}
+
 Buffer<Id> draw_stratified(const Vec& law, Index count, RandomSource& random) {
   Backend& backend = law.backend();
-  Buffer<std::uint64_t> cumulative(backend, law.size());
-  backend.for_each(law.size(), kernels::QuantiseLaw{law.data(), cumulative.data()});
-  backend.running_sum(cumulative.data(), law.size());
+  const Buffer<std::uint64_t> cumulative = Law(law).running_sum();
   Buffer<Id> picks(backend, count);
   backend.for_each(count, kernels::DrawStratified{cumulative.data(), law.size(), count, random.seed,
                                                   random.next_stream(), picks.data()});
@@ -174,9 +202,7 @@ Buffer<Id> draw_stratified(const Vec& law, Index count, RandomSource& random) {
 }
 
 Vec mix_with_uniform(const Vec& weights, const Vec& eligible, double uniform_share) {
-  Vec marks(weights.backend(), weights.size());
-  weights.backend().for_each(marks.size(), kernels::MarkPositive{eligible.data(), marks.data()});
-  return combine({{1 - uniform_share, weights}, {uniform_share / sum(marks), marks}});
+  return Law::with_uniform(weights, eligible, uniform_share).values();
 }
 
 }  // namespace sower

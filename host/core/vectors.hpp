@@ -68,6 +68,9 @@ double weighted_sum(const Vec& weights, const Vec& values);
 std::vector<double> weighted_sums(const Vec& weights, const Vec& rows, int width);
 double weighted_norm(const Vec& weights, const Vec& values);
 
+/// weighted_sum(), without waiting for it.
+Deferred<double> queue_weighted_sum(const Vec& weights, const Vec& values);
+
 double sum(const Vec& values);
 double norm(const Vec& values);
 double largest(const Vec& values);
@@ -84,11 +87,32 @@ struct RandomSource {
   std::uint64_t next_stream() { return ++last_stream; }
 };
 
+/// Probabilities that sum to 1: a view of one vector, or of a mixture of two. They must outlive it.
+class Law {
+ public:
+  Law(const Vec& probabilities) : first_(&probabilities), view_{probabilities.data()} {}
+  Law(const Vec& first, const Vec& second, double second_share)
+      : first_(&first), view_{first.data(), second.data(), second_share} {}
+
+  /// Part `weights`, part uniform over the points where `eligible` is positive. A point of tiny
+  /// weight can matter most, and would never be drawn by weight alone.
+  static Law with_uniform(const Vec& weights, const Vec& eligible, double uniform_share = 0.5);
+
+  [[nodiscard]] const kernels::LawView& view() const { return view_; }
+  [[nodiscard]] Vec values() const;
+  /// In the fixed point of kernels::DrawStratified.
+  [[nodiscard]] Buffer<std::uint64_t> running_sum() const;
+
+ private:
+  const Vec* first_;
+  kernels::LawView view_;
+  Deferred<double> positives_;
+};
+
 /// One draw from each of `count` equal parts of a law that sums to 1, in ascending order.
 Buffer<Id> draw_stratified(const Vec& law, Index count, RandomSource& random);
 
-/// Part `weights`, part uniform over the points that have any. A point of tiny weight can matter
-/// most, and would never be drawn by weight alone.
+/// The values of Law::with_uniform().
 Vec mix_with_uniform(const Vec& weights, const Vec& eligible, double uniform_share = 0.5);
 
 }  // namespace sower

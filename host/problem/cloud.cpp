@@ -3,6 +3,31 @@
 #include <algorithm>
 
 namespace sower {
+namespace {
+
+/// Room for as many of the cloud's points as there are weights.
+Cloud room_for_picks(const Cloud& cloud, Vec weights) {
+  Backend& backend = weights.backend();
+  Cloud picked;
+  picked.count = weights.size();
+  picked.dimension = cloud.dimension;
+  picked.points = Vec(backend, picked.count * cloud.dimension);
+  picked.squared_norms = Vec(backend, cloud.dimension > 0 ? picked.count : 0);
+  picked.ids = Buffer<Id>(backend, cloud.ids.empty() ? 0 : picked.count);
+  picked.weights = std::move(weights);
+  picked.log_weights = Vec(backend, picked.count);
+  picked.squared_radius = cloud.squared_radius;
+  picked.squared_reach = cloud.squared_reach;
+  return picked;
+}
+
+kernels::PointCopier copier(const Cloud& from, Cloud& to) {
+  return {from.points.data(),   from.squared_norms.data(), from.ids.data(),
+          to.points.data(),     to.squared_norms.data(),   to.ids.data(),
+          to.log_weights.data()};
+}
+
+}  // namespace
 
 Cloud make_cloud(Vec weights, Vec points, int dimension, Buffer<Id> ids) {
   Backend& backend = weights.backend();
@@ -10,22 +35,27 @@ Cloud make_cloud(Vec weights, Vec points, int dimension, Buffer<Id> ids) {
   cloud.count = weights.size();
   cloud.dimension = dimension;
   cloud.points = std::move(points);
+  cloud.squared_norms = Vec(backend, dimension > 0 ? cloud.count : 0);
   cloud.ids = std::move(ids);
-  cloud.log_weights = logarithm(weights);
   cloud.weights = std::move(weights);
+  cloud.log_weights = Vec(backend, cloud.count);
+  const Deferred<kernels::DescribePoints::Totals> extent(backend);
+  backend.accumulate(cloud.count,
+                     kernels::DescribePoints{cloud.weights.data(), cloud.points.data(), dimension,
+                                             cloud.log_weights.data(), cloud.squared_norms.data(),
+                                             extent.on_device()});
   if (dimension > 0) {
-    cloud.squared_norms = Vec(backend, cloud.count);
-    backend.for_each(cloud.count, kernels::SquaredNorms{cloud.points.data(), dimension,
-                                                        cloud.squared_norms.data()});
-    cloud.squared_radius = weighted_norm(cloud.weights, cloud.squared_norms);
-    cloud.squared_reach = largest(cloud.squared_norms);
+    cloud.squared_radius = std::sqrt(extent.value().weighted_squares);
+    cloud.squared_reach = extent.value().largest;
   }
   return cloud;
 }
 
 Cloud select_points(const Cloud& cloud, const Buffer<Id>& picks, Vec weights) {
-  Cloud picked = make_cloud(std::move(weights), gather(cloud.points, picks, cloud.dimension),
-                            cloud.dimension, gather(cloud.ids, picks));
+  Cloud picked = room_for_picks(cloud, std::move(weights));
+  picked.weights.backend().for_each(
+      picked.count, kernels::SelectPoints{copier(cloud, picked), cloud.dimension, picks.data(),
+                                          picked.weights.data()});
   picked.groups = groups_of_picks(cloud, picks);
   return picked;
 }
@@ -77,15 +107,21 @@ Cloud layers_of(const Cloud& cloud, const std::vector<double>& theta) {
   return layered;
 }
 
-Sample sample_points(const Cloud& cloud, const Vec& law, Index count, RandomSource& random) {
-  Backend& backend = law.backend();
+Sample sample_points(const Cloud& cloud, const Law& law, Index count, RandomSource& random) {
+  Backend& backend = cloud.weights.backend();
   const bool whole = cloud.count <= count;
-  // Ranks whose shards differ in size must stay on the same streams.
-  if (whole) random.next_stream();
-  Buffer<Id> picks = whole ? enumerated(backend, cloud.count) : draw_stratified(law, count, random);
-  Vec shares = whole ? law.clone() : filled(backend, count, 1 / static_cast<double>(count));
-  Cloud picked = select_points(cloud, picks, std::move(shares));
-  return {std::move(picks), std::move(picked)};
+  const Index size = std::min(cloud.count, count);
+  const Buffer<std::uint64_t> cumulative = whole ? Buffer<std::uint64_t>() : law.running_sum();
+  Sample sample{Buffer<Id>(backend, size), room_for_picks(cloud, Vec(backend, size)),
+                Vec(backend, size)};
+  // A whole cloud takes a stream too, or ranks whose shards differ in size would fall out of step.
+  const kernels::DrawStratified draw{cumulative.data(), cloud.count,          count,
+                                     random.seed,       random.next_stream(), sample.picks.data()};
+  backend.for_each(
+      size, kernels::SamplePoints{copier(cloud, sample.cloud), cloud.dimension, draw, law.view(),
+                                  sample.cloud.weights.data(), sample.odds.data()});
+  sample.cloud.groups = whole ? cloud.groups : groups_of_picks(cloud, sample.picks);
+  return sample;
 }
 
 }  // namespace sower

@@ -22,7 +22,8 @@ struct Cloud {
   Buffer<Id> ids;
   Vec weights;
   Vec log_weights;
-  /// Of the squared norms: their root mean square by weight, and the largest.
+  /// Of the squared norms: their root mean square by weight, and the largest. Points that are
+  /// picked from a cloud keep its two, so that passes over them round as its own do.
   double squared_radius = 0;
   double squared_reach = 0;
   /// Whether points that are near in order are near in space.
@@ -41,10 +42,10 @@ struct Cloud {
   [[nodiscard]] kernels::Side side() const { return {count, points.data(), ids.data()}; }
 };
 
-/// Takes weights that sum to 1, and points or ids.
+/// Takes weights that sum to 1, and points or ids. With points it waits for the device.
 Cloud make_cloud(Vec weights, Vec points, int dimension, Buffer<Id> ids = {});
 
-/// The picked points, with new weights.
+/// The picked points, with new weights. It waits only if the cloud has groups.
 Cloud select_points(const Cloud& cloud, const Buffer<Id>& picks, Vec weights);
 
 /// The `groups` of picks that are listed group by group.
@@ -65,9 +66,12 @@ struct Sample {
   Buffer<Id> picks;
   /// The picked points, each weighted by its share of the law.
   Cloud cloud;
+  /// The law at each pick.
+  Vec odds{};
 };
 
-/// `count` stratified draws; or every point, exactly, when there are no more than that.
-Sample sample_points(const Cloud& cloud, const Vec& law, Index count, RandomSource& random);
+/// `count` stratified draws; or every point, exactly, when there are no more than that. It waits
+/// only to draw from a cloud with groups.
+Sample sample_points(const Cloud& cloud, const Law& law, Index count, RandomSource& random);
 
 }  // namespace sower

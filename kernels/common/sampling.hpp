@@ -107,10 +107,46 @@ struct FillDrawOdds {
   }
 };
 
+struct CountPositive : Summed {
+  const double* values;
+  SOWER_HD double operator()(Index i, int /*k*/) const { return values[i] > 0 ? 1 : 0; }
+};
+
+/// A law, or a mixture of two that is computed as it is read.
+struct LawView {
+  const double* first;
+  const double* second = nullptr;
+  double second_share = 0;
+  /// If it is given, the second law is uniform over the points where `second` is positive, and this
+  /// is their number.
+  const double* positives = nullptr;
+
+  SOWER_HD double operator[](Index i) const {
+    if (second == nullptr) return first[i];
+    const double rest = (1 - second_share) * first[i];
+    if (positives == nullptr) return rest + second_share * second[i];
+    return second[i] > 0 ? rest + second_share / *positives : rest;
+  }
+};
+
+struct StoreLaw {
+  LawView law;
+  double* out;
+  SOWER_HD void operator()(Index i) const { out[i] = law[i]; }
+};
+
+/// Potentials that have blown up give laws that are not numbers. Those count as 0.
 struct QuantiseLaw {
-  const double* law;
+  /// Leaves room for a total that rounding has taken above 1.
+  static constexpr double kWhole = 0x1p62;
+
+  LawView law;
   std::uint64_t* out;
-  SOWER_HD void operator()(Index i) const { out[i] = static_cast<std::uint64_t>(law[i] * 0x1p62); }
+
+  SOWER_HD void operator()(Index i) const {
+    const double probability = law[i];
+    out[i] = probability > 0 ? static_cast<std::uint64_t>(lesser(probability, 1.0) * kWhole) : 0;
+  }
 };
 
 /// One draw from each of `strata` equal parts of the law whose running sum is `cumulative`.
@@ -122,13 +158,16 @@ struct DrawStratified {
   std::uint64_t stream;
   Id* picks;
 
-  SOWER_HD void operator()(Index stratum) const {
+  SOWER_HD void operator()(Index stratum) const { picks[stratum] = pick(stratum); }
+
+  /// It is one of the points even if the law has no mass.
+  [[nodiscard]] SOWER_HD Id pick(Index stratum) const {
     const std::uint64_t total = cumulative[count - 1];
     const double within =
         unit_interval(philox(seed, stream, static_cast<std::uint64_t>(stratum)).row);
     const double fraction = (static_cast<double>(stratum) + within) / static_cast<double>(strata);
     const auto target = static_cast<std::uint64_t>(fraction * static_cast<double>(total));
-    picks[stratum] = static_cast<Id>(first_above(cumulative, count, lesser(target, total - 1)));
+    return static_cast<Id>(first_above(cumulative, count - 1, lesser(target, total - 1)));
   }
 };
 

@@ -65,7 +65,7 @@ class Measurement {
         potential_(gather(own.potential, probed_.sample.picks)),
         log_scales_(combine({{1, gather(own.log_masses, probed_.sample.picks)},
                              {0.5, probed_.sample.cloud.log_weights},
-                             {-0.5, logarithm(probed_.odds)}})),
+                             {-0.5, logarithm(probed_.sample.odds)}})),
         whole_(own.cloud.count <= picks),
         exact_(other.cloud.count <= 2 * partners) {
     const auto against = [&](const Cloud& columns, const Vec& log_masses, const Vec& potential) {
@@ -151,7 +151,8 @@ SgdProbe probe_sgd(const SgdProbing& with, const DualPoint& point, const DualPoi
                std::sqrt(sums.squared_terms) > kMostStandardError * sums.product) {
       picks *= kGrowthOnRepeat;
     } else {
-      Probe seen = read_probes(problem, point, target, rows.probed(), columns.probed(), picks);
+      Probe seen =
+          QueuedProbe(problem, point, target, rows.probed(), columns.probed(), picks).read();
       seen.gradient_norm = std::sqrt(sums.product);
       return {seen, exact};
     }

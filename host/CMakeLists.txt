@@ -77,12 +77,15 @@ add_library(sower_host OBJECT
   solvers/multiscale/outliers.cpp
   solvers/precision.cpp
   solvers/sgd/certifier.cpp
+  solvers/sgd/error_estimator.cpp
   solvers/sgd/far_points.cpp
+  solvers/sgd/incumbent.cpp
+  solvers/sgd/measurement.cpp
   solvers/sgd/sampling_law.cpp
+  solvers/sgd/schedule.cpp
   solvers/sgd/sgd.cpp
-  solvers/sgd/sgd_judge.cpp
-  solvers/sgd/sgd_probes.cpp
-  solvers/sgd/sgd_schedule.cpp
+  solvers/sgd/stages.cpp
+  solvers/sgd/start.cpp
   solvers/sgd/stepper.cpp
   solvers/sgd/tail_average.cpp
   solvers/sinkhorn/anderson.cpp

@@ -25,9 +25,8 @@ class Sampler {
   virtual void run_batch(const Batch& batch) = 0;
   /// The same samples one after another, with the running S. Additive steps of one pair only.
   virtual void run_sequence(Index first, Index count) = 0;
-  /// The periodic reduction, which recomputes log S. It waits for the device only if there is a
-  /// gradient to return.
-  virtual GradientSums reduce(const MeasuredGradient& measured = {}) = 0;
+  /// The periodic reduction, which recomputes log S. Its results stay on the device.
+  virtual void reduce(const MeasuredGradient& measured = {}) = 0;
 };
 
 /// Rough rates, from which solvers budget their work. They never affect what counts as converged.

@@ -6,6 +6,7 @@
 #include "kernels/common/family_ops.hpp"
 #include "kernels/common/grid_ops.hpp"
 #include "kernels/common/input_ops.hpp"
+#include "kernels/common/measurement_ops.hpp"
 #include "kernels/common/plan_ops.hpp"
 #include "kernels/common/probe_ops.hpp"
 #include "kernels/common/sampling.hpp"
@@ -20,8 +21,8 @@ namespace sower::kernels {
 /// Called for each element. The operations are listed by their headers.
 using ElementOp = std::variant<
     // vector_ops.hpp
-    Combine, Exponential, Logarithm, LogAdd, ExpectedGradient, ReplaceNonFinite, Gather<double>,
-    Gather<Id>, Scatter, Enumerate, Multiply, RaiseTo,
+    Combine, Exponential, Logarithm, LogAdd, SubtractTotal, DivideByTotal, FillGaps,
+    ReplaceNonFinite, Gather<double>, Gather<Id>, Scatter, Enumerate, Multiply, RaiseTo,
     // input_ops.hpp
     Widen, Divide, ScaleForCosine, PlaceOnSphere, Centre, ScaleCoordinates, SquaredNorms,
     MarkStrandedRows, HashPoints, MarkDistinct, MergeEqualPoints, InvertPermutation,
@@ -31,7 +32,9 @@ using ElementOp = std::variant<
     AliasImbalance, FillAliasTable, MarkPositive, FillDrawOdds, QuantiseLaw, DrawStratified,
     StoreLaw,
     // probe_ops.hpp
-    SelectPoints, SamplePoints, CompareProbes,
+    SelectPoints, SamplePoints, FindGroupStarts, CompareProbes,
+    // measurement_ops.hpp
+    ExpectedGradient, ScaleProbes, WeighPartners, JoinBatches,
     // family_ops.hpp and grid_ops.hpp
     SparseProduct, SparseLogProduct, SoftminWithinGroups, GaussianCosts, CopyStrided,
     // tree_ops.hpp
@@ -43,14 +46,14 @@ using ElementOp = std::variant<
 using ReduceOp =
     std::variant<WeightedSum, WeightedSquares, ResidualProducts, Largest, ShiftedExponentials,
                  Divergence, DivergencesFrom, LastNonFinite, FirstOutside, CountAbove, FirstChange,
-                 OffGrid, HashedValues, CountPositive>;
+                 OffGrid, HashedValues, CountPositive, MeanMove>;
 
 /// Several sums from one visit to each element, which may store values too. Such a functor has:
 ///
 ///     Totals                           empty when constructed, with a static join(x, y)
 ///     add(Totals&, Index i) const
 ///     finish(const Totals&) const      called once, on the device, to store the result
-using Accumulation = std::variant<Normalise, SweepTerms, TargetTerms, DescribePoints>;
+using Accumulation = std::variant<Normalise, SweepTerms, TargetTerms, DescribePoints, SumMoves>;
 
 /// The same for each of many ranges of elements. It has begin(segment) and end(segment), and its
 /// add(totals, segment, i) and finish(totals, segment) are told which.

@@ -16,6 +16,7 @@ set_source_files_properties(support/dense.cpp PROPERTIES COMPILE_OPTIONS -O2)
 add_library(sower_backend_suites OBJECT
   conformance/column_masses_test.cpp
   conformance/passes_test.cpp
+  conformance/probes_test.cpp
   conformance/scene.cpp
   conformance/steps_test.cpp
   conformance/vectors_test.cpp
@@ -42,6 +43,7 @@ add_executable(sower_tests
   bounds/methods_test.cpp
   bounds/operators_test.cpp
   budgets/probes_test.cpp
+  budgets/sgd_test.cpp
   budgets/sweep_test.cpp
   family/honesty_test.cpp
   solves/advice_test.cpp

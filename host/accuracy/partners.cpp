@@ -8,6 +8,7 @@ namespace sower {
 
 double count_partners(const Problem& problem, const Vec& psi, const PassSettings& settings,
                       Monitor& monitor) {
+  // Enough for a median, since only its order of magnitude matters.
   constexpr Index kRows = 32;
   const double epsilon = problem.epsilon;
   RandomSource random;  // not the caller's seed: advice must not change with it
@@ -18,10 +19,12 @@ double count_partners(const Problem& problem, const Vec& psi, const PassSettings
     pass.epsilon = temperature;
     return Passes(problem, pass, monitor).onto_source(rows, problem.support, potential).values;
   };
-  // Halving epsilon squares every term.
-  Vec logs = combine({{2 / epsilon, softmin_at(epsilon / 2)}, {-2 / epsilon, softmin_at(epsilon)}});
-  replace_non_finite(logs, 0);
+  // Halving epsilon squares every term of a row's sum, which gives the sum of its squared shares.
+  const Vec logs =
+      combine({{2 / epsilon, softmin_at(epsilon / 2)}, {-2 / epsilon, softmin_at(epsilon)}});
   std::vector<double> found = logs.to_host();
+  std::erase_if(found, [](double value) { return !std::isfinite(value); });
+  if (found.empty()) return kInfinity;
   const auto middle = found.begin() + std::ssize(found) / 2;
   std::ranges::nth_element(found, middle);
   return std::max(1.0, std::exp(*middle));

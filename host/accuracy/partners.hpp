@@ -7,7 +7,8 @@
 
 namespace sower {
 
-/// The median p over a few rows, in the plan that has `psi` as the support's potential.
+/// The median p over a few rows, in the plan that has `psi` as the support's potential. It is
+/// infinite if no row could be measured.
 double count_partners(const Problem& problem, const Vec& psi, const PassSettings& settings,
                       Monitor& monitor);
 

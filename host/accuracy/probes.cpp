@@ -8,18 +8,24 @@ namespace {
 /// It says "hopeless" as well as any larger value, and keeps squares finite.
 constexpr double kLargestLogGradient = 100;
 
+/// The whole mass is 1, so a probe that seems to stand for much more is only noise.
+constexpr double kLargestLogExcess = 1;
+
 /// Sampling noise in the total mass is believed up to this many standard errors.
 constexpr double kStandardErrors = 4;
 /// And this much more, which floats can leave in a mean.
 constexpr double kRoundingInMean = 1e-5;
-/// A residual of more standard deviations than this is not the others' noise.
+/// Noise does not reach this many standard deviations, so such a residual has another cause.
 constexpr double kStrayDeviations = 6;
 
-using Observation = kernels::ProbedPoint;
-using Observations = std::span<const Observation>;
+struct Observation : kernels::ProbedPoint {
+  double weight;
+};
+
+using Observations = std::vector<Observation>;
 
 void compare(const ProbedSide& probed, const Vec& log_masses, const Vec& potential, double epsilon,
-             Observation* out) {
+             kernels::ProbedPoint* out) {
   const Sample& sample = probed.sample;
   potential.backend().for_each(
       sample.cloud.count,
@@ -29,30 +35,35 @@ void compare(const ProbedSide& probed, const Vec& log_masses, const Vec& potenti
 }
 
 /// Every rank's points that stand for some mass.
-std::vector<Observation> joined(const Observations& own, const Ranks& ranks) {
+Observations joined(std::span<const kernels::ProbedPoint> own, const Ranks& ranks) {
+  const double share = ranks.share();
+  const double log_share = std::log(share);
   std::vector<double> fields;
-  for (const Observation& one : own) {
+  for (const kernels::ProbedPoint& one : own) {
     if (one.log_weight == -kInfinity) continue;
-    fields.insert(fields.end(), {one.log_weight + std::log(ranks.share()), one.mass * ranks.share(),
-                                 one.residual});
+    fields.insert(fields.end(), {one.log_weight + log_share, one.mass * share, one.residual});
   }
   fields = ranks.concatenate(fields);
-  std::vector<Observation> all;
+  Observations all;
   for (std::size_t k = 0; k < fields.size(); k += 3)
-    all.push_back({fields[k], fields[k + 1], fields[k + 2]});
+    all.push_back({{fields[k], fields[k + 1], fields[k + 2]}, std::exp(fields[k])});
   return all;
 }
 
-/// The mean of value(observation) by mass.
+bool have_mass(const Observations& seen) {
+  return std::ranges::any_of(seen, [](const Observation& one) { return one.weight > 0; });
+}
+
+/// The mean of value(observation) by mass, of which there must be some.
 template <class Value>
 double mean_of(const Observations& seen, const Value& value) {
   double total = 0;
   double sum = 0;
   for (const Observation& one : seen) {
-    total += std::exp(one.log_weight);
-    sum += std::exp(one.log_weight) * value(one);
+    total += one.weight;
+    sum += one.weight * value(one);
   }
-  return total > 0 ? sum / total : kernels::CompareProbes::kLargestResidual;
+  return sum / total;
 }
 
 Residuals residuals_of(const Observations& seen) {
@@ -68,14 +79,14 @@ double squared_gradient(const Observations& seen) {
   });
 }
 
-/// A point whose sum is many times its mass holds that much misplaced mass, which the prior's pull
-/// damps less the larger the residual.
+/// A residual r > 1 means exp(r) times a point's mass in the wrong place, at a cost in KL of r - 1
+/// for each unit. The prior damps it by gain * r, and so not at all once r reaches 1 / gain.
 double error_in_tails(const Observations& seen, double mean, double gain) {
   double error = 0;
   for (const Observation& one : seen) {
     const double r = one.residual - mean;
     if (r <= 1) continue;
-    const double excess = std::exp(std::min(one.log_weight + r, 1.0));
+    const double excess = std::exp(std::min(one.log_weight + r, kLargestLogExcess));
     error += excess * (r - 1) * std::pow(std::min(1.0, gain * r), 2);
   }
   return error;
@@ -117,11 +128,8 @@ double Probe::likely_error(const Problem& problem) const {
   return gain * gain * (rows.variance + columns.variance) / 2;
 }
 
-ProbedSide pick_probes(const Cloud& cloud, const Vec& masses, const Vec& emphasis, Index count,
-                       RandomSource& random) {
-  const Law law =
-      emphasis.empty() ? Law::with_uniform(masses, cloud.weights) : Law(masses, emphasis, 0.5);
-  return {sample_points(cloud, law, count, random)};
+Law probing_law(const Cloud& cloud, const Vec& masses, const Vec& emphasis) {
+  return emphasis.empty() ? Law::with_uniform(masses, cloud.weights) : Law(masses, emphasis, 0.5);
 }
 
 QueuedProbe queue_probe(const Problem& problem, const DualPoint& point, const Target& target,
@@ -130,11 +138,13 @@ QueuedProbe queue_probe(const Problem& problem, const DualPoint& point, const Ta
   const Cloud& source = problem.source;
   const Cloud& support = problem.support;
   const double epsilon = problem.epsilon;
-  ProbedSide rows = pick_probes(source, source.weights, emphasis.rows, count, random);
+  ProbedSide rows{
+      sample_points(source, probing_law(source, source.weights, emphasis.rows), count, random)};
   rows.update =
       passes.onto_source(rows.sample.cloud, support, {target.log_weights, point.psi, epsilon})
           .values;
-  ProbedSide columns = pick_probes(support, target.weights, emphasis.columns, count, random);
+  ProbedSide columns{sample_points(support, probing_law(support, target.weights, emphasis.columns),
+                                   count, random)};
   columns.update =
       passes.onto_support(columns.sample.cloud, source, {source.log_weights, point.a, epsilon})
           .values;
@@ -160,12 +170,21 @@ QueuedProbe::QueuedProbe(const Problem& problem, const DualPoint& point, const T
 
 Probe QueuedProbe::read() const {
   const Problem& problem = *problem_;
-  const std::vector rows = joined(points_.values().first(rows_), problem.ranks);
-  const std::vector columns = joined(points_.values().subspan(rows_), problem.support_ranks);
-  Probe seen{residuals_of(rows), residuals_of(columns)};
+  const Observations rows = joined(points_.values().first(rows_), problem.ranks);
+  const Observations columns = joined(points_.values().subspan(rows_), problem.support_ranks);
+  const double dual_value = problem.ranks.mean(row_mean_.value()) + target_->value();
+  if (!have_mass(rows) || !have_mass(columns)) {
+    const Residuals unknown{.variance = kInfinity};
+    return {.measured = false,
+            .rows = unknown,
+            .columns = unknown,
+            .objective = dual_value,
+            .gradient_norm = kInfinity,
+            .outlier_error = kInfinity};
+  }
+  Probe seen{.rows = residuals_of(rows), .columns = residuals_of(columns)};
   // H(a) takes the exact psi, which is the given one less epsilon times the column residuals.
-  seen.objective = problem.ranks.mean(row_mean_.value()) + target_->value() -
-                   problem.epsilon * seen.columns.mean;
+  seen.objective = dual_value - problem.epsilon * seen.columns.mean;
   seen.gradient_norm = std::sqrt(squared_gradient(rows) + squared_gradient(columns));
   const double gain = gain_of(problem);
   seen.outlier_error = error_in_tails(rows, seen.rows.mean, gain) +

@@ -14,6 +14,8 @@ struct Residuals {
 };
 
 struct Probe {
+  /// False if a side's probes met no mass. The errors and the gradient norm are then infinite.
+  bool measured = true;
   Residuals rows;
   Residuals columns;
   /// Estimates of H(a) and of the gradient norm.
@@ -22,8 +24,8 @@ struct Probe {
   /// What the two errors below miss: residuals too large for a variance to describe, and mass that
   /// one side's probes see and the other's do not.
   double outlier_error = 0;
-  /// The mean of how far the residuals reach beyond 1, either way. Such mass has yet to arrive or
-  /// to leave, and no pull of the prior is known to damp it.
+  /// The mean excess of the residuals' size over 1. Such mass has yet to arrive or to leave, and
+  /// the prior is not known to damp it.
   double unsettled_mass = 0;
   /// The part of the two variances from residuals that stand far outside the rest.
   double stray_variance = 0;
@@ -46,9 +48,8 @@ struct ProbedSide {
   Vec update{};
 };
 
-/// Half by mass and half by `emphasis`; still without their update.
-ProbedSide pick_probes(const Cloud& cloud, const Vec& masses, const Vec& emphasis, Index count,
-                       RandomSource& random);
+/// By which probes are picked: half by mass, and half by `emphasis`, or uniformly if that is empty.
+Law probing_law(const Cloud& cloud, const Vec& masses, const Vec& emphasis);
 
 /// Probes whose results are still on the device. The wait that reads them also brings the target's
 /// numbers and every other Deferred that is queued by then.

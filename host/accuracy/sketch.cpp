@@ -14,7 +14,9 @@ Vec potential_of(const Problem& problem, const Sample& sample, const Vec& potent
 void fill_gaps(Vec& potential, const Vec& weights) {
   Vec finite = potential.clone();
   replace_non_finite(finite, 0);
-  replace_non_finite(potential, weighted_sum(weights, finite));
+  const Deferred<double> mean = queue_weighted_sum(weights, finite);
+  potential.backend().for_each(potential.size(),
+                               kernels::FillGaps{potential.data(), mean.on_device()});
 }
 
 Vec sketch_rows(const Problem& problem, const Vec& psi, Index count, const Passes& passes,
@@ -45,8 +47,9 @@ DualPoint sketch_sweep(const Problem& problem, const Vec& start, Index count, co
 
 Fit sketched_fit(const Problem& problem, Arithmetic arithmetic, std::uint64_t seed,
                  const Vec& start, Monitor& monitor) {
-  // Someone is waiting for it.
+  // Few, since the solve has been told to stop.
   constexpr Index kDraws = 32;
+  // Far below the noise of so few draws.
   constexpr double kSlack = 1e-3;
   monitor.stop_polling();
   const Passes passes(problem, {problem.epsilon, arithmetic, kSlack, false}, monitor);
@@ -60,6 +63,7 @@ Fit sketched_fit(const Problem& problem, Arithmetic arithmetic, std::uint64_t se
   fit.objective = seen.objective;
   fit.error = seen.cautious_error(problem) + seen.outlier_error;
   fit.gradient_norm = seen.gradient_norm;
+  fit.measured = seen.measured;
   return fit;
 }
 

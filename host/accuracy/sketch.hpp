@@ -7,8 +7,8 @@
 
 namespace sower {
 
-/// A sweep from `start` in which `count` draws stand for each side. It climbs any constant in the
-/// cost, for count * (I + J) pairs.
+/// A sweep from `start` in which `count` draws stand for each side. It takes count * (I + J) pairs,
+/// and absorbs any constant in the cost.
 DualPoint sketch_sweep(const Problem& problem, const Vec& start, Index count, const Passes& passes,
                        RandomSource& random);
 

@@ -61,7 +61,23 @@ Vec multiply(const Vec& x, const Vec& y, int width) {
   return out;
 }
 
-Vec normalised(const Vec& values) { return combine({{1 / sum(values), values}}); }
+Vec normalised(const Vec& values) {
+  Backend& backend = values.backend();
+  const Deferred<double> total =
+      queue_total(backend, values.size(), kernels::WeightedSum{{}, nullptr, values.data(), 1});
+  Vec out(backend, values.size());
+  backend.for_each(out.size(),
+                   kernels::DivideByTotal{values.data(), total.on_device(), out.data()});
+  return out;
+}
+
+Vec centred(const Vec& weights, const Vec& values) {
+  const Deferred<double> mean = queue_weighted_sum(weights, values);
+  Vec out(values.backend(), values.size());
+  out.backend().for_each(out.size(),
+                         kernels::SubtractTotal{values.data(), mean.on_device(), out.data()});
+  return out;
+}
 
 Vec log_add(const Vec& x, const Vec& y) {
   Vec out(x.backend(), x.size());
@@ -116,12 +132,39 @@ void scatter(const Vec& values, const Buffer<Id>& picks, Vec& into) {
   into.backend().for_each(picks.size(), kernels::Scatter{values.data(), picks.data(), into.data()});
 }
 
-Deferred<double> queue_weighted_sum(const Vec& weights, const Vec& values) {
-  Deferred<double> total(weights.backend());
-  weights.backend().reduce_into(weights.size(),
-                                kernels::WeightedSum{{}, weights.data(), values.data(), 1}, 1,
-                                total.on_device());
+Deferred<double> queue_total(Backend& backend, Index count, const kernels::ReduceOp& terms) {
+  Deferred<double> total(backend);
+  backend.reduce_into(count, terms, 1, total.on_device());
   return total;
+}
+
+Deferred<double> queue_weighted_sum(const Vec& weights, const Vec& values) {
+  return queue_total(weights.backend(), weights.size(),
+                     kernels::WeightedSum{{}, weights.data(), values.data(), 1});
+}
+
+Deferred<double> queue_weighted_squares(const Vec& weights, const Vec& values) {
+  return queue_total(values.backend(), values.size(),
+                     kernels::WeightedSquares{{}, weights.data(), values.data()});
+}
+
+Deferred<double> queue_largest(const Vec& values) {
+  return queue_total(values.backend(), values.size(), kernels::Largest{{}, values.data()});
+}
+
+Deferred<double> queue_divergence(const Vec& log_p, const Vec& log_q) {
+  return queue_total(log_p.backend(), log_p.size(),
+                     kernels::Divergence{{}, log_p.data(), log_q.data()});
+}
+
+QueuedLogSumExp::QueuedLogSumExp(const Vec& values)
+    : largest_(queue_largest(values)),
+      sum_(queue_total(values.backend(), values.size(),
+                       kernels::ShiftedExponentials{{}, values.data(), largest_.on_device()})) {}
+
+double QueuedLogSumExp::value() const {
+  const double shift = largest_.value();
+  return std::isfinite(shift) ? shift + std::log(sum_.value()) : shift;
 }
 
 double weighted_sum(const Vec& weights, const Vec& values) {
@@ -136,8 +179,7 @@ std::vector<double> weighted_sums(const Vec& weights, const Vec& rows, int width
 }
 
 double weighted_norm(const Vec& weights, const Vec& values) {
-  return std::sqrt(values.backend().reduce_one(
-      values.size(), kernels::WeightedSquares{{}, weights.data(), values.data()}));
+  return std::sqrt(queue_weighted_squares(weights, values).value());
 }
 
 double sum(const Vec& values) {
@@ -147,20 +189,12 @@ double sum(const Vec& values) {
 
 double norm(const Vec& values) { return weighted_norm({}, values); }
 
-double largest(const Vec& values) {
-  return values.backend().reduce_one(values.size(), kernels::Largest{{}, values.data()});
-}
+double largest(const Vec& values) { return queue_largest(values).value(); }
 
-double log_sum_exp(const Vec& values) {
-  const double shift = largest(values);
-  if (!std::isfinite(shift)) return shift;
-  return shift + std::log(values.backend().reduce_one(
-                     values.size(), kernels::ShiftedExponentials{{}, values.data(), shift}));
-}
+double log_sum_exp(const Vec& values) { return QueuedLogSumExp(values).value(); }
 
 double divergence(const Vec& log_p, const Vec& log_q) {
-  return log_p.backend().reduce_one(log_p.size(),
-                                    kernels::Divergence{{}, log_p.data(), log_q.data()});
+  return queue_divergence(log_p, log_q).value();
 }
 
 Index find_non_finite(const Vec& weights, const Vec& values) {
@@ -171,10 +205,9 @@ Index find_non_finite(const Vec& weights, const Vec& values) {
 
 Law Law::with_uniform(const Vec& weights, const Vec& eligible, double uniform_share) {
   Law law(weights, eligible, uniform_share);
-  law.positives_ = Deferred<double>(weights.backend());
+  law.positives_ =
+      queue_total(weights.backend(), weights.size(), kernels::CountPositive{{}, eligible.data()});
   law.view_.positives = law.positives_.on_device();
-  weights.backend().reduce_into(weights.size(), kernels::CountPositive{{}, eligible.data()}, 1,
-                                law.positives_.on_device());
   return law;
 }
 

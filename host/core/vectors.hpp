@@ -39,6 +39,8 @@ void raise_to(Vec& values, double lowest);
 /// `y` has one value for each `width` of x's.
 Vec multiply(const Vec& x, const Vec& y, int width = 1);
 Vec normalised(const Vec& values);
+/// Less their mean under the weights.
+Vec centred(const Vec& weights, const Vec& values);
 /// log(exp(x) + exp(y))
 Vec log_add(const Vec& x, const Vec& y);
 
@@ -68,9 +70,6 @@ double weighted_sum(const Vec& weights, const Vec& values);
 std::vector<double> weighted_sums(const Vec& weights, const Vec& rows, int width);
 double weighted_norm(const Vec& weights, const Vec& values);
 
-/// weighted_sum(), without waiting for it.
-Deferred<double> queue_weighted_sum(const Vec& weights, const Vec& values);
-
 double sum(const Vec& values);
 double norm(const Vec& values);
 double largest(const Vec& values);
@@ -79,6 +78,24 @@ double log_sum_exp(const Vec& values);
 double divergence(const Vec& log_p, const Vec& log_q);
 /// A point with weight whose value is not finite, or -1.
 Index find_non_finite(const Vec& weights, const Vec& values);
+
+/// Such totals, left on the device so that several can share a wait.
+Deferred<double> queue_weighted_sum(const Vec& weights, const Vec& values);
+/// The square of weighted_norm().
+Deferred<double> queue_weighted_squares(const Vec& weights, const Vec& values);
+Deferred<double> queue_largest(const Vec& values);
+Deferred<double> queue_divergence(const Vec& log_p, const Vec& log_q);
+Deferred<double> queue_total(Backend& backend, Index count, const kernels::ReduceOp& terms);
+
+class QueuedLogSumExp {
+ public:
+  explicit QueuedLogSumExp(const Vec& values);
+  [[nodiscard]] double value() const;
+
+ private:
+  Deferred<double> largest_;
+  Deferred<double> sum_;
+};
 
 /// The same seed and stream give the same draws; each use takes a stream of its own.
 struct RandomSource {

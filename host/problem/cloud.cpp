@@ -27,6 +27,16 @@ kernels::PointCopier copier(const Cloud& from, Cloud& to) {
           to.log_weights.data()};
 }
 
+Deferred<Index> queue_group_starts(const Cloud& cloud, const Buffer<Id>& picks) {
+  Backend& backend = picks.backend();
+  const Index count = std::ssize(cloud.groups);
+  Deferred<Index> starts(backend, count);
+  backend.copy(starts.on_device(), cloud.groups.data(), count * sizeof(Index),
+               kernels::Direction::to_device);
+  backend.for_each(count, kernels::FindGroupStarts{picks.data(), picks.size(), starts.on_device()});
+  return starts;
+}
+
 }  // namespace
 
 Cloud make_cloud(Vec weights, Vec points, int dimension, Buffer<Id> ids) {
@@ -62,13 +72,8 @@ Cloud select_points(const Cloud& cloud, const Buffer<Id>& picks, Vec weights) {
 
 std::vector<Index> groups_of_picks(const Cloud& cloud, const Buffer<Id>& picks) {
   if (cloud.groups.empty()) return {};
-  const std::vector<Id> listed = picks.to_host();
-  std::vector<Index> groups = cloud.groups;
-  for (Index& start : groups) {
-    start = std::ranges::partition_point(listed, [&](Id pick) { return pick < start; }) -
-            listed.begin();
-  }
-  return groups;
+  const Deferred<Index> starts = queue_group_starts(cloud, picks);
+  return {starts.values().begin(), starts.values().end()};
 }
 
 Cloud slice_of(const Cloud& cloud, Index first, Index count) {
@@ -108,20 +113,30 @@ Cloud layers_of(const Cloud& cloud, const std::vector<double>& theta) {
 }
 
 Sample sample_points(const Cloud& cloud, const Law& law, Index count, RandomSource& random) {
+  return QueuedSample(cloud, law, count, random).take();
+}
+
+QueuedSample::QueuedSample(const Cloud& cloud, const Law& law, Index count, RandomSource& random) {
   Backend& backend = cloud.weights.backend();
   const bool whole = cloud.count <= count;
   const Index size = std::min(cloud.count, count);
   const Buffer<std::uint64_t> cumulative = whole ? Buffer<std::uint64_t>() : law.running_sum();
-  Sample sample{Buffer<Id>(backend, size), room_for_picks(cloud, Vec(backend, size)),
-                Vec(backend, size)};
+  sample_ = {Buffer<Id>(backend, size), room_for_picks(cloud, Vec(backend, size)),
+             Vec(backend, size)};
   // A whole cloud takes a stream too, or ranks whose shards differ in size would fall out of step.
   const kernels::DrawStratified draw{cumulative.data(), cloud.count,          count,
-                                     random.seed,       random.next_stream(), sample.picks.data()};
+                                     random.seed,       random.next_stream(), sample_.picks.data()};
   backend.for_each(
-      size, kernels::SamplePoints{copier(cloud, sample.cloud), cloud.dimension, draw, law.view(),
-                                  sample.cloud.weights.data(), sample.odds.data()});
-  sample.cloud.groups = whole ? cloud.groups : groups_of_picks(cloud, sample.picks);
-  return sample;
+      size, kernels::SamplePoints{copier(cloud, sample_.cloud), cloud.dimension, draw, law.view(),
+                                  sample_.cloud.weights.data(), sample_.odds.data()});
+  sample_.cloud.groups = cloud.groups;
+  if (!whole && !cloud.groups.empty()) group_starts_ = queue_group_starts(cloud, sample_.picks);
+}
+
+Sample QueuedSample::take() && {
+  if (!group_starts_.empty())
+    std::ranges::copy(group_starts_.values(), sample_.cloud.groups.begin());
+  return std::move(sample_);
 }
 
 }  // namespace sower

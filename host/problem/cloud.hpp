@@ -74,4 +74,15 @@ struct Sample {
 /// only to draw from a cloud with groups.
 Sample sample_points(const Cloud& cloud, const Law& law, Index count, RandomSource& random);
 
+/// The same in two stages, so that samples of clouds with groups can share that wait.
+class QueuedSample {
+ public:
+  QueuedSample(const Cloud& cloud, const Law& law, Index count, RandomSource& random);
+  [[nodiscard]] Sample take() &&;
+
+ private:
+  Sample sample_;
+  Deferred<Index> group_starts_;
+};
+
 }  // namespace sower

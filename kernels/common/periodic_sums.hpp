@@ -23,6 +23,9 @@ struct GradientSums {
   double noise = 0;
   /// Of (u v)^2 on the sides that are sampled: whether a few lucky picks make up the product.
   double squared_terms = 0;
+  /// The points with mass whose two batches held no allowed pair, which says nothing of their
+  /// entry.
+  double gaps = 0;
 };
 
 /// One side's sampled points, with two measurements of its potential's exact update.
@@ -36,6 +39,12 @@ struct MeasuredSide {
   double epsilon = 1;
   /// Whether these are all of its points.
   bool whole = false;
+  /// Whether they met the whole other side.
+  bool exact = false;
+
+  [[nodiscard]] SOWER_HD bool has_gap(Index k) const {
+    return !exact && !is_finite(lesser(first[k], second[k])) && std::exp(log_scales[k]) > 0;
+  }
 
   [[nodiscard]] SOWER_HD double entry(Index k, const double* update) const {
     // It says "hopeless" as well as any larger value, and keeps fourth powers finite.
@@ -51,6 +60,8 @@ struct MeasuredSide {
 struct MeasuredGradient {
   MeasuredSide rows{};
   MeasuredSide columns{};
+  /// Where on the device to leave the result; optional.
+  GradientSums* sums = nullptr;
 };
 
 struct PeriodicSums {
@@ -58,9 +69,10 @@ struct PeriodicSums {
   GradientSums gradient;
 
   SOWER_HD static PeriodicSums join(const PeriodicSums& x, const PeriodicSums& y) {
-    return {LogSum::join(x.normaliser, y.normaliser),
-            {x.gradient.product + y.gradient.product, x.gradient.noise + y.gradient.noise,
-             x.gradient.squared_terms + y.gradient.squared_terms}};
+    return {
+        LogSum::join(x.normaliser, y.normaliser),
+        {x.gradient.product + y.gradient.product, x.gradient.noise + y.gradient.noise,
+         x.gradient.squared_terms + y.gradient.squared_terms, x.gradient.gaps + y.gradient.gaps}};
   }
 };
 
@@ -83,7 +95,14 @@ struct PeriodicTerms {
   SOWER_HD static PeriodicSums of_point(const MeasuredSide& side, Index k) {
     const double u = side.entry(k, side.first);
     const double v = side.entry(k, side.second);
-    return {{}, {u * v, (u - v) * (u - v) / 2, side.whole ? 0 : u * v * u * v}};
+    return {{},
+            {u * v, (u - v) * (u - v) / 2, side.whole ? 0 : u * v * u * v,
+             side.has_gap(k) ? 1.0 : 0.0}};
+  }
+
+  SOWER_HD void finish(const PeriodicSums& total) const {
+    *problem.log_sum = total.normaliser.value();
+    if (measured.sums != nullptr) *measured.sums = total.gradient;
   }
 };
 

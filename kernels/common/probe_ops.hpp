@@ -81,6 +81,27 @@ struct SamplePoints {
   }
 };
 
+/// Where each group starts among picks that are listed group by group.
+struct FindGroupStarts {
+  const Id* picks;
+  Index count;
+  /// On entry, where it starts among the points.
+  Index* starts;
+
+  SOWER_HD void operator()(Index group) const {
+    Index low = 0;
+    for (Index high = count; low < high;) {
+      const Index middle = (low + high) / 2;
+      if (picks[middle] < starts[group]) {
+        low = middle + 1;
+      } else {
+        high = middle;
+      }
+    }
+    starts[group] = low;
+  }
+};
+
 struct ProbedPoint {
   /// Of the mass that the point stands for.
   double log_weight;

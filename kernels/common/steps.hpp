@@ -101,7 +101,7 @@ struct SamplingProblem {
   const AliasEntry* group_table = nullptr;
   Index groups = 1;
   /// Where f_j depends on more than psi_j, what takes its place in f and S. Fixed within a batch.
-  const double* pull = nullptr;
+  const double* effective_potential = nullptr;
 
   /// An input pairs only with its own layer, so a whole block draws from one.
   [[nodiscard]] SOWER_HD Id group_of_block(Index first_sample) const {
@@ -116,7 +116,7 @@ struct SamplingProblem {
 
   /// log (f_j S)
   [[nodiscard]] SOWER_HD double tilt_at(Index j, double potential) const {
-    return -tilt * (pull != nullptr ? pull[j] : potential);
+    return -tilt * (effective_potential != nullptr ? effective_potential[j] : potential);
   }
 
   /// The log of what a column counts for in a row's mean. b holds f already, and psi does not.

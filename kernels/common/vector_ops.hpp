@@ -41,27 +41,39 @@ struct Logarithm {
   SOWER_HD void operator()(Index i) const { out[i] = std::log(in[i]); }
 };
 
+/// log(exp(x) + exp(y))
+SOWER_HD double log_of_sum(double x, double y) {
+  const double larger = greater(x, y);
+  return is_finite(larger) ? larger + std::log1p(std::exp(-std::fabs(x - y))) : larger;
+}
+
 struct LogAdd {
   const double* x;
   const double* y;
   double* out;
-
-  SOWER_HD void operator()(Index i) const {
-    const double larger = greater(x[i], y[i]);
-    out[i] = is_finite(larger) ? larger + std::log1p(std::exp(-std::fabs(x[i] - y[i]))) : larger;
-  }
+  SOWER_HD void operator()(Index i) const { out[i] = log_of_sum(x[i], y[i]); }
 };
 
-/// What a point's part in the squared norm of a gradient is expected to be, up to a factor, if its
-/// potential has just moved by `moves` and the mean square of all the moves is `floor`.
-struct ExpectedGradient {
-  const double* masses;
-  const double* moves;
-  double floor;
+/// These three take a number that an earlier launch has left on the device.
+struct SubtractTotal {
+  const double* values;
+  const double* total;
   double* out;
+  SOWER_HD void operator()(Index i) const { out[i] = values[i] - *total; }
+};
 
+struct DivideByTotal {
+  const double* values;
+  const double* total;
+  double* out;
+  SOWER_HD void operator()(Index i) const { out[i] = (1 / *total) * values[i]; }
+};
+
+struct FillGaps {
+  double* values;
+  const double* replacement;
   SOWER_HD void operator()(Index i) const {
-    out[i] = masses[i] > 0 ? masses[i] * masses[i] * (moves[i] * moves[i] + floor) : 0;
+    if (!is_finite(values[i])) values[i] = *replacement;
   }
 };
 
@@ -147,8 +159,8 @@ struct Largest : Maximised {
 
 struct ShiftedExponentials : Summed {
   const double* values;
-  double shift;
-  SOWER_HD double operator()(Index i, int /*k*/) const { return std::exp(values[i] - shift); }
+  const double* shift;
+  SOWER_HD double operator()(Index i, int /*k*/) const { return std::exp(values[i] - *shift); }
 };
 
 /// A mass with its logarithm, which outlasts an underflow.

@@ -129,7 +129,7 @@ class PlainSampler : public Sampler {
     run_sequence_on_host(problem_, first, count);
   }
 
-  GradientSums reduce(const MeasuredGradient& measured) override {
+  void reduce(const MeasuredGradient& measured) override {
     const PeriodicTerms terms{problem_, measured};
     std::vector<PeriodicSums> parts(divide_up(terms.count(), kElementGrain));
     pool_.run_ranges(terms.count(), kElementGrain, [&](Index begin, Index end) {
@@ -139,8 +139,7 @@ class PlainSampler : public Sampler {
     });
     PeriodicSums total;
     for (const PeriodicSums& part : parts) total = PeriodicSums::join(total, part);
-    *problem_.log_sum = total.normaliser.value();
-    return total.gradient;
+    terms.finish(total);
   }
 
  protected:

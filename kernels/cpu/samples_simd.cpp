@@ -151,8 +151,8 @@ void evaluate_ratios(const SampleRun& run) {
   choose_gather<Real>(problem.cost)(run);
   std::fill(row_ratios + count, row_ratios + round_up(count, kWidestStep), Real{0});
   std::fill(column_ratios + count, column_ratios + round_up(count, kWidestStep), Real{0});
-  if (const double* pull = problem.pull) {
-    for (Index s = 0; s < count; ++s) row_ratios[s] = static_cast<Real>(pull[run.columns[s]]);
+  if (const double* effective = problem.effective_potential) {
+    for (Index s = 0; s < count; ++s) row_ratios[s] = static_cast<Real>(effective[run.columns[s]]);
   }
   const auto tilt = static_cast<Real>(problem.tilt);
   const auto log_sum = static_cast<Real>(*problem.log_sum);

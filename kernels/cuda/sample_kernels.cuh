@@ -96,8 +96,7 @@ __global__ void take_steps_in_sequence(const __grid_constant__ SampleLaunch<Real
   *problem.log_sum = steps.log_sum();
 }
 
-/// S and the gradient's sums, in two launches: each block's share of the terms, then their total,
-/// which follows the shares in `parts`.
+/// S and the gradient's sums, in two launches: each block's share of the terms, then their total.
 template <bool Final>
 __global__ void __launch_bounds__(kReduceThreads, kResidentReduceBlocks)
     reduce_periodically(const __grid_constant__ PeriodicTerms terms, Index count,
@@ -109,8 +108,11 @@ __global__ void __launch_bounds__(kReduceThreads, kResidentReduceBlocks)
   total = reduce_block(
       total, [](const PeriodicSums& x, const PeriodicSums& y) { return PeriodicSums::join(x, y); });
   if (threadIdx.x != 0) return;
-  parts[Final ? count : Index{blockIdx.x}] = total;
-  if constexpr (Final) *terms.problem.log_sum = total.normaliser.value();
+  if constexpr (Final) {
+    terms.finish(total);
+  } else {
+    parts[blockIdx.x] = total;
+  }
 }
 
 }  // namespace sower::kernels::cuda

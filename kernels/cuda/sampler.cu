@@ -14,7 +14,7 @@ class CudaSampler final : public Sampler {
       : context_(context),
         cost_(problem.cost),
         points_(greater(problem.source.side.count, problem.support.side.count)),
-        sum_parts_(*context.backend, kMostReduceBlocks + 1) {
+        sum_parts_(*context.backend, kMostReduceBlocks) {
     launch_.steps.problem = problem;
     launch_.steps.rows = target_of(problem, problem.source, row_pools_);
     launch_.steps.columns = target_of(problem, problem.support, column_pools_);
@@ -57,7 +57,7 @@ class CudaSampler final : public Sampler {
     });
   }
 
-  GradientSums reduce(const MeasuredGradient& measured) override {
+  void reduce(const MeasuredGradient& measured) override {
     const DeviceScope scope(context_.primary);
     const PeriodicTerms terms{launch_.steps.problem, measured};
     const Index blocks = reduce_blocks_for(terms.count());
@@ -65,8 +65,6 @@ class CudaSampler final : public Sampler {
                     terms.count(), sum_parts_.data());
     context_.launch(reduce_periodically<true>, grid_of(1), kReduceThreads, terms, blocks,
                     sum_parts_.data());
-    const bool wanted = measured.rows.count + measured.columns.count > 0;
-    return wanted ? sum_parts_.read(blocks).gradient : GradientSums{};
   }
 
  private:

@@ -37,7 +37,7 @@ class ReferenceSampler final : public Sampler {
     run_sequence_on_host(problem_, first, count);
   }
 
-  GradientSums reduce(const MeasuredGradient& measured) override {
+  void reduce(const MeasuredGradient& measured) override {
     std::vector<double> exponents(problem_.support.side.count);
     for (Index j = 0; j < std::ssize(exponents); ++j) {
       const double weight = problem_.support.weights[j];
@@ -49,7 +49,7 @@ class ReferenceSampler final : public Sampler {
     const PeriodicTerms terms{problem_, measured};
     PeriodicSums sums;
     for (Index k = 0; k < terms.count(); ++k) sums = PeriodicSums::join(sums, terms(k));
-    return sums.gradient;
+    if (measured.sums != nullptr) *measured.sums = sums.gradient;
   }
 
  private:

@@ -202,11 +202,26 @@ TEST_P(Steps, TheReductionOfSGivesTheGradientsSums) {
   kernels::MeasuredSide columns = rows;
   columns.second = columns.first;
   columns.whole = true;
-  const kernels::GradientSums sums = sampler->reduce({rows, columns});
+  const auto reduce = [&] {
+    const Deferred<kernels::GradientSums> queued(*backend);
+    sampler->reduce({rows, columns, queued.on_device()});
+    return queued.value();
+  };
+  const kernels::GradientSums sums = reduce();
   EXPECT_NEAR(sums.product, -4 + 16, 1e-12);
   EXPECT_NEAR(sums.noise, 12.5, 1e-12);
   EXPECT_NEAR(sums.squared_terms, 16, 1e-12);
   EXPECT_NEAR(log_sum.read(0), -1.5, 1e-12);
+  EXPECT_EQ(sums.gaps, 0);
+
+  // One batch without an allowed pair is noise, and two are a gap, unless they were the whole side.
+  const Vec unmet = on_device({kInfinity, kInfinity});
+  rows.first = unmet.data();
+  EXPECT_EQ(reduce().gaps, 0);
+  rows.second = unmet.data();
+  EXPECT_EQ(reduce().gaps, 1);
+  rows.exact = true;
+  EXPECT_EQ(reduce().gaps, 0);
 }
 
 TEST_P(Steps, TheSequentialFormKeepsItsRunningSum) {

@@ -29,10 +29,10 @@ class CountingSampler final : public kernels::Sampler {
     inner_->run_sequence(first, count);
   }
 
-  kernels::GradientSums reduce(const kernels::MeasuredGradient& measured) override {
+  void reduce(const kernels::MeasuredGradient& measured) override {
     demands_.launches += 2;
-    if (measured.rows.count + measured.columns.count > 0) ++demands_.waits;
-    return inner_->reduce(measured);
+    if (measured.sums != nullptr) ++demands_.gradients;
+    inner_->reduce(measured);
   }
 
  private:

@@ -14,10 +14,12 @@ struct Demands {
   std::int64_t copies = 0;
   std::int64_t waits = 0;
   std::int64_t allocations = 0;
+  /// sgd's periodic reductions that give a gradient: one for each measurement, and each repeat.
+  std::int64_t gradients = 0;
 
   Demands operator-(const Demands& earlier) const {
     return {launches - earlier.launches, copies - earlier.copies, waits - earlier.waits,
-            allocations - earlier.allocations};
+            allocations - earlier.allocations, gradients - earlier.gradients};
   }
 };
 

@@ -7,6 +7,9 @@ namespace {
 
 /// With the reference this much closer than the tolerance, a bound is within 1.2 times the truth.
 constexpr double kReferenceShare = 0.005;
+/// With coupled columns, the first sweeps have a bound so loose that it would only hide the
+/// solver's estimate. It is taken once the reference's own error is at most this share of it.
+constexpr double kCoupledReferenceShare = 1.0 / 8;
 
 }  // namespace
 
@@ -38,7 +41,7 @@ void Certifier::certify(Fit& fit, Index most_sweeps) {
   double bound = kInfinity;
   const bool first = reference_start_.empty();
   if (first) reference_start_ = fit.point.psi.clone();
-  if (!reference_) catch_up();
+  if (!reference_) rebuild_reference();
   if (first) bound = reference_->start_error();
   const Vec log_nu = log_answer(problem_, fit.point.psi);
   while (true) {
@@ -50,15 +53,14 @@ void Certifier::certify(Fit& fit, Index most_sweeps) {
     reference_done_ = driver_->advance().has_value();
     ++sweeps_;
   }
-  // With coupled columns, the first sweeps have a bound so loose that it would only hide the
-  // solver's estimate.
   const Fit& reference = reference_->best();
-  if (problem_.marginal->couples_columns() && bound > tolerance && reference.error > bound / 8)
+  if (problem_.marginal->couples_columns() && bound > tolerance &&
+      reference.error > kCoupledReferenceShare * bound)
     return;
   accept(bound, reference.objective, reference.certified);
 }
 
-void Certifier::catch_up() {
+void Certifier::rebuild_reference() {
   const SolverSettings closer{.tolerance = kReferenceShare * settings_.tolerance,
                               .certify = settings_.certify};
   reference_.emplace(problem_, closer, reference_start_.clone(), monitor_,
@@ -83,14 +85,18 @@ double Certifier::bound_through_reference(const Vec& log_nu) const {
   const Vec log_r = log_answer(problem_, reference.point.psi);
   const double known = reference.error;
   const double apart = divergence(log_r, log_nu);
-  // The best l for small errors, and a smaller one for ratios with a long tail.
-  const double best = std::clamp(std::sqrt(known / std::max(apart, DBL_MIN)), 1e-4, 1.0);
+  // A smaller l would magnify the rounding of the moment, which is added to keep the bound true.
+  constexpr double kLeastPower = 1e-4;
+  constexpr double kRounding = 1e-14;
+  // The best l for small errors is too large for ratios with a long tail.
+  constexpr double kShareForLongTails = 1.0 / 8;
+  const double best = std::clamp(std::sqrt(known / std::max(apart, DBL_MIN)), kLeastPower, 1.0);
+  std::vector<std::pair<double, QueuedLogSumExp>> moments;
+  for (const double l : {best, kShareForLongTails * best})
+    moments.emplace_back(l, QueuedLogSumExp(combine({{1 + l, log_r}, {-l, log_nu}})));
   double bound = kInfinity;
-  for (const double l : {best, best / 8}) {
-    constexpr double kRounding = 1e-14;
-    const double moment = log_sum_exp(combine({{1 + l, log_r}, {-l, log_nu}}));
-    bound = std::min(bound, known + (known + std::max(moment, 0.0) + kRounding) / l);
-  }
+  for (const auto& [l, moment] : moments)
+    bound = std::min(bound, known + (known + std::max(moment.value(), 0.0) + kRounding) / l);
   return bound;
 }
 

@@ -18,7 +18,7 @@ class Certifier {
   void persist(Archive& archive);
 
  private:
-  void catch_up();
+  void rebuild_reference();
   [[nodiscard]] double bound_through_reference(const Vec& log_nu) const;
 
   const Problem& problem_;

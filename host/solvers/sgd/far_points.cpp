@@ -13,9 +13,10 @@ namespace {
 /// many epsilon.
 constexpr double kFarDeviations = 6;
 constexpr double kFarEpsilons = 24;
-/// And by this many times as much as those that are too many to be far, so that the edge of a
-/// cloud does not count.
+/// Its excess must also be this many times that of the bulk, which is all but the most that can be
+/// far. Otherwise the edge of a cloud would count.
 constexpr double kTimesTheRest = 2;
+/// Each costs a row or a column of exact updates.
 constexpr Index kMostFarPoints = 256;
 /// They are never more than a small part of a side, or their updates would be a sweep.
 constexpr Index kPointsPerFarPoint = 16;
@@ -28,13 +29,14 @@ Vec mark_far(const Cloud& cloud, const Vec& potential, double epsilon) {
   if (most == 0) return {};
   const Vec present = mark_above(cloud.weights, 0);
   const Vec uniform = normalised(present);
-  Vec excess = multiply(combine({{1, potential}}, -weighted_sum(uniform, potential)), present);
+  Vec excess = multiply(centred(uniform, potential), present);
   replace_non_finite(excess, 0);
-  // The deviations above the mean are half of them all.
   raise_to(excess, 0);
+  const Deferred<double> top = queue_largest(excess);
+  // The deviations above the mean are half of them all.
   const double deviation = 2 * weighted_sum(uniform, excess);
   const double least = std::max(kFarDeviations * deviation, kFarEpsilons * epsilon);
-  if (!(largest(excess) > least)) return {};
+  if (!(top.value() > least)) return {};
   Vec marks = mark_above(excess, std::max(least, kTimesTheRest * threshold_for(excess, most)));
   return sum(marks) > 0 ? std::move(marks) : Vec();
 }
@@ -51,13 +53,13 @@ Sample marked_points(const Cloud& cloud, const Vec& marks) {
   return {std::move(picks), std::move(picked)};
 }
 
-/// Moves the picks' potentials that share of the way, and returns the longest whole way.
-double move_to(const Vec& update, const Sample& points, double share, Vec& potential) {
+/// Moves the picks' potentials that share of the way to `update`. Returns how far each was from it.
+Vec move_to(const Vec& update, const Sample& points, double share, Vec& potential) {
   const Vec before = gather(potential, points.picks);
   Vec way = combine({{1, update}, {-1, before}});
   replace_non_finite(way, 0);
   scatter(combine({{1, before}, {share, way}}), points.picks, potential);
-  return largest(magnitude(way));
+  return way;
 }
 
 void update_exactly(const Problem& problem, const FarPoints& far, const Passes& passes,
@@ -80,9 +82,9 @@ void update_exactly(const Problem& problem, const FarPoints& far, const Passes& 
                                          with_weights(problem.source.log_weights, point.a, epsilon))
                            .values;
     // For eta < epsilon the whole way overshoots, as it does in a sweep.
-    const double way = move_to(update, columns, std::min(1.0, problem.eta / epsilon), point.psi);
+    const Vec way = move_to(update, columns, std::min(1.0, problem.eta / epsilon), point.psi);
     update_rows();
-    if (way < epsilon) break;
+    if (largest(magnitude(way)) < epsilon) break;
   }
 }
 

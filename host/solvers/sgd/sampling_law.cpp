@@ -13,17 +13,20 @@ Buffer<kernels::DrawOdds> odds_of(const Vec& weights, const Vec& law) {
 }
 
 SamplingLaw law_for(const Vec& weights, const Vec& law) {
-  if (largest(law) == -largest(combine({{-1, law}}))) return {.top_probability = largest(law)};
-  return {make_alias_table(law), odds_of(weights, law), largest(law)};
+  const Deferred<double> top = queue_largest(law);
+  const double lowest = -largest(combine({{-1, law}}));
+  if (top.value() == lowest) return {.top_probability = lowest};
+  return {make_alias_table(law), odds_of(weights, law), top.value()};
 }
 
 Vec mix(const Vec& weights, const Vec& far) {
   Vec law = mix_with_uniform(weights, weights);
   const double count = far.empty() ? 0 : sum(far);
   if (count == 0) return law;
-  // Each is then in every other block of the largest size, and has several times the usual visits.
+  // A far point is then in about every other large block, and has several times the usual visits.
   constexpr double kLeastProbability = 1.0 / 2048;
   constexpr double kTimesUniform = 8;
+  // Most draws stay with the other points.
   constexpr double kLargestShare = 0.25;
   const double each = std::max(kLeastProbability, kTimesUniform / static_cast<double>(law.size()));
   const double share = std::min(kLargestShare, count * each);

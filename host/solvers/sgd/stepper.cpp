@@ -9,6 +9,10 @@
 namespace sower {
 namespace {
 
+/// A stale effective potential lets nu overshoot. It is renewed after any batch that has a pair for
+/// this many points, which is O(1) a step.
+constexpr Index kPointsPerRefreshedPair = 4;
+
 /// The paper's steps draw by weight. A log step also draws uniformly, since the point with the
 /// least weight may be where the mass goes.
 SamplingLaw law_of(const Problem& problem, const Cloud& cloud, const Vec& far, bool additive) {
@@ -30,21 +34,22 @@ Stepper::Stepper(const Problem& problem, const SgdSchedule& schedule, DualPoint 
     : problem_(problem),
       additive_(schedule.additive()),
       crossed_(schedule.crossed()),
+      tilt_(problem.epsilon / (additive_ ? problem.eta - problem.epsilon : problem.eta)),
       source_law_(law_of(problem, problem.source, far.rows, additive_)),
       support_law_(law_of(problem, problem.support, far.columns, additive_)),
       potentials_(std::move(potentials)),
       log_sum_(problem.backend(), 1),
-      pull_(problem.backend(), problem.marginal->couples_columns() ? problem.support.count : 0) {
+      effective_potential_(problem.backend(),
+                           problem.marginal->couples_columns() ? problem.support.count : 0) {
   if (!problem.theta.empty()) {
     group_table_ = make_alias_table(Vec::from_host(problem.backend(), problem.theta));
   }
-  const double epsilon = problem.epsilon;
   sampler_ = problem.backend().make_sampler(
       {.cost = problem.cost,
        .source = sampled_side(problem.source, source_law_, potentials_.a),
        .support = sampled_side(problem.support, support_law_, potentials_.psi),
-       .epsilon = epsilon,
-       .tilt = epsilon / (additive_ ? problem.eta - epsilon : problem.eta),
+       .epsilon = problem.epsilon,
+       .tilt = tilt_,
        .rule = schedule.rule(),
        .step_scale = schedule.step_scale(),
        .largest_step = schedule.largest_step(),
@@ -55,7 +60,7 @@ Stepper::Stepper(const Problem& problem, const SgdSchedule& schedule, DualPoint 
        .log_sum = log_sum_.data(),
        .group_table = group_table_.data(),
        .groups = problem.source.group_count(),
-       .pull = pull_.data()});
+       .effective_potential = effective_potential_.data()});
   refresh();
 }
 
@@ -70,8 +75,8 @@ Index Stepper::run(const kernels::Batch& samples, Index batch_size) {
       batch.pairs_before += pairs;
       sampler_->run_batch(batch);
       pairs += batch.pairs();
-      // A stale pull lets nu overshoot. After a batch this large, renewing it is O(1) a step.
-      if (!pull_.empty() && 4 * batch.pairs() >= pull_.size() && batch.end() < samples.end())
+      if (!effective_potential_.empty() && batch.end() < samples.end() &&
+          kPointsPerRefreshedPair * batch.pairs() >= effective_potential_.size())
         refresh();
     }
   }
@@ -80,18 +85,31 @@ Index Stepper::run(const kernels::Batch& samples, Index batch_size) {
 }
 
 void Stepper::refresh() {
-  if (!pull_.empty()) {
-    const Vec pull = problem_.marginal->effective_potential(problem_, potentials_.psi);
-    problem_.backend().copy(pull_.data(), pull.data(), pull.size() * sizeof(double),
-                            kernels::Direction::within_device);
+  if (!effective_potential_.empty()) {
+    const Vec fresh = problem_.marginal->effective_potential(problem_, potentials_.psi);
+    problem_.backend().copy(effective_potential_.data(), fresh.data(),
+                            fresh.size() * sizeof(double), kernels::Direction::within_device);
   }
   sampler_->reduce();
 }
 
+Vec Stepper::psi() const {
+  const double epsilon = problem_.epsilon;
+  if (!additive_) return combine({{epsilon, potentials_.psi}});
+  if (problem_.marginal->couples_columns())
+    return problem_.marginal->psi_from_b(problem_, combine({{epsilon, potentials_.psi}}));
+  // psi = (1 + tilt) b + epsilon log S. The reduction has left log S on the device, where
+  // psi_from_b() would sum it again and wait.
+  Vec values = combine({{1 + tilt_, potentials_.psi}});
+  problem_.backend().for_each(
+      values.size(),
+      kernels::StorePotential{
+          {.values = values.data(), .shift = log_sum_.data()}, epsilon, values.data()});
+  return values;
+}
+
 DualPoint Stepper::point() const {
-  Vec column = combine({{problem_.epsilon, potentials_.psi}});
-  return {own_a(problem_, combine({{problem_.epsilon, potentials_.a}}), -1),
-          additive_ ? problem_.marginal->psi_from_b(problem_, column) : std::move(column)};
+  return {own_a(problem_, combine({{problem_.epsilon, potentials_.a}}), -1), psi()};
 }
 
 }  // namespace sower

@@ -2,13 +2,14 @@
 
 #include "host/solvers/sgd/far_points.hpp"
 #include "host/solvers/sgd/sampling_law.hpp"
-#include "host/solvers/sgd/sgd_schedule.hpp"
+#include "host/solvers/sgd/schedule.hpp"
 
 #include <memory>
 
 namespace sower {
 
-/// The iterate of sgd on the device, and the batches that move it.
+/// The iterate of sgd on the device, and the batches that move it. Once it is made, nothing here
+/// waits for the device.
 class Stepper {
  public:
   /// `potentials` are from in_step_units(), or from an earlier Stepper.
@@ -20,30 +21,30 @@ class Stepper {
                                  const DualPoint& point);
   [[nodiscard]] DualPoint potentials() const { return potentials_.clone(); }
 
-  /// The samples in batches, then the reduction of S. It does not wait for the device. Returns the
-  /// number of pairs.
+  /// The samples in batches, then the reduction of S. Returns the number of pairs.
   Index run(const kernels::Batch& samples, Index batch_size);
 
   /// The reduction of S again, with a gradient's terms.
-  kernels::GradientSums reduce(const kernels::MeasuredGradient& measured) {
-    return sampler_->reduce(measured);
-  }
+  void reduce(const kernels::MeasuredGradient& measured) { sampler_->reduce(measured); }
 
   /// In the cost's units, as (a, psi) whatever the step.
   [[nodiscard]] DualPoint point() const;
 
  private:
   void refresh();
+  [[nodiscard]] Vec psi() const;
 
   const Problem& problem_;
   bool additive_;
   bool crossed_;
+  /// As in kernels::SamplingProblem.
+  double tilt_;
   SamplingLaw source_law_;
   SamplingLaw support_law_;
   Buffer<kernels::AliasEntry> group_table_;
   DualPoint potentials_;
   Vec log_sum_;
-  Vec pull_;
+  Vec effective_potential_;
   std::unique_ptr<kernels::Sampler> sampler_;
 };
 

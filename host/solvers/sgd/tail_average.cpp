@@ -18,8 +18,8 @@ void TailAverage::add(const DualPoint& point, Index samples) {
   current_ = {blend(current_.mean, current_.samples, point, samples), current_.samples + samples};
 }
 
-void TailAverage::begin_stage(double memory) {
-  earlier_.samples = static_cast<Index>(memory * static_cast<double>(earlier_.samples));
+void TailAverage::begin_stage(double forgetting_factor) {
+  earlier_.samples = static_cast<Index>(forgetting_factor * static_cast<double>(earlier_.samples));
   if (earlier_.samples > 0) add(earlier_.mean, earlier_.samples);
   earlier_ = std::exchange(current_, {});
 }

@@ -8,8 +8,8 @@ namespace sower {
 class TailAverage {
  public:
   void add(const DualPoint& point, Index samples);
-  /// The stages before the one that ends keep `memory` of their weight: 0 forgets them.
-  void begin_stage(double memory);
+  /// The stages before the one that ends keep that share of their weight: 0 forgets them.
+  void begin_stage(double forgetting_factor);
 
   [[nodiscard]] bool empty() const { return earlier_.samples + current_.samples == 0; }
   [[nodiscard]] DualPoint mean() const;

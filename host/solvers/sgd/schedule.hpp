@@ -22,7 +22,7 @@ class SgdSchedule {
   [[nodiscard]] float largest_step() const;
 
   /// For TailAverage::begin_stage().
-  [[nodiscard]] double memory() const;
+  [[nodiscard]] double forgetting_factor() const;
   /// About the sum of a point's log steps g over the last half of the work.
   [[nodiscard]] double steps_in_last_half(Index seen) const;
 
@@ -31,17 +31,22 @@ class SgdSchedule {
   [[nodiscard]] Index batch_size(Index seen) const {
     return options_.batch_size.value_or(usual_batch_size(seen));
   }
-  /// The most samples in one launch, however large the batch: a moment's work.
+  /// The most samples in one launch, however large the batch: a fraction of a second.
   [[nodiscard]] Index longest_launch(Index seen) const;
   /// How many batches go between two reductions of S, at which the solve can also be stopped.
   [[nodiscard]] Index batches_between_reductions(Index seen) const;
-  /// The most of that size that keep it responsive.
+  /// The most batches of that size between two chances to stop.
   [[nodiscard]] Index most_batches(Index seen, Index batch) const;
+  /// By the device's rough rates.
+  [[nodiscard]] double seconds_for(const kernels::Batch& samples, Index batch) const;
 
   /// The larger side's count, by which visits are measured.
   [[nodiscard]] Index points() const { return points_; }
 
  private:
+  [[nodiscard]] double samples_per_second(Index draws) const;
+  [[nodiscard]] double least_batch_seconds() const;
+
   const Problem& problem_;
   Sgd options_;
   kernels::Capabilities device_;

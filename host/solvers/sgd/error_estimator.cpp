@@ -1,0 +1,126 @@
+#include "host/solvers/sgd/error_estimator.hpp"
+
+#include <algorithm>
+
+namespace sower {
+namespace {
+
+/// The residuals hold both sides' noise, and the drift holds the noise of two moments. Each is at
+/// least twice the error of nu, so this share of it still errs on the safe side.
+constexpr double kShareOfNoise = 0.75;
+/// Travelling mass has as far to go as it has just come, at the slowest rate. Twice, for safety.
+constexpr double kWayStillToGo = 2;
+/// Where columns are coupled no rate is known, so the answer may have twice its drift still to go.
+/// A divergence is the square of that.
+constexpr double kDriftStillToGo = 4;
+/// At this many epsilon a double rounds a potential by a thousandth of one, and residuals are
+/// meaningless. Costs that are large from the start raise the limit by this many times its size.
+constexpr double kLargestSizeInEpsilons = 1e13;
+constexpr double kLargestGrowth = 1e3;
+
+/// The sum of the two potentials' norms.
+class QueuedSize {
+ public:
+  QueuedSize(const Problem& problem, const DualPoint& point)
+      : rows_(queue_weighted_squares(problem.source.weights, point.a)),
+        columns_(queue_weighted_squares(problem.support.weights, point.psi)) {}
+
+  [[nodiscard]] double value() const {
+    return std::sqrt(rows_.value()) + std::sqrt(columns_.value());
+  }
+
+ private:
+  Deferred<double> rows_;
+  Deferred<double> columns_;
+};
+
+}  // namespace
+
+Assessment ErrorEstimator::assess_start(const MeasurementContext& context, DualPoint start,
+                                        Partners partners) {
+  reserve_results(context);
+  const QueuedSize size(problem_, start);
+  SampledProbe probe(context, start, {}, partners);
+  start_size_ = size.value();
+  return read(probe, {}, context.pairs_seen, start);
+}
+
+Assessment ErrorEstimator::assess(const MeasurementContext& context, DualPoint point,
+                                  const DualPoint& earlier, Partners partners) const {
+  reserve_results(context);
+  const QueuedSize size(problem_, point);
+  const Drift drift = queue_drift(point);
+  SampledProbe probe(context, point, earlier, partners);
+  if (is_too_large(size.value())) {
+    return {{.point = std::move(point),
+             .objective = std::nan(""),
+             .gradient_norm = kInfinity,
+             .measured = false}};
+  }
+  return read(probe, drift, context.pairs_seen, point);
+}
+
+/// The probe may still need the point, so it is moved only here.
+Assessment ErrorEstimator::read(SampledProbe& probe, const Drift& drift, Index pairs_seen,
+                                DualPoint& point) const {
+  const Probe seen = probe.read();
+  return {{.point = std::move(point),
+           .objective = seen.objective,
+           .error = error_of(seen, drift, pairs_seen),
+           .gradient_norm = seen.gradient_norm,
+           .measured = seen.measured},
+          seen.cautious_error(problem_) + seen.outlier_error,
+          seen.likely_error(problem_),
+          probe.is_exact(),
+          probe.picks_needed()};
+}
+
+bool ErrorEstimator::has_blown_up(const DualPoint& point) const {
+  return is_too_large(QueuedSize(problem_, point).value());
+}
+
+bool ErrorEstimator::is_too_large(double size) const {
+  return !(size < kLargestSizeInEpsilons * problem_.epsilon + kLargestGrowth * start_size_);
+}
+
+ErrorEstimator::Drift ErrorEstimator::queue_drift(const DualPoint& point) const {
+  if (schedule_.additive() || problem_.marginal->is_fixed() || older_.log_nu.empty()) return {};
+  Drift drift{queue_divergence(log_answer(problem_, point.psi), older_.log_nu)};
+  if (!problem_.marginal->couples_columns() && !older_.a.empty())
+    drift.row_moves = Moves(problem_.source.weights, point.a, older_.a, problem_.epsilon).sums();
+  return drift;
+}
+
+double ErrorEstimator::error_of(const Probe& seen, const Drift& drift, Index pairs_seen) const {
+  const double cautious = seen.cautious_error(problem_);
+  if (drift.divergence.empty() || !seen.measured) return cautious + seen.outlier_error;
+  const double divergence = drift.divergence.value();
+  if (problem_.marginal->couples_columns())
+    return std::max(cautious, kDriftStillToGo * divergence) + seen.outlier_error;
+  // A mode that has relaxed by r since then has 1 / (exp(r) - 1) times its drift still to go.
+  const double gain = problem_.epsilon / problem_.eta;
+  const double relaxed = std::min(1.0, gain) / 2 * schedule_.steps_in_last_half(pairs_seen);
+  const double slow = divergence * std::max(1.0, std::pow(std::expm1(relaxed), -2));
+  // Log steps are biased in a small cluster whose points seldom meet. Its mass then stays wrong
+  // without drifting, and the prior does not damp that error as it damps noise.
+  const double stray = std::pow(std::max(0.0, 1 - gain), 2) * seen.stray_variance;
+  // Mass on its way to a far cluster is too little for probes to meet, or to show in nu's drift.
+  // Its rows move by more than epsilon, and this sum is over every row.
+  const double travelling = drift.row_moves.empty() ? 0 : drift.row_moves.value().excess;
+  return kShareOfNoise * std::min(cautious, std::max(seen.likely_error(problem_), slow)) + stray +
+         seen.outlier_error + seen.unsettled_mass + kWayStillToGo * gain * travelling;
+}
+
+void ErrorEstimator::end_stage(DualPoint point) {
+  older_ = std::exchange(last_, {std::move(point.a), log_answer(problem_, point.psi)});
+}
+
+void ErrorEstimator::persist(Archive& archive) {
+  archive.on_source("sgd.older_a", older_.a);
+  archive.on_source("sgd.last_a", last_.a);
+  archive.on_support("sgd.older_log_nu", older_.log_nu);
+  archive.on_support("sgd.last_log_nu", last_.log_nu);
+  archive.number("sgd.start_size", start_size_);
+}
+
+}  // namespace sower

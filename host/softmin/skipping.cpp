@@ -17,6 +17,9 @@ constexpr Index kFewestPointsToSkip = 1024;
 constexpr double kUsualShareKept = 0.25;
 constexpr double kLeastShareKept = 0.05;
 
+/// A piece is whole blocks of the most rows that a back end culls together.
+constexpr Index kSkippingRowUnit = 2048;
+
 /// All the pairs below exp(-this) hold less than the slack between them.
 double skip_threshold(Index columns, const PassSettings& settings) {
   return std::log(static_cast<double>(columns) / settings.slack);
@@ -30,7 +33,7 @@ class SkippingOperator final : public DenseOperator {
     const bool applies = pairs.rows.ordered && pairs.columns.ordered &&
                          std::min(pairs.rows.count, pairs.columns.count) >= kFewestPointsToSkip &&
                          is_sharp(problem_, settings_);
-    // Each group takes two more launches, for the proofs.
+    // For each group, the dense pass's three. Its proofs are reckoned as two more.
     constexpr Index kLaunches = 5;
     return applies ? seconds_for(kUsualShareKept * static_cast<double>(pairs.count()),
                                  problem_.cost.dimension, kLaunches * pairs.rows.group_count())
@@ -57,11 +60,9 @@ class SkippingOperator final : public DenseOperator {
     double kept_so_far = 0;
     for (Index first = 0;;) {
       const Index count =
-          std::min(kernels::round_up(piece_rows(pass, share), 4 * kPieceRowUnit), rows - first);
-      constexpr unsigned long long kNone = 0;
+          std::min(kernels::round_up(piece_rows(pass, share), kSkippingRowUnit), rows - first);
       const Deferred<unsigned long long> kept(backend);
       pass.pairs_kept = kept.on_device();
-      backend.copy(pass.pairs_kept, &kNone, sizeof kNone, kernels::Direction::to_device);
       monitor_.poll();
       backend.run_pass(pass.for_rows(first, count));
       monitor_.count_pairs(kept);

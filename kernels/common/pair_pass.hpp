@@ -62,7 +62,7 @@ struct PairPass {
   /// If positive, a pair may be left out where p_ij is provably below exp(-skip_below). Worth
   /// asking for only when rows that are near in order are near in space.
   double skip_below = 0;
-  /// With skip_below: a counter on the device, which gains the number of pairs evaluated.
+  /// With skip_below: where the number of pairs evaluated is stored, on the device.
   unsigned long long* pairs_kept = nullptr;
 
   /// softmin_i = -epsilon log sum_j exp((potential_j - C_ij) / epsilon); +infinity for a row with

@@ -20,23 +20,49 @@ struct RowBall {
   double reach;
 };
 
+/// The bounding box of some rows.
+struct RowBox {
+  double low[kMostSkippingDimensions];
+  double high[kMostSkippingDimensions];
+
+  SOWER_HD static RowBox of(const double* row, int dimension) {
+    RowBox box{};
+    // A fixed bound unrolls, which keeps the arrays off a GPU thread's stack.
+    for (int k = 0; k < kMostSkippingDimensions; ++k) {
+      if (k < dimension) box.low[k] = box.high[k] = row[k];
+    }
+    return box;
+  }
+
+  SOWER_HD static RowBox join(RowBox x, const RowBox& y) {
+    for (int k = 0; k < kMostSkippingDimensions; ++k) {
+      x.low[k] = lesser(x.low[k], y.low[k]);
+      x.high[k] = greater(x.high[k], y.high[k]);
+    }
+    return x;
+  }
+
+  /// About its middle, and still without a reach. `row` is one of the rows.
+  [[nodiscard]] SOWER_HD RowBall ball(CostKind kind, const double* row) const {
+    // A point nearer the sphere's centre has no direction to speak of.
+    constexpr double kShortestDirection = 0.1;
+    RowBall ball{};
+    for (int k = 0; k < kMostSkippingDimensions; ++k) ball.centre[k] = (low[k] + high[k]) / 2;
+    if (kind != CostKind::arc) return ball;
+    const double length = std::sqrt(squared_norm(ball.centre, 3));
+    for (int k = 0; k < 3; ++k)
+      ball.centre[k] = length > kShortestDirection ? ball.centre[k] / length : row[k];
+    return ball;
+  }
+};
+
 SOWER_HD RowBall enclose_rows(const PairPass& pass, Index first, Index count) {
   const int dimension = pass.cost.dimension;
   const double* rows = pass.rows.points + first * dimension;
-  RowBall ball{};
-  for (int k = 0; k < dimension; ++k) {
-    double low = rows[k];
-    double high = rows[k];
-    for (Index i = 1; i < count; ++i) {
-      low = lesser(low, rows[i * dimension + k]);
-      high = greater(high, rows[i * dimension + k]);
-    }
-    ball.centre[k] = (low + high) / 2;
-  }
-  if (pass.cost.kind == CostKind::arc) {
-    const double length = std::sqrt(squared_norm(ball.centre, 3));
-    for (int k = 0; k < 3; ++k) ball.centre[k] = length > 0.1 ? ball.centre[k] / length : rows[k];
-  }
+  RowBox box = RowBox::of(rows, dimension);
+  for (Index i = 1; i < count; ++i)
+    box = RowBox::join(box, RowBox::of(rows + i * dimension, dimension));
+  RowBall ball = box.ball(pass.cost.kind, rows);
   for (Index i = 0; i < count; ++i) {
     ball.reach = greater(ball.reach, point_cost(pass.cost, ball.centre, rows + i * dimension));
   }
@@ -68,17 +94,5 @@ SOWER_HD bool column_matters(const PairPass& pass, const RowBall& ball, const An
                                   pass.columns.points + anchor.column * dimension, dimension);
   return gap * gap <= 4 * ball.reach * apart;
 }
-
-/// Called for each block of `block_rows` rows.
-struct EncloseRows {
-  PairPass pass;
-  Index block_rows;
-  RowBall* balls;
-
-  SOWER_HD void operator()(Index block) const {
-    const Index first = block * block_rows;
-    balls[block] = enclose_rows(pass, first, lesser(block_rows, pass.rows.count - first));
-  }
-};
 
 }  // namespace sower::kernels

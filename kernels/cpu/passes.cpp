@@ -119,7 +119,7 @@ void run_pass_in(Backend& backend, ThreadPool& pool, const PairPass& pass) {
   const Index tasks = blocks * partials.slices;
   pool.for_each(tasks, rows * columns < kFewestThreadedPairs ? tasks : 1, run_task);
   pool.for_each(rows, grain_of_points(dimension), MergeSlices{pass, partials});
-  if (skipping) *pass.pairs_kept += static_cast<unsigned long long>(evaluated.load());
+  if (skipping) *pass.pairs_kept = static_cast<unsigned long long>(evaluated.load());
 }
 
 template <class Real>

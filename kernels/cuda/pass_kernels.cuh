@@ -83,18 +83,45 @@ __global__ void __launch_bounds__(Tiles::kThreads)
   }
 }
 
-/// One block for each kCulledRows rows: finds their anchor, then flags the tiles that matter.
-template <int Threads>
-__global__ void __launch_bounds__(Threads)
-    cull_tiles(const __grid_constant__ PairPass pass, const RowBall* balls, std::uint8_t* matters) {
-  static_assert(Threads == kReduceThreads);
-  static_assert(Threads == kTileColumns);
+/// What is proven of each kCulledRows rows.
+struct Culling {
+  /// For each tile of columns, whether it matters.
+  std::uint8_t* matters;
+  unsigned long long* pairs_kept;
+};
+
+/// The ball around the rows from `first` to `end`, for every thread of the block.
+__device__ inline const RowBall& enclose_rows_in_block(const PairPass& pass, Index first,
+                                                       Index end) {
+  __shared__ RowBall ball;
+  const int dimension = pass.cost.dimension;
+  const auto row = [&](Index i) { return pass.rows.points + i * dimension; };
+  RowBox box = RowBox::of(row(first), dimension);
+  for (Index i = first + threadIdx.x; i < end; i += kReduceThreads)
+    box = RowBox::join(box, RowBox::of(row(i), dimension));
+  box = reduce_block(box, [](const RowBox& x, const RowBox& y) { return RowBox::join(x, y); });
+  if (threadIdx.x == 0) ball = box.ball(pass.cost.kind, row(first));
+  __syncthreads();
+  double reach = 0;
+  for (Index i = first + threadIdx.x; i < end; i += kReduceThreads)
+    reach = greater(reach, point_cost(pass.cost, ball.centre, row(i)));
+  reach = reduce_block(reach, [](double x, double y) { return greater(x, y); });
+  if (threadIdx.x == 0) ball.reach = reach;
+  __syncthreads();
+  return ball;
+}
+
+/// Finds the anchor of this block's rows, and then flags the tiles that matter to them.
+__device__ inline void cull_tiles(const PairPass& pass, const Culling& culling) {
+  static_assert(kReduceThreads == kTileColumns);
   __shared__ double anchor_score;
   __shared__ Index anchor_column;
-  const RowBall& ball = balls[blockIdx.x];
+  const Index first = Index{blockIdx.x} * kCulledRows;
+  const Index rows = lesser(Index{kCulledRows}, pass.rows.count - first);
+  const RowBall& ball = enclose_rows_in_block(pass, first, first + rows);
   const Index columns = pass.columns.count;
   Anchor anchor;
-  for (Index j = threadIdx.x; j < columns; j += Threads) {
+  for (Index j = threadIdx.x; j < columns; j += kTileColumns) {
     anchor = Anchor::better(anchor, {column_score(pass, ball, j), j});
   }
   anchor = reduce_block(anchor, [](Anchor x, Anchor y) { return Anchor::better(x, y); });
@@ -113,11 +140,39 @@ __global__ void __launch_bounds__(Threads)
         j < columns && column_matters(pass, ball, anchor, j, column_score(pass, ball, j));
     const bool any = __syncthreads_or(static_cast<int>(mine)) != 0;
     if (any) kept += lesser(Index{kTileColumns}, columns - tile * kTileColumns);
-    if (threadIdx.x == 0) matters[blockIdx.x * tiles + tile] = static_cast<std::uint8_t>(any);
+    if (threadIdx.x == 0)
+      culling.matters[blockIdx.x * tiles + tile] = static_cast<std::uint8_t>(any);
   }
-  const Index rows = lesser(Index{kCulledRows}, pass.rows.count - Index{blockIdx.x} * kCulledRows);
   const Index pairs = kept * rows;
-  if (threadIdx.x == 0) atomicAdd(pass.pairs_kept, static_cast<unsigned long long>(pairs));
+  if (threadIdx.x == 0) culling.pairs_kept[blockIdx.x] = static_cast<unsigned long long>(pairs);
 }
+
+/// The first blocks cull, one for each kCulledRows rows, and the others pack the records.
+template <class Pack>
+__global__ void __launch_bounds__(kTileColumns, kResidentReduceBlocks)
+    cull_and_pack(const __grid_constant__ PairPass pass, Culling culling, Index records,
+                  const __grid_constant__ Pack pack) {
+  const Index record = thread_in_grid() - divide_up(pass.rows.count, kCulledRows) * kTileColumns;
+  if (record < 0) {
+    cull_tiles(pass, culling);
+  } else if (record < records) {
+    pack(record);
+  }
+  // MergeAndCount adds to it.
+  if (record == 0) *pass.pairs_kept = 0;
+}
+
+/// MergeSlices, which also adds up the pairs that each block of rows kept.
+struct MergeAndCount {
+  MergeSlices merge;
+  /// Null without skipping.
+  const unsigned long long* pairs_kept;
+
+  __device__ void operator()(Index row) const {
+    merge(row);
+    if (pairs_kept != nullptr && row % kCulledRows == 0)
+      atomicAdd(merge.pass.pairs_kept, pairs_kept[row / kCulledRows]);
+  }
+};
 
 }  // namespace sower::kernels::cuda

@@ -76,7 +76,6 @@ class PassRunner {
     launch_.input.pass = pass_;
     if (pass.width > 0) pack_values();
     if (pass.cost.has_geometry()) pack_points();
-    if (pass.skip_below > 0) cull();
   }
 
   void run() {
@@ -85,7 +84,7 @@ class PassRunner {
     launch_.slice_columns = slice_columns(rows, columns);
     reserve_partials(divide_up(columns, launch_.slice_columns));
     launch(launch_);
-    launch_each(context_, rows, MergeSlices{pass_, launch_.partials});
+    launch_each(context_, rows, MergeAndCount{{pass_, launch_.partials}, pairs_kept_.data()});
   }
 
   /// The functor fills one tile of costs after another, and each is summed while in cache.
@@ -109,7 +108,7 @@ class PassRunner {
                                                             tile.columns, 1, costs.data()));
       launch(part);
     }
-    launch_each(context_, tile_rows, MergeSlices{pass_, launch_.partials});
+    launch_each(context_, tile_rows, MergeAndCount{{pass_, launch_.partials}, nullptr});
   }
 
  private:
@@ -135,25 +134,29 @@ class PassRunner {
     const Index columns = round_up(pass_.columns.count, kTileColumns);
     rows_ = Buffer<Real>(backend_, rows * stride);
     columns_ = Buffer<Real>(backend_, columns * stride);
-    launch_each(context_, rows + columns,
-                PackBothSides<Real>{
-                    {pass_.rows, dimension, scaling.before, stride, rows_.data()},
-                    rows,
-                    {pass_, {pass_.columns, dimension, scaling.before, stride, columns_.data()}}});
+    const PackBothSides<Real> pack{
+        {pass_.rows, dimension, scaling.before, stride, rows_.data()},
+        rows,
+        {pass_, {pass_.columns, dimension, scaling.before, stride, columns_.data()}}};
+    if (pass_.skip_below > 0) {
+      cull_while_packing(rows + columns, pack);
+    } else {
+      launch_each(context_, rows + columns, pack);
+    }
     launch_.input.row_records = rows_.data();
     launch_.input.column_records = columns_.data();
     launch_.input.stride = stride;
     launch_.input.arc_factor = static_cast<Real>(scaling.after);
   }
 
-  void cull() {
+  void cull_while_packing(Index records, const PackBothSides<Real>& pack) {
     const Index blocks = divide_up(pass_.rows.count, kCulledRows);
-    Buffer<RowBall> balls(backend_, blocks);
     matters_ =
         Buffer<std::uint8_t>(backend_, blocks * divide_up(pass_.columns.count, kTileColumns));
-    launch_each(context_, blocks, EncloseRows{pass_, kCulledRows, balls.data()});
-    context_.launch(cull_tiles<kTileColumns>, grid_of(blocks), kTileColumns, pass_, balls.data(),
-                    matters_.data());
+    pairs_kept_ = Buffer<unsigned long long>(backend_, blocks);
+    context_.launch(cull_and_pack<PackBothSides<Real>>,
+                    grid_of(blocks + divide_up(records, kTileColumns)), kTileColumns, pass_,
+                    Culling{matters_.data(), pairs_kept_.data()}, records, pack);
     launch_.matters = matters_.data();
   }
 
@@ -190,6 +193,7 @@ class PassRunner {
   Buffer<Real> columns_;
   Buffer<Real> values_;
   Buffer<std::uint8_t> matters_;
+  Buffer<unsigned long long> pairs_kept_;
   Buffer<double> partials_;
 };
 

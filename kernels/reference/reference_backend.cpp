@@ -175,7 +175,7 @@ class ReferenceBackend final : public HostBackend {
       pass.softmin[i] = -pass.epsilon * log_mass;
       if (pass.width > 0) average_row(pass, i, exponents, log_mass);
     }
-    if (pass.skip_below > 0) *pass.pairs_kept += pass.rows.count * pass.columns.count;
+    if (pass.skip_below > 0) *pass.pairs_kept = pass.rows.count * pass.columns.count;
   }
 
   void run_axis_pass(const AxisPass& pass) override {

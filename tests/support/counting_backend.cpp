@@ -101,10 +101,9 @@ void CountingBackend::split_nodes(std::uint64_t* keys, kernels::Id* ids, Index c
   cpu_->split_nodes(keys, ids, count, node_size);
 }
 
-/// To pack the points and any values, to prove what may be skipped, to sum, and to merge.
+/// To pack any values, to pack the points and prove what may be skipped, to sum, and to merge.
 void CountingBackend::run_pass(const kernels::PairPass& pass) {
-  demands_.launches += (pass.cost.has_geometry() ? 1 : 0) + (pass.width > 0 ? 1 : 0) +
-                       (pass.skip_below > 0 ? 2 : 0) + 2;
+  demands_.launches += (pass.width > 0 ? 1 : 0) + (pass.cost.has_geometry() ? 1 : 0) + 2;
   cpu_->run_pass(pass);
 }
 

@@ -61,6 +61,7 @@ add_library(sower_host OBJECT
   problem/mixing.cpp
   problem/placement.cpp
   problem/stranded_points.cpp
+  softmin/by_rows.cpp
   softmin/dense.cpp
   softmin/grouped.cpp
   softmin/operator.cpp

@@ -9,6 +9,7 @@
 #include "kernels/common/measurement_ops.hpp"
 #include "kernels/common/plan_ops.hpp"
 #include "kernels/common/probe_ops.hpp"
+#include "kernels/common/row_pass.hpp"
 #include "kernels/common/sampling.hpp"
 #include "kernels/common/sweep_ops.hpp"
 #include "kernels/common/tree_ops.hpp"
@@ -57,6 +58,6 @@ using Accumulation = std::variant<Normalise, SweepTerms, TargetTerms, DescribePo
 
 /// The same for each of many ranges of elements. It has begin(segment) and end(segment), and its
 /// add(totals, segment, i) and finish(totals, segment) are told which.
-using SegmentAccumulation = std::variant<SumCells>;
+using SegmentAccumulation = std::variant<SumCells, SoftminOfRows>;
 
 }  // namespace sower::kernels

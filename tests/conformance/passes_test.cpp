@@ -14,6 +14,7 @@ struct Request {
   /// Potentials in units of epsilon; random, with some left out, if empty.
   std::vector<double> potential{};
   unsigned long long* kept = nullptr;
+  bool by_rows = false;
 };
 
 /// The softmins in units of epsilon, then the means and the entropies.
@@ -33,22 +34,19 @@ std::vector<double> run_pass(Backend& backend, const Scene& scene, const Request
   Vec softmin(backend, rows.count);
   Vec means(backend, rows.count * request.width);
   Vec entropy(backend, request.width > 0 ? rows.count : 0);
-  auto kept = Buffer<unsigned long long>::from_host(backend, std::vector<unsigned long long>{0});
+  // Whatever is there must be replaced.
+  auto kept = Buffer<unsigned long long>::from_host(backend, std::vector{1ULL << 60U});
   problem.cost.transposed = request.transposed;
-  backend.run_pass({problem.cost,
-                    rows.side(),
-                    columns.side(),
-                    {potential.data()},
-                    scene.epsilon,
-                    request.arithmetic,
-                    request.as_product,
-                    request.skip_below,
-                    kept.data(),
-                    softmin.data(),
-                    values.data(),
-                    request.width,
-                    means.data(),
-                    entropy.data()});
+  const kernels::PairPass pass{problem.cost,       rows.side(),        columns.side(),
+                               {potential.data()}, scene.epsilon,      request.arithmetic,
+                               request.as_product, request.skip_below, kept.data(),
+                               softmin.data(),     values.data(),      request.width,
+                               means.data(),       entropy.data()};
+  if (request.by_rows) {
+    backend.accumulate_segments(rows.count, kernels::SoftminOfRows{pass});
+  } else {
+    backend.run_pass(pass);
+  }
   if (request.kept != nullptr) *request.kept = std::min(*request.kept, kept.read(0));
   std::vector<double> result = combine({{1 / scene.epsilon, softmin}}).to_host();
   for (const Vec* more : {&means, &entropy}) {
@@ -80,6 +78,17 @@ TEST_P(Passes, SoftminOfEveryCostAtAwkwardSizes) {
 
 TEST_P(Passes, SoftminOntoTheSupport) {
   for (const Scene& scene : scenes(130, 17)) expect_conformance(scene, {.transposed = true});
+}
+
+TEST_P(Passes, OneSegmentForEachRow) {
+  for (const Metric metric : {Metric::sqeuclidean, Metric::manhattan, Metric::haversine}) {
+    const Scene scene = metric_scene(metric, 2, 7, 300);
+    for (const auto& potential : {std::vector<double>(), std::vector(300, -kInfinity)}) {
+      EXPECT_TRUE(agree(
+          run_pass(*make_backend(), scene, {.potential = potential, .by_rows = true}),
+          run_pass(*kernels::make_reference_backend(), scene, {.potential = potential}), 5e-12));
+    }
+  }
 }
 
 TEST_P(Passes, SizesAroundEachBlockAndSlice) {

@@ -30,7 +30,8 @@ if(SOWER_WITH_CUDA)
     cuda/passes.cu
     cuda/reductions.cu
     cuda/sampler.cu
-    cuda/thrust_calls.cu)
+    cuda/thrust_calls.cu
+    cuda/trees.cu)
   target_link_libraries(sower_gpu PUBLIC sower_internal CUDA::cudart_static ${CMAKE_DL_LIBS})
   # Thrust's kernels set no such bound, and without one ptxas spills to raise their occupancy.
   set_source_files_properties(cuda/thrust_calls.cu PROPERTIES COMPILE_OPTIONS -Xptxas=-minnctapersm=1)

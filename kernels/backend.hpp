@@ -91,9 +91,11 @@ class Backend {
   virtual void running_sum(std::uint64_t* values, Index count) = 0;
   /// Stable.
   virtual void sort_by_key(std::uint64_t* keys, Id* ids, Index count) = 0;
-  /// With keys from KeyByAxis, moves the ids of each node's lowest keys into its first half. The
-  /// keys are left undefined.
-  virtual void split_nodes(std::uint64_t* keys, Id* ids, Index count, Index node_size) = 0;
+  /// Moves the points that lie lowest along each node's widest axis into its first half. It may go
+  /// on to smaller nodes, down to the leaves, and returns the bits of the first that it leaves.
+  virtual int split_nodes(const TreeLevel& level) = 0;
+  /// Joins every node, from the smallest up.
+  virtual void score_splits(const ScoreSplits& scores) = 0;
 
   virtual void run_pass(const PairPass& pass) = 0;
   /// Whether the pass can give its column_masses too, for less than a second pass would cost.

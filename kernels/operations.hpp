@@ -3,9 +3,11 @@
 // Every operation but the tuned passes and steps. Each is written once, as a functor in common/; a
 // back end only says how to run a functor over a range.
 
+#include "kernels/common/cell_ops.hpp"
 #include "kernels/common/family_ops.hpp"
 #include "kernels/common/grid_ops.hpp"
 #include "kernels/common/input_ops.hpp"
+#include "kernels/common/level_ops.hpp"
 #include "kernels/common/measurement_ops.hpp"
 #include "kernels/common/plan_ops.hpp"
 #include "kernels/common/probe_ops.hpp"
@@ -26,7 +28,7 @@ using ElementOp = std::variant<
     ReplaceNonFinite, Gather<double>, Gather<Id>, Scatter, Enumerate, Multiply, RaiseTo,
     // input_ops.hpp
     Widen, Divide, ScaleForCosine, PlaceOnSphere, Centre, ScaleCoordinates, SquaredNorms,
-    MarkStrandedRows, HashPoints, MarkDistinct, MergeEqualPoints, InvertPermutation,
+    MarkStrandedRows, HashPoints, OccupySlots, MarkDistinct, MergeEqualPoints, InvertPermutation,
     // pair_pass.hpp and sweep_ops.hpp
     StorePotential, SoftminFromMass, StoreIterate, StoreWeights,
     // sampling.hpp
@@ -38,26 +40,28 @@ using ElementOp = std::variant<
     ExpectedGradient, ScaleProbes, WeighPartners, JoinBatches,
     // family_ops.hpp and grid_ops.hpp
     SparseProduct, SparseLogProduct, SoftminWithinGroups, GaussianCosts, CopyStrided,
-    // tree_ops.hpp
-    ChooseSplitAxes, KeyByAxis, ScoreSplits, MarkAbove, NumberCells, DrawFromCells, CellCentroids,
+    // cell_ops.hpp and level_ops.hpp
+    MarkCells, NumberCells, StoreSuspects,
     // plan_ops.hpp
     TabulateCosts, ExponentiateCosts, TopColumns, ColumnsAbove, DrawColumns, MeanCostGradients>;
 
 /// Each total has a term of its own for each element.
 using ReduceOp =
     std::variant<WeightedSum, WeightedSquares, ResidualProducts, Largest, ShiftedExponentials,
-                 Divergence, DivergencesFrom, LastNonFinite, FirstOutside, CountAbove, FirstChange,
-                 OffGrid, HashedValues, CountPositive, MeanMove>;
+                 Divergence, DivergencesFrom, LastNonFinite, FirstOutside, FirstChange, OffGrid,
+                 HashedValues, CountPositive, MeanMove>;
 
 /// Several sums from one visit to each element, which may store values too. Such a functor has:
 ///
 ///     Totals                           empty when constructed, with a static join(x, y)
 ///     add(Totals&, Index i) const
 ///     finish(const Totals&) const      called once, on the device, to store the result
-using Accumulation = std::variant<Normalise, SweepTerms, TargetTerms, DescribePoints, SumMoves>;
+using Accumulation =
+    std::variant<Normalise, SweepTerms, TargetTerms, LowerThresholds, WeighPotentials,
+                 SurveyExtension, FindHiddenRows, PinRows, PinColumns, DescribePoints, SumMoves>;
 
 /// The same for each of many ranges of elements. It has begin(segment) and end(segment), and its
 /// add(totals, segment, i) and finish(totals, segment) are told which.
-using SegmentAccumulation = std::variant<SumCells, SoftminOfRows>;
+using SegmentAccumulation = std::variant<RepresentCells, SoftminOfRows>;
 
 }  // namespace sower::kernels

@@ -14,6 +14,7 @@ set_source_files_properties(support/dense.cpp PROPERTIES COMPILE_OPTIONS -O2)
 
 # Compiled once, and run by each test program on the back ends that it has.
 add_library(sower_backend_suites OBJECT
+  conformance/cells_test.cpp
   conformance/column_masses_test.cpp
   conformance/passes_test.cpp
   conformance/probes_test.cpp
@@ -42,6 +43,7 @@ add_executable(sower_tests
   bounds/exact.cpp
   bounds/methods_test.cpp
   bounds/operators_test.cpp
+  budgets/multiscale_test.cpp
   budgets/probes_test.cpp
   budgets/sgd_test.cpp
   budgets/sweep_test.cpp

@@ -1,32 +1,142 @@
 #include "host/cells/cells.hpp"
 
-#include <array>
-#include <cmath>
+#include <algorithm>
+#include <bit>
 
 namespace sower {
 namespace {
 
-Vec score_splits(const Cloud& cloud, const Vec& law) {
-  Backend& backend = law.backend();
-  Vec scores(backend, cloud.count);
-  Vec moments(backend, kernels::divide_up(cloud.count, 2) * (cloud.dimension + 2));
-  for (Index half = 1; half == 1 || half < cloud.count; half *= 2) {
-    backend.for_each(kernels::divide_up(cloud.count, 2 * half),
-                     kernels::ScoreSplits{cloud.points.data(), cloud.dimension, law.data(),
-                                          cloud.count, half, moments.data(), scores.data()});
-  }
-  return scores;
+/// Nothing is searched where every point gets a cell.
+kernels::LowerThresholds::Side search_in(const Vec& scores, Index wanted) {
+  if (wanted >= scores.size()) return {};
+  const auto root = std::bit_floor(static_cast<std::uint64_t>(scores.size() - 1));
+  return {scores.size(), scores.data(), scores.data() + root, wanted};
 }
 
-/// Sets the scores on both sides of each pinned point above any threshold.
-void isolate(Vec& scores, const Vec& pins) {
-  Vec after_pins = filled(scores.backend(), scores.size(), 0);
-  scores.backend().for_each(scores.size() - 1,
-                            kernels::CopyStrided{pins.data(), 1, after_pins.data() + 1, 1});
-  scores = combine({{1, scores}, {DBL_MAX, pins}, {DBL_MAX, after_pins}});
+kernels::MarkCells::Side marks_of(const Uncut& cloud, Index wanted) {
+  return {cloud.scores.size(), search_in(cloud.scores, wanted).values, cloud.pins.data()};
+}
+
+/// From importance weights' logs. Only the estimator draws by another law, and it ignores their
+/// total.
+void normalise_weights(Cloud& cloud) {
+  Backend& backend = cloud.weights.backend();
+  double* logs = cloud.log_weights.data();
+  const Deferred<kernels::Normaliser> normaliser(backend);
+  backend.accumulate(cloud.count, kernels::Normalise{kernels::Iterate::of(logs), logs, 0, 0,
+                                                     nullptr, logs, normaliser.on_device()});
+  backend.for_each(cloud.count, kernels::StoreWeights{
+                                    {logs, normaliser.on_device()}, logs, cloud.weights.data()});
 }
 
 }  // namespace
+
+Vec score_splits(const Cloud& cloud, const Law& law) {
+  Backend& backend = cloud.weights.backend();
+  Vec scores(backend, cloud.count);
+  Vec moments(backend, kernels::divide_up(cloud.count, 2) * (cloud.dimension + 2));
+  backend.score_splits({cloud.points.data(), cloud.dimension, law.view(), cloud.count,
+                        moments.data(), scores.data()});
+  return scores;
+}
+
+Cells cut_into_cells(const Uncut& cloud, Index wanted) {
+  const Vec none;
+  return std::move(cut_into_cells(cloud, {none, none}, wanted)[0]);
+}
+
+std::array<Cells, 2> cut_into_cells(const Uncut& first, const Uncut& second, Index wanted) {
+  Backend& backend = first.scores.backend();
+  const std::array sizes{first.scores.size(), second.scores.size()};
+  const Deferred<kernels::Thresholds> thresholds =
+      find_thresholds(backend, search_in(first.scores, wanted), search_in(second.scores, wanted));
+  Buffer<std::uint64_t> ranks(backend, std::max(sizes[0], sizes[1]));
+  backend.for_each(ranks.size(),
+                   kernels::MarkCells{{marks_of(first, wanted), marks_of(second, wanted)},
+                                      thresholds.on_device(),
+                                      ranks.data()});
+  backend.running_sum(ranks.data(), ranks.size());
+  const std::uint64_t counts = ranks.read(ranks.size() - 1);
+  std::array<Cells, 2> cells;
+  kernels::NumberCells number{{}, ranks.data()};
+  for (int s = 0; s < 2 && sizes[s] > 0; ++s) {
+    const Index count = kernels::count_of_side(counts, s);
+    cells[s] = {count, {backend, sizes[s]}, {backend, count + 1}};
+    number.sides[s] = {sizes[s], cells[s].cell_of.data(), cells[s].starts.data()};
+  }
+  backend.for_each(ranks.size(), number);
+  return cells;
+}
+
+bool uses_centroids(const Cloud& cloud) {
+  return cloud.dimension > 0 && cloud.dimension <= kernels::kMostCentroidDimensions;
+}
+
+Representatives represent_cells(const Cells& cells, const Cloud& cloud, const Law* law,
+                                const Vec& potential, kernels::CostKind kind,
+                                RandomSource& random) {
+  Backend& backend = cloud.weights.backend();
+  const auto like = [&]<class T>(const Buffer<T>& fine) {
+    return Buffer<T>(backend, fine.size() / cloud.count * cells.count);
+  };
+  // Like any points that are picked from a cloud, they keep its extent.
+  Representatives found{.cloud = {.count = cells.count,
+                                  .dimension = cloud.dimension,
+                                  .points = like(cloud.points),
+                                  .squared_norms = like(cloud.squared_norms),
+                                  .ids = like(cloud.ids),
+                                  .weights = like(cloud.weights),
+                                  .log_weights = like(cloud.log_weights),
+                                  .squared_radius = cloud.squared_radius,
+                                  .squared_reach = cloud.squared_reach,
+                                  .ordered = cloud.ordered,
+                                  .grid = {},
+                                  .groups = {}},
+                        .picks = {backend, cells.count},
+                        .members = {backend, cells.count},
+                        .potential = like(potential)};
+  Cloud& coarse = found.cloud;
+  const bool reweighs = law != nullptr && !uses_centroids(cloud);
+  backend.accumulate_segments(
+      cells.count,
+      kernels::RepresentCells{
+          .starts = cells.starts.data(),
+          .dimension = cloud.dimension,
+          .fine = {cloud.points.data(), cloud.ids.data(), cloud.log_weights.data(),
+                   potential.data()},
+          .law = reweighs ? law->view() : Law(cloud.weights).view(),
+          .reweighs = reweighs,
+          .as_centroids = uses_centroids(cloud),
+          .on_sphere = kind == kernels::CostKind::arc,
+          .salt = kernels::philox(random.seed, random.next_stream(), 0).row,
+          .coarse = {coarse.points.data(), coarse.squared_norms.data(), coarse.ids.data(),
+                     coarse.weights.data(), coarse.log_weights.data(), found.potential.data(),
+                     found.picks.data(), found.members.data()}});
+  if (reweighs) normalise_weights(coarse);
+  coarse.groups = groups_of_picks(cloud, found.picks);
+  return found;
+}
+
+Deferred<kernels::Thresholds> find_thresholds(Backend& backend,
+                                              const kernels::LowerThresholds::Side& first,
+                                              const kernels::LowerThresholds::Side& second) {
+  Deferred<kernels::Thresholds> thresholds(backend);
+  for (int round = 0; round < kernels::LowerThresholds::kRounds; ++round) {
+    backend.accumulate(std::max({first.count, second.count, Index{1}}),
+                       kernels::LowerThresholds{{first, second}, round, thresholds.on_device()});
+  }
+  return thresholds;
+}
+
+double threshold_for(const Vec& scores, Index wanted) {
+  Backend& backend = scores.backend();
+  const Deferred<double> top(backend);
+  backend.reduce_into(scores.size() - 1, kernels::Largest{{}, scores.data() + 1}, 1,
+                      top.on_device());
+  const kernels::Thresholds found =
+      find_thresholds(backend, {scores.size(), scores.data(), top.on_device(), wanted}).value();
+  return kernels::largest_of_grade(found.grades[0]);
+}
 
 Vec mark_above(const Vec& values, double threshold) {
   Vec marks = combine({{1, values}}, -threshold);
@@ -38,88 +148,6 @@ Vec magnitude(const Vec& values) {
   Vec squares(values.backend(), values.size());
   values.backend().for_each(values.size(), kernels::SquaredNorms{values.data(), 1, squares.data()});
   return exponential(combine({{0.5, logarithm(squares)}}));
-}
-
-double threshold_for(const Vec& scores, Index wanted) {
-  constexpr int kTried = kernels::CountAbove::kThresholds;
-  Backend& backend = scores.backend();
-  const double top = backend.reduce_one(scores.size() - 1, kernels::Largest{{}, scores.data() + 1});
-  if (!(top > 0)) return 0;
-  double high = std::log(top) + 1e-6;
-  double low = high - 80;
-  for (double reached = 1; reached < 0.95 * static_cast<double>(wanted) && high - low > 0.01;) {
-    kernels::CountAbove above{{}, scores.data(), {}};
-    const double step = (high - low) / (kTried + 1);
-    for (int k = 0; k < kTried; ++k) above.thresholds[k] = std::exp(high - (k + 1) * step);
-    std::array<double, kTried> counts{};
-    backend.reduce(scores.size(), above, counts);
-    for (int k = 0; k < kTried && counts[k] <= static_cast<double>(wanted); ++k) {
-      high -= step;
-      reached = counts[k];
-    }
-    low = high - step;
-  }
-  return std::exp(high);
-}
-
-Cells cut_into_cells(const Cloud& cloud, const Vec& law, Index wanted, const Vec& pins) {
-  Backend& backend = law.backend();
-  if (wanted >= cloud.count) {
-    return {cloud.count, enumerated(backend, cloud.count), enumerated(backend, cloud.count + 1)};
-  }
-  Vec scores = score_splits(cloud, law);
-  const double threshold = threshold_for(scores, wanted);
-  isolate(scores, pins);
-  Buffer<std::uint64_t> ranks(backend, cloud.count);
-  backend.for_each(cloud.count, kernels::MarkAbove{scores.data(), threshold, ranks.data()});
-  backend.running_sum(ranks.data(), cloud.count);
-  const auto count = static_cast<Index>(ranks.read(cloud.count - 1));
-  Cells cells{count, {backend, cloud.count}, {backend, count + 1}};
-  backend.for_each(cloud.count, kernels::NumberCells{ranks.data(), cloud.count,
-                                                     cells.cell_of.data(), cells.starts.data()});
-  return cells;
-}
-
-Vec sum_cells(const Cells& cells, const Vec& values) {
-  Vec sums(values.backend(), cells.count);
-  values.backend().accumulate_segments(
-      cells.count, kernels::SumCells{cells.starts.data(), values.data(), sums.data()});
-  return sums;
-}
-
-bool uses_centroids(const Cloud& cloud) {
-  return cloud.dimension > 0 && cloud.dimension <= kernels::kMostCentroidDimensions;
-}
-
-Sample represent_cells(const Cells& cells, const Cloud& cloud, Vec law, kernels::CostKind kind,
-                       RandomSource& random) {
-  Backend& backend = cloud.weights.backend();
-  const bool by_weight = law.empty() || uses_centroids(cloud);
-  const Vec& odds = by_weight ? cloud.weights : law;
-  Vec masses = sum_cells(cells, odds);
-  Buffer<Id> picks(backend, cells.count);
-  backend.for_each(cells.count,
-                   kernels::DrawFromCells{cells.starts.data(), odds.data(), masses.data(),
-                                          random.seed, random.next_stream(), picks.data()});
-  if (!by_weight) {
-    // Importance weights. Only the estimator draws by another law, and it ignores their total.
-    const Vec log_masses = combine({{1, gather(cloud.log_weights, picks)},
-                                    {1, logarithm(masses)},
-                                    {-1, logarithm(gather(odds, picks))}});
-    masses = exponential(combine({{1, log_masses}}, -log_sum_exp(log_masses)));
-  }
-  Vec points = gather(cloud.points, picks, cloud.dimension);
-  if (uses_centroids(cloud)) {
-    backend.for_each(cells.count,
-                     kernels::CellCentroids{cells.starts.data(), cloud.points.data(),
-                                            cloud.dimension, cloud.weights.data(), masses.data(),
-                                            points.data(), kind == kernels::CostKind::arc});
-  }
-  Cloud coarse =
-      make_cloud(std::move(masses), std::move(points), cloud.dimension, gather(cloud.ids, picks));
-  coarse.ordered = cloud.ordered;
-  coarse.groups = groups_of_picks(cloud, picks);
-  return {std::move(picks), std::move(coarse)};
 }
 
 }  // namespace sower

@@ -8,6 +8,8 @@ namespace {
 
 constexpr int kMostGridDimensions = 4;
 constexpr Index kFewestGridPairs = Index{1} << 16;
+/// A separable pair is dearer than a tiled one, so the grids must save this factor of them.
+constexpr Index kLeastSaving = 4;
 
 /// How many points pass before each coordinate first changes. The count, for one that never does.
 std::vector<Index> strides_of(const Cloud& cloud) {
@@ -20,6 +22,13 @@ std::vector<Index> strides_of(const Cloud& cloud) {
     strides.push_back(std::isinf(change) ? cloud.group_size(0) : static_cast<Index>(-change));
   }
   return strides;
+}
+
+/// In nested loops, the coordinates that change do so first at different points.
+bool may_be_grid(const Cloud& cloud, std::vector<Index> strides) {
+  std::erase(strides, cloud.group_size(0));
+  std::ranges::sort(strides);
+  return std::ranges::adjacent_find(strides) == strides.end();
 }
 
 /// Empty unless the cloud is exactly the nested loops over `nesting`.
@@ -66,6 +75,7 @@ bool recognise_grids(Problem& problem) {
     return false;
   }
   const std::vector<Index> source_strides = strides_of(problem.source);
+  if (!may_be_grid(problem.source, source_strides)) return false;
   const std::vector<Index> support_strides = strides_of(problem.support);
   // An axis of length 1 has no place of its own in the nesting, so try each cloud's order.
   for (const std::vector<Index>* leading : {&source_strides, &support_strides}) {
@@ -76,7 +86,7 @@ bool recognise_grids(Problem& problem) {
     if (problem.source.grid.empty()) continue;
     problem.support.grid = read_axes(problem.support, support_strides, nesting);
     if (!problem.support.grid.empty() &&
-        separable_pairs(problem.source, problem.support) <= problem.pairs() / 4 &&
+        separable_pairs(problem.source, problem.support) <= problem.pairs() / kLeastSaving &&
         groups_are_alike(problem.source)) {
       return true;
     }

@@ -1,55 +1,72 @@
 #include "host/problem/placement.hpp"
 
 #include <bit>
+#include <cmath>
 
 namespace sower {
 namespace {
 
 /// Below this, a sweep takes less time than the sort.
 constexpr Index kFewestPointsToMerge = 512;
-/// Nodes of 2^this points are left unsorted: cells that small are all but exact.
-constexpr int kLeafBits = 2;
+/// Merging pays if it removes one point in this many.
+constexpr Index kPointsPerRepeatToMerge = 32;
+/// From here on, half of those repeats are over four standard errors of estimate_distinct().
+constexpr Index kFewestPointsToEstimate = Index{1} << 16;
+
+/// Linear counting: n distinct points leave a share exp(-n / slots) of a hash table's slots empty.
+double estimate_distinct(const Cloud& cloud) {
+  Backend& backend = cloud.points.backend();
+  Vec slots = filled(backend, cloud.count, 0);
+  backend.for_each(cloud.count, kernels::OccupySlots{cloud.points.data(), cloud.dimension,
+                                                     slots.size(), slots.data()});
+  const auto size = static_cast<double>(slots.size());
+  return -size * std::log1p(-sum(slots) / size);
+}
+
+/// Whether the cloud can be spared the sort that would find its repeats.
+bool has_few_repeats(const Cloud& cloud) {
+  const Index fewest_distinct = cloud.count - cloud.count / (2 * kPointsPerRepeatToMerge);
+  return cloud.count >= kFewestPointsToEstimate &&
+         estimate_distinct(cloud) > static_cast<double>(fewest_distinct);
+}
 
 /// Splits each group's nodes of sizes 2^top_bits down to 2^bottom_bits, exclusive. The order
 /// depends on the points alone, so a barycenter's layers stay alike.
 Buffer<Id> split_nodes(const Cloud& cloud, const Vec& points, int top_bits, int bottom_bits,
                        const std::function<void()>& poll) {
   Backend& backend = points.backend();
-  Buffer<Id> whole_order = enumerated(backend, cloud.count);
+  Buffer<Id> order = enumerated(backend, cloud.count);
   for (Index k = 0; k < cloud.group_count(); ++k) {
-    Id* order = whole_order.data() + cloud.group_start(k);
     const Index count = cloud.group_size(k);
-    Buffer<std::uint64_t> keys(backend, count);
     const auto root_bits = static_cast<int>(std::bit_width(static_cast<std::uint64_t>(count - 1)));
-    for (int bits = std::min(root_bits, top_bits); bits > bottom_bits; --bits) {
+    kernels::TreeLevel level{points.data(), cloud.dimension, order.data() + cloud.group_start(k),
+                             count, std::min(root_bits, top_bits)};
+    while (level.node_bits > bottom_bits) {
       poll();
-      const Index node_size = Index{1} << bits;
-      Buffer<kernels::SplitAxis> axes(backend, kernels::divide_up(count, node_size));
-      backend.for_each(axes.size(), kernels::ChooseSplitAxes{points.data(), cloud.dimension, order,
-                                                             count, node_size, axes.data()});
-      backend.for_each(count, kernels::KeyByAxis{points.data(), cloud.dimension, order, bits,
-                                                 axes.data(), keys.data()});
-      backend.split_nodes(keys.data(), order, count, node_size);
+      level.node_bits = backend.split_nodes(level);
     }
   }
-  return whole_order;
+  return order;
 }
 
-/// Once nodes fit in a cache their points are brought together, or every level would miss it.
+/// Once nodes fit in a CPU's cache their points are brought together, or every level would miss it.
 Buffer<Id> spatial_order(const Cloud& cloud, const std::function<void()>& poll) {
   constexpr int kRootBits = 31;
   constexpr int kCachedBits = 14;
-  if (cloud.count < Index{8} << kCachedBits)
-    return split_nodes(cloud, cloud.points, kRootBits, kLeafBits, poll);
+  // A smaller cloud stays in the last-level cache as it is.
+  constexpr Index kFewestPointsToGather = Index{8} << kCachedBits;
+  if (cloud.count < kFewestPointsToGather || cloud.points.backend().capabilities().gpu)
+    return split_nodes(cloud, cloud.points, kRootBits, kernels::kLeafBits, poll);
   const Buffer<Id> coarse = split_nodes(cloud, cloud.points, kRootBits, kCachedBits, poll);
   return gather(coarse, split_nodes(cloud, gather(cloud.points, coarse, cloud.dimension),
-                                    kCachedBits, kLeafBits, poll));
+                                    kCachedBits, kernels::kLeafBits, poll));
 }
 
 }  // namespace
 
 void Placement::merge_equal_points(Cloud& cloud) {
   if (cloud.dimension == 0 || cloud.count < kFewestPointsToMerge || !cloud.groups.empty()) return;
+  if (has_few_repeats(cloud)) return;
   Backend& backend = cloud.points.backend();
   const Index count = cloud.count;
   Buffer<Id> order = enumerated(backend, count);
@@ -61,7 +78,7 @@ void Placement::merge_equal_points(Cloud& cloud) {
                                                 hashes.data(), ranks.data()});
   backend.running_sum(ranks.data(), count);
   const auto distinct = static_cast<Index>(ranks.read(count - 1));
-  if (distinct > count - count / 32) return;
+  if (distinct > count - count / kPointsPerRepeatToMerge) return;
 
   place_ = Buffer<Id>(backend, count);
   origin_ = Buffer<Id>(backend, distinct);

@@ -4,6 +4,7 @@
 
 #include "kernels/common/costs.hpp"
 
+#include <atomic>
 #include <cstring>
 
 namespace sower::kernels {
@@ -107,7 +108,8 @@ struct MarkStrandedRows {
   }
 };
 
-/// SplitMix64's finaliser.
+/// SplitMix64's step, 2^64 over the golden ratio, and its finaliser.
+inline constexpr std::uint64_t kGoldenStep = 0x9E3779B97F4A7C15;
 SOWER_HD std::uint64_t scramble(std::uint64_t x) {
   x = (x ^ (x >> 30U)) * 0xBF58476D1CE4E5B9ULL;
   x = (x ^ (x >> 27U)) * 0x94D049BB133111EBULL;
@@ -135,21 +137,40 @@ struct HashedValues : Summed {
   }
 };
 
+SOWER_HD std::uint64_t hash_of(const double* point, int dimension) {
+  std::uint64_t hash = 0;
+  for (int k = 0; k < dimension; ++k) hash += scramble(bits_of(point[k]) + k * kGoldenStep);
+  return hash;
+}
+
 struct HashPoints {
   const double* points;
   int dimension;
   std::uint64_t* hashes;
-
   SOWER_HD void operator()(Index i) const {
-    std::uint64_t hash = 0;
-    constexpr std::uint64_t kPerAxis = 0x9E3779B97F4A7C15;
-    for (int k = 0; k < dimension; ++k)
-      hash += scramble(bits_of(points[i * dimension + k]) + k * kPerAxis);
-    hashes[i] = hash;
+    hashes[i] = hash_of(points + i * dimension, dimension);
   }
 };
 
-/// Replaces sorted hashes by 1 where a new point starts and 0 where the last one repeats.
+/// Stores 1 in the slot that each point hashes to.
+struct OccupySlots {
+  const double* points;
+  int dimension;
+  Index slot_count;
+  double* slots;
+
+  SOWER_HD void operator()(Index i) const {
+    const std::uint64_t fraction = hash_of(points + i * dimension, dimension) >> 32U;
+    double* slot = slots + (fraction * static_cast<std::uint64_t>(slot_count) >> 32U);
+#ifdef __CUDA_ARCH__
+    *slot = 1;
+#else
+    std::atomic_ref(*slot).store(1, std::memory_order_relaxed);  // threads may share a slot
+#endif
+  }
+};
+
+/// From sorted hashes, 1 where a new point starts and 0 where the last one repeats.
 struct MarkDistinct {
   const double* points;
   int dimension;

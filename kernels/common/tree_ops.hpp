@@ -1,100 +1,133 @@
 #pragma once
 
 // A kd-tree that is nothing but an order of the points: the node of size 2^l that starts at a
-// multiple of 2^l splits at its middle. A cut through the tree makes cells of adjacent points.
+// multiple of 2^l splits at its middle.
 
 #include "kernels/common/costs.hpp"
-#include "kernels/common/philox.hpp"
+#include "kernels/common/sampling.hpp"
 
 #include <cstring>
 
 namespace sower::kernels {
 
+/// Nodes of 2^this points are left unsorted: cells that small are all but exact.
+inline constexpr int kLeafBits = 2;
+/// A GPU sorts nodes of up to 2^this points in shared memory, down to their leaves.
+inline constexpr int kSharedNodeBits = 12;
+
 struct SplitAxis {
-  int axis;
-  double centre;
-  double spread;
+  int axis = 0;
+  double centre = 0;
+  /// The sum of a sample's squared deviations; negative where no axis was tried.
+  double variation = -1;
+
+  SOWER_HD static SplitAxis wider(const SplitAxis& x, const SplitAxis& y) {
+    return y.variation > x.variation ? y : x;
+  }
+  [[nodiscard]] SOWER_HD double scale() const { return variation > 0 ? std::sqrt(variation) : 1; }
 };
 
-/// For each node of `node_size` points, the axis along which a few of them vary most.
-struct ChooseSplitAxes {
+/// The nodes of 2^node_bits points. The last may have fewer.
+struct TreeLevel {
+  /// A node's axis is chosen from this part of its points, within these bounds.
+  static constexpr Index kPointsPerSample = 16;
+  static constexpr Index kFewestSamples = 6;
+  static constexpr Index kMostSamples = 64;
+
   const double* points;
   int dimension;
-  const Id* order;
+  Id* order;
   Index count;
-  Index node_size;
-  SplitAxis* axes;
+  int node_bits;
 
-  SOWER_HD void operator()(Index node) const {
-    const Index first = node * node_size;
-    const Index size = lesser(node_size, count - first);
-    const Index samples = lesser(size, greater(Index{6}, lesser(Index{64}, size / 16)));
-    SplitAxis best{0, 0, -1};
-    for (int k = 0; k < dimension; ++k) {
-      const double origin = points[Index{order[first]} * dimension + k];
+  [[nodiscard]] SOWER_HD Index nodes() const { return divide_up(count, Index{1} << node_bits); }
+  [[nodiscard]] SOWER_HD Index half() const { return Index{1} << (node_bits - 1); }
+  [[nodiscard]] SOWER_HD Index first_of(Index node) const { return node << node_bits; }
+  [[nodiscard]] SOWER_HD Index size_of(Index node) const {
+    return lesser(2 * half(), count - first_of(node));
+  }
+
+  /// Of every step-th axis from `first_axis`, the one along which a few points vary most.
+  [[nodiscard]] SOWER_HD SplitAxis widest_axis(Index node, int first_axis = 0, int step = 1) const {
+    const Id* members = order + first_of(node);
+    const Index size = size_of(node);
+    const Index samples = lesser(
+        size, greater(Index{kFewestSamples}, lesser(Index{kMostSamples}, size / kPointsPerSample)));
+    SplitAxis best;
+    for (int k = first_axis; k < dimension; k += step) {
+      const double origin = points[Index{members[0]} * dimension + k];
       double sum = 0;
       double squares = 0;
       for (Index s = 1; s < samples; ++s) {
-        const double x = points[Index{order[first + s * size / samples]} * dimension + k] - origin;
+        const double x = points[Index{members[s * size / samples]} * dimension + k] - origin;
         sum += x;
         squares += x * x;
       }
-      const double spread = squares - sum * sum / static_cast<double>(samples);
-      if (spread > best.spread) best = {k, origin, spread};
+      best =
+          SplitAxis::wider(best, {k, origin, squares - sum * sum / static_cast<double>(samples)});
     }
-    axes[node] = {best.axis, best.centre, best.spread > 0 ? std::sqrt(best.spread) : 1};
+    return best;
   }
-};
 
-/// The node in the high half of the key, and the coordinate, in sortable bits, in the low half.
-struct KeyByAxis {
-  const double* points;
-  int dimension;
-  const Id* order;
-  int node_bits;
-  const SplitAxis* axes;
-  std::uint64_t* keys;
+  /// Along the axis, and in the node's own units, so that a float resolves it.
+  [[nodiscard]] SOWER_HD float position(Id point, const SplitAxis& split) const {
+    const double offset = points[Index{point} * dimension + split.axis] - split.centre;
+    return static_cast<float>(
+        lesser(greater(offset / split.scale(), -double{FLT_MAX}), double{FLT_MAX}));
+  }
 
-  SOWER_HD void operator()(Index i) const {
-    const auto node = static_cast<std::uint64_t>(i >> node_bits);
-    const SplitAxis split = axes[node];
-    const auto position = static_cast<float>(
-        (points[Index{order[i]} * dimension + split.axis] - split.centre) / split.spread);
-    std::uint32_t bits = 0;
-    memcpy(&bits, &position, sizeof bits);
+  /// Keys sort by position. The low half is the point's number, so they all differ.
+  [[nodiscard]] SOWER_HD std::uint64_t key(Id point, const SplitAxis& split) const {
     constexpr std::uint32_t kSign = 0x80000000;
-    keys[i] = node << 32U | ((bits & kSign) != 0 ? ~bits : bits | kSign);
+    const float along = position(point, split);
+    std::uint32_t bits = 0;
+    memcpy(&bits, &along, sizeof bits);
+    const std::uint64_t sortable = (bits & kSign) != 0 ? ~bits : bits | kSign;
+    return sortable << 32U | static_cast<std::uint32_t>(point);
   }
+
+  SOWER_HD static Id point_of(std::uint64_t key) { return static_cast<Id>(key & 0xFFFFFFFFU); }
 };
 
-/// Joins the halves of each node of 2 * half points, and scores the split between them by the
-/// node's mass times its variance (by its mass, without geometry). A node never scores below its
-/// children, so the splits above any threshold form a cut.
+/// Joins the halves of a node of 2 * half points, and scores the split between them by the node's
+/// mass times its variance (by its mass, without geometry). A node never scores below its children,
+/// so the splits above any threshold form a cut.
 struct ScoreSplits {
+  /// The nodes within so many points are joined by one task, while they are in cache.
+  static constexpr Index kTilePoints = 1024;
+
   const double* points;
   int dimension;
-  const double* weights;
+  LawView law;
   Index count;
-  Index half;
   /// (mass, mass * variance, mean...) for the node that starts at each even position.
   double* moments;
-  /// At the first position of the node's second half.
+  /// At the first position of the node's second half. Position 0 gets infinity.
   double* scores;
 
-  SOWER_HD void operator()(Index node) const {
+  /// Of the nodes that start in [begin, end), every `lanes`-th from number `lane`. Their halves
+  /// must have been joined.
+  SOWER_HD void join_nodes(Index half, Index begin, Index end, Index lane = 0,
+                           Index lanes = 1) const {
+    for (Index first = begin + 2 * half * lane; first < lesser(end, count);
+         first += 2 * half * lanes) {
+      join(half, first);
+    }
+  }
+
+  SOWER_HD void join(Index half, Index first) const {
     const Index stride = dimension + 2;
-    const Index first = 2 * node * half;
     const Index middle = first + half;
     double* left = moments + first / 2 * stride;
     if (half == 1) {
-      left[0] = weights[first];
+      left[0] = law[first];
       left[1] = 0;
       for (int k = 0; k < dimension; ++k) left[2 + k] = points[first * dimension + k];
       if (first == 0) scores[0] = kInfinity;
     }
     if (middle >= count) return;
     const double* right = moments + middle / 2 * stride;
-    const double right_mass = half == 1 ? weights[middle] : right[0];
+    const double right_mass = half == 1 ? law[middle] : right[0];
     const double* right_mean = half == 1 ? points + middle * dimension : right + 2;
     const double mass = left[0] + right_mass;
     const double share = mass > 0 ? right_mass / mass : 0;
@@ -103,98 +136,6 @@ struct ScoreSplits {
     left[0] = mass;
     for (int k = 0; k < dimension; ++k) left[2 + k] += share * (right_mean[k] - left[2 + k]);
     scores[middle] = dimension > 0 ? left[1] : mass;
-  }
-};
-
-/// Total k counts the values above thresholds[k].
-struct CountAbove : Summed {
-  static constexpr int kThresholds = 3;
-  const double* values;
-  double thresholds[kThresholds];
-  SOWER_HD double operator()(Index i, int k) const { return values[i] > thresholds[k] ? 1 : 0; }
-};
-
-struct MarkAbove {
-  const double* values;
-  double threshold;
-  std::uint64_t* marks;
-  SOWER_HD void operator()(Index i) const { marks[i] = values[i] > threshold ? 1 : 0; }
-};
-
-/// `ranks` is the running sum of the marks at the cells' first points.
-struct NumberCells {
-  const std::uint64_t* ranks;
-  Index count;
-  Id* cell_of;
-  Id* starts;
-
-  SOWER_HD void operator()(Index i) const {
-    cell_of[i] = static_cast<Id>(ranks[i] - 1);
-    if (i == 0 || ranks[i] != ranks[i - 1]) starts[ranks[i] - 1] = static_cast<Id>(i);
-    if (i == count - 1) starts[ranks[i]] = static_cast<Id>(count);
-  }
-};
-
-struct SumCells {
-  struct Totals {
-    double sum = 0;
-    SOWER_HD static Totals join(Totals x, Totals y) { return {x.sum + y.sum}; }
-  };
-
-  const Id* starts;
-  const double* values;
-  double* sums;
-
-  [[nodiscard]] SOWER_HD Index begin(Index cell) const { return starts[cell]; }
-  [[nodiscard]] SOWER_HD Index end(Index cell) const { return starts[cell + 1]; }
-  SOWER_HD void add(Totals& totals, Index /*cell*/, Index i) const { totals.sum += values[i]; }
-  SOWER_HD void finish(const Totals& totals, Index cell) const { sums[cell] = totals.sum; }
-};
-
-/// One member of each cell, drawn by weight.
-struct DrawFromCells {
-  const Id* starts;
-  const double* weights;
-  const double* masses;
-  std::uint64_t seed;
-  std::uint64_t stream;
-  Id* picks;
-
-  SOWER_HD void operator()(Index cell) const {
-    const RandomBits bits = philox(seed, stream, static_cast<std::uint64_t>(cell));
-    double remaining = unit_interval(bits.row) * masses[cell];
-    Id pick = starts[cell];
-    for (Id i = starts[cell]; i < starts[cell + 1] && remaining >= 0; ++i) {
-      if (weights[i] > 0) pick = i;
-      remaining -= weights[i];
-    }
-    picks[cell] = pick;
-  }
-};
-
-/// A centroid's bias falls like cells^(-4 / d), and a draw's variance like 1 / cells.
-inline constexpr int kMostCentroidDimensions = 4;
-
-/// Replaces each cell's point in `centroids`, unless the cell has no mass or no centre.
-struct CellCentroids {
-  const Id* starts;
-  const double* points;
-  int dimension;
-  const double* weights;
-  const double* masses;
-  double* centroids;
-  bool on_sphere;
-
-  SOWER_HD void operator()(Index cell) const {
-    if (!(masses[cell] > 0)) return;
-    double mean[kMostCentroidDimensions] = {};
-    for (Index i = starts[cell]; i < starts[cell + 1]; ++i) {
-      const double share = weights[i] / masses[cell];
-      for (int k = 0; k < dimension; ++k) mean[k] += share * points[i * dimension + k];
-    }
-    const double length = on_sphere ? std::sqrt(squared_norm(mean, dimension)) : 1;
-    if (length < 0.1) return;
-    for (int k = 0; k < dimension; ++k) centroids[cell * dimension + k] = mean[k] / length;
   }
 };
 

@@ -85,9 +85,12 @@ class CpuBackend final : public HostBackend {
     cpu::sort_by_key(*this, pool_, keys, ids, count);
   }
 
-  void split_nodes(std::uint64_t* keys, Id* ids, Index count, Index node_size) override {
-    cpu::split_nodes(pool_, keys, ids, count, node_size);
+  int split_nodes(const TreeLevel& level) override {
+    cpu::split_nodes(*this, pool_, level);
+    return level.node_bits - 1;
   }
+
+  void score_splits(const ScoreSplits& scores) override { cpu::score_splits(pool_, scores); }
 
   void run_pass(const PairPass& pass) override { cpu::run_pass(*this, pool_, pass); }
 

@@ -14,7 +14,9 @@ namespace {
 /// std::nth_element with a branch-free partition, since random keys mispredict every other
 /// branch. The items are distinct.
 void select(std::uint64_t* items, Index count, Index rank) {
-  for (int rounds = 0; count > 2 && rounds < 64; ++rounds) {
+  // Twice what the most points need. Only bad pivots take more, and the library then finishes.
+  constexpr int kMostRounds = 64;
+  for (int rounds = 0; count > 2 && rounds < kMostRounds; ++rounds) {
     std::uint64_t* three[3] = {items, items + count / 2, items + count - 1};
     if (*three[1] < *three[0]) std::swap(*three[0], *three[1]);
     if (*three[2] < *three[0]) std::swap(*three[0], *three[2]);
@@ -49,8 +51,13 @@ void sort_by_key(Backend& backend, ThreadPool& pool, std::uint64_t* keys, Id* id
     Id position;
     Id id;
   };
-  const int bits =
-      std::clamp(static_cast<int>(std::bit_width(static_cast<std::uint64_t>(count))) - 4, 1, 16);
+  // About 2^4 keys a bucket, while the buckets' counts fit a second-level cache.
+  constexpr int kKeyBitsPerBucket = 4;
+  constexpr int kMostBucketBits = 16;
+  constexpr Index kBucketsPerTask = 512;
+  const int bits = std::clamp(
+      static_cast<int>(std::bit_width(static_cast<std::uint64_t>(count))) - kKeyBitsPerBucket, 1,
+      kMostBucketBits);
   const auto bucket = [bits](std::uint64_t key) { return key >> static_cast<unsigned>(64 - bits); };
   std::vector<Index> ends(std::size_t{1} << static_cast<unsigned>(bits));
   for (Index i = 0; i < count; ++i) ++ends[bucket(keys[i])];
@@ -60,7 +67,7 @@ void sort_by_key(Backend& backend, ThreadPool& pool, std::uint64_t* keys, Id* id
   for (Index i = 0; i < count; ++i) {
     items[ends[bucket(keys[i])]++] = {keys[i], static_cast<Id>(i), ids[i]};
   }
-  pool.for_each(std::ssize(ends), 512, [&](Index b) {
+  pool.for_each(std::ssize(ends), kBucketsPerTask, [&](Index b) {
     const Index begin = b > 0 ? ends[b - 1] : 0;
     std::sort(items + begin, items + ends[b], [](const Item& x, const Item& y) {
       return x.key != y.key ? x.key < y.key : x.position < y.position;
@@ -72,16 +79,37 @@ void sort_by_key(Backend& backend, ThreadPool& pool, std::uint64_t* keys, Id* id
   });
 }
 
-void split_nodes(ThreadPool& pool, std::uint64_t* keys, Id* ids, Index count, Index node_size) {
-  pool.for_each(divide_up(count, node_size), divide_up(kElementGrain, node_size), [&](Index node) {
-    const Index first = node * node_size;
-    const Index end = lesser(count, first + node_size);
-    if (end - first <= node_size / 2) return;
-    for (Index i = first; i < end; ++i)
-      keys[i] = keys[i] << 32U | static_cast<std::uint32_t>(ids[i]);
-    select(keys + first, end - first, node_size / 2);
-    for (Index i = first; i < end; ++i) ids[i] = static_cast<Id>(keys[i] & 0xFFFFFFFFU);
+void split_nodes(Backend& backend, ThreadPool& pool, const TreeLevel& level) {
+  Buffer<SplitAxis> axes(backend, level.nodes());
+  Buffer<std::uint64_t> keys(backend, level.count);
+  const Index grain = grain_of_points(level.dimension);
+  pool.for_each(axes.size(), grain, [level, found = axes.data()](Index node) {
+    found[node] = level.widest_axis(node);
   });
+  pool.run_ranges(level.count, grain, [&](Index begin, Index end) {
+    for (Index i = begin; i < end;) {
+      const Index node = i >> level.node_bits;
+      const SplitAxis split = axes.data()[node];
+      for (const Index stop = lesser(end, level.first_of(node + 1)); i < stop; ++i)
+        keys.data()[i] = level.key(level.order[i], split);
+    }
+  });
+  pool.for_each(axes.size(), divide_up(kElementGrain, 2 * level.half()), [&](Index node) {
+    const Index size = level.size_of(node);
+    if (size <= level.half()) return;
+    std::uint64_t* own = keys.data() + level.first_of(node);
+    select(own, size, level.half());
+    std::transform(own, own + size, level.order + level.first_of(node), TreeLevel::point_of);
+  });
+}
+
+void score_splits(ThreadPool& pool, const ScoreSplits& scores) {
+  constexpr Index kTile = ScoreSplits::kTilePoints;
+  pool.for_each(divide_up(scores.count, kTile), kElementGrain / kTile, [scores](Index tile) {
+    for (Index half = 1; half < kTile; half *= 2)
+      scores.join_nodes(half, tile * kTile, (tile + 1) * kTile);
+  });
+  for (Index half = kTile; half < scores.count; half *= 2) scores.join_nodes(half, 0, scores.count);
 }
 
 }  // namespace sower::kernels::cpu

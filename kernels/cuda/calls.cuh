@@ -14,6 +14,8 @@ void reduce(const Context& context, unsigned* arrivals, Index count, const Reduc
             double* totals);
 void accumulate(const Context& context, unsigned* arrivals, Index count, const Accumulation& op);
 void accumulate_segments(const Context& context, Index segments, const SegmentAccumulation& op);
+int split_nodes(const Context& context, const TreeLevel& level);
+void score_splits(const Context& context, unsigned* arrivals, const ScoreSplits& scores);
 void run_pass(const Context& context, const PairPass& pass);
 void run_axis_pass(const Context& context, const AxisPass& pass);
 std::unique_ptr<Sampler> make_sampler(const Context& context, const SamplingProblem& problem);

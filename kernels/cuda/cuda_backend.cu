@@ -203,8 +203,13 @@ class CudaBackend final : public Backend {
     on_device(cuda::sort_by_key, keys, ids, count);
   }
 
-  void split_nodes(std::uint64_t* keys, Id* ids, Index count, Index /*node_size*/) override {
-    sort_by_key(keys, ids, count);
+  int split_nodes(const TreeLevel& level) override {
+    const DeviceScope scope(context_.primary);
+    return cuda::split_nodes(context_, level);
+  }
+
+  void score_splits(const ScoreSplits& scores) override {
+    on_device(cuda::score_splits, arrivals(), scores);
   }
 
   void run_pass(const PairPass& pass) override { on_device(cuda::run_pass, pass); }

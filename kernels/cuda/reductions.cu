@@ -5,21 +5,8 @@
 #include "kernels/cuda/block_reduce.cuh"
 #include "kernels/cuda/calls.cuh"
 
-#include <cuda/atomic>
-
 namespace sower::kernels::cuda {
 namespace {
-
-/// Thread 0 has stored the block's part. The last block may then read every block's.
-__device__ bool arrives_last(unsigned* arrivals) {
-  bool last = false;
-  if (threadIdx.x == 0) {
-    const ::cuda::atomic_ref<unsigned, ::cuda::thread_scope_device> count(*arrivals);
-    last = count.fetch_add(1, ::cuda::std::memory_order_acq_rel) + 1 == gridDim.x * gridDim.y;
-    if (last) *arrivals = 0;
-  }
-  return __syncthreads_or(static_cast<int>(last)) != 0;
-}
 
 /// The grid's y is the total's number.
 template <class Term>
@@ -32,7 +19,7 @@ __global__ void __launch_bounds__(kReduceThreads, kResidentReduceBlocks)
   }
   part = reduce_block(part, [](double x, double y) { return Term::join(x, y); });
   if (threadIdx.x == 0) parts[blockIdx.y * gridDim.x + blockIdx.x] = part;
-  if (!arrives_last(arrivals)) return;
+  if (!arrives_last(arrivals, gridDim.x * gridDim.y)) return;
   for (unsigned k = threadIdx.x; k < gridDim.y; k += kReduceThreads) {
     double total = Term::kIdentity;
     for (unsigned b = 0; b < gridDim.x; ++b) total = Term::join(total, parts[k * gridDim.x + b]);
@@ -54,7 +41,7 @@ __global__ void __launch_bounds__(kReduceThreads, kResidentAccumulatingBlocks)
   totals = join_block(totals);
   if (gridDim.x > 1) {
     if (threadIdx.x == 0) parts[blockIdx.x] = totals;
-    if (!arrives_last(arrivals)) return;
+    if (!arrives_last(arrivals, gridDim.x)) return;
     totals = {};
     for (unsigned b = threadIdx.x; b < gridDim.x; b += kReduceThreads) {
       totals = Totals::join(totals, parts[b]);

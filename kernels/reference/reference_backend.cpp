@@ -160,8 +160,18 @@ class ReferenceBackend final : public HostBackend {
     for (Index i = 0; i < count; ++i) std::tie(keys[i], ids[i]) = items[i];
   }
 
-  void split_nodes(std::uint64_t* keys, Id* ids, Index count, Index /*node_size*/) override {
-    sort_by_key(keys, ids, count);
+  int split_nodes(const TreeLevel& level) override {
+    for (Index node = 0; node < level.nodes(); ++node) {
+      const SplitAxis split = level.widest_axis(node);
+      std::ranges::sort(std::span(level.order + level.first_of(node), level.size_of(node)), {},
+                        [&](Id point) { return level.key(point, split); });
+    }
+    return level.node_bits - 1;
+  }
+
+  void score_splits(const ScoreSplits& scores) override {
+    for (Index half = 1; half == 1 || half < scores.count; half *= 2)
+      scores.join_nodes(half, 0, scores.count);
   }
 
   void run_pass(const PairPass& pass) override {

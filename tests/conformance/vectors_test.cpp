@@ -93,8 +93,9 @@ TEST_P(Vectors, CellsKeepTheMassAndTheMean) {
   Cloud& cloud = intake.problem.support;
   Placement().order_in_space(cloud);
   RandomSource random;
-  const Cells cells = cut_into_cells(cloud, cloud.weights, 100, filled(*backend, cloud.count, 0));
-  const Cloud coarse = represent_cells(cells, cloud, {}, CostKind::squared, random).cloud;
+  const Cells cells =
+      cut_into_cells({score_splits(cloud, cloud.weights), filled(*backend, cloud.count, 0)}, 100);
+  const Cloud coarse = represent_cells(cells, cloud, nullptr, {}, CostKind::squared, random).cloud;
   EXPECT_THAT(coarse.count, testing::AllOf(testing::Ge(90), testing::Le(100)));
   EXPECT_NEAR(sum(coarse.weights), 1, 1e-13);
   EXPECT_TRUE(agree(weighted_sums(coarse.weights, coarse.points, 3),

@@ -95,10 +95,19 @@ void CountingBackend::sort_by_key(std::uint64_t* keys, kernels::Id* ids, Index c
   cpu_->sort_by_key(keys, ids, count);
 }
 
-void CountingBackend::split_nodes(std::uint64_t* keys, kernels::Id* ids, Index count,
-                                  Index node_size) {
-  demands_.launches += kSortLaunches;
-  cpu_->split_nodes(keys, ids, count, node_size);
+/// A level of large nodes is binned and partitioned. One launch sorts all the smaller ones.
+int CountingBackend::split_nodes(const kernels::TreeLevel& level) {
+  const bool large = level.node_bits > kernels::kSharedNodeBits;
+  demands_.launches += large ? 2 : 1;
+  kernels::TreeLevel next = level;
+  next.node_bits = cpu_->split_nodes(level);
+  while (!large && next.node_bits > kernels::kLeafBits) next.node_bits = cpu_->split_nodes(next);
+  return next.node_bits;
+}
+
+void CountingBackend::score_splits(const kernels::ScoreSplits& scores) {
+  ++demands_.launches;
+  cpu_->score_splits(scores);
 }
 
 /// To pack any values, to pack the points and prove what may be skipped, to sum, and to merge.

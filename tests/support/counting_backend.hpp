@@ -54,7 +54,8 @@ class CountingBackend final : public kernels::Backend {
   void accumulate_segments(Index segments, const kernels::SegmentAccumulation& op) override;
   void running_sum(std::uint64_t* values, Index count) override;
   void sort_by_key(std::uint64_t* keys, kernels::Id* ids, Index count) override;
-  void split_nodes(std::uint64_t* keys, kernels::Id* ids, Index count, Index node_size) override;
+  int split_nodes(const kernels::TreeLevel& level) override;
+  void score_splits(const kernels::ScoreSplits& scores) override;
   void run_pass(const kernels::PairPass& pass) override;
   void run_axis_pass(const kernels::AxisPass& pass) override;
   void evaluate_functor(const detail::CostFunctor& functor,

@@ -11,9 +11,13 @@
 namespace sower {
 namespace {
 
+/// Enough to show the error's size, for about the price of the probes.
 constexpr Index kFirstCells = 256;
+/// Of the cells, from one level to the next. Beyond the most, the error is too hard to predict.
 constexpr double kLeastGrowth = 2;
 constexpr double kMostGrowth = 8;
+/// When one level will not do, the last is left this modest growth, so that its aim is good.
+constexpr double kLastGrowth = 4;
 /// A level aims this far below the tolerance, since missing it costs another, twice as dear.
 constexpr double kAim = 0.6;
 /// Of the tolerance, what a coarse problem's own error may be.
@@ -23,6 +27,29 @@ constexpr Index kMostCoarseSweeps = 2000;
 constexpr double kPriorShare = 0.2;
 /// How often a size of level is tried again with more points pinned.
 constexpr int kMostRepairs = 3;
+/// Of a level's whole estimate, the least that more cells are expected to remove.
+constexpr double kLeastSmoothShare = 0.25;
+/// Measured: with centroids the error falls like cells^-(this / d), and never faster than the most.
+constexpr double kOrderTimesDimension = 4.2;
+constexpr double kHighestOrder = 1.6;
+/// A coarse problem takes about this many sweeps from a warm start.
+constexpr double kUsualCoarseSweeps = 4;
+/// The probes on each side: a share of the cells, so that they cost less than the extension.
+constexpr Index kCellsPerProbe = 4;
+constexpr Index kFewestProbes = 128;
+constexpr Index kMostProbes = 512;
+/// No level is expected to come closer than this at first, or than this part of the error before.
+constexpr double kClosestFirstLevel = 1e-5;
+constexpr double kMostGainOfLevel = 100;
+/// A larger error says little about the next level's.
+constexpr double kLargestTellingError = 1e-2;
+
+/// What the next level needs of a psi.
+struct Answer {
+  Vec nu;
+  /// Of w, which is nu itself unless the marginal mixes.
+  Vec log_weights;
+};
 
 struct Level {
   Fit fit;
@@ -31,6 +58,31 @@ struct Level {
   /// From a few large residuals, which is what pins reduce.
   double outlier_error = 0;
 };
+
+/// A coarse solution as the passes take it, with epsilon times the log-weights.
+struct WeightedPotentials {
+  Vec a;
+  Vec psi;
+  /// The sum of the plain potentials' norms.
+  double size = 0;
+};
+
+WeightedPotentials weigh_potentials(const Problem& coarse, const DualPoint& point) {
+  Backend& backend = coarse.backend();
+  const Index rows = point.a.size();
+  const Index columns = point.psi.size();
+  const Response response =
+      coarse.marginal->respond(coarse, Iterate::of(point.psi.data()), coarse.epsilon, nullptr);
+  WeightedPotentials weighted{Vec(backend, rows), Vec(backend, columns)};
+  const Deferred<kernels::WeighPotentials::Totals> sums(backend);
+  backend.accumulate(
+      std::max(rows, columns),
+      kernels::WeighPotentials{rows, coarse.source.log_weights.data(), point.a.data(), columns,
+                               response.nu.view(), point.psi.data(), coarse.epsilon,
+                               weighted.a.data(), weighted.psi.data(), sums.on_device()});
+  weighted.size = std::sqrt(sums.value().row_squares) + std::sqrt(sums.value().column_squares);
+  return weighted;
+}
 
 class MultiscaleIteration final : public Iteration {
  public:
@@ -41,6 +93,7 @@ class MultiscaleIteration final : public Iteration {
         settings_(settings),
         monitor_(monitor),
         random_{settings.seed},
+        coarsener_(problem),
         outliers_(problem),
         start_(std::move(start)) {}
 
@@ -112,7 +165,9 @@ class MultiscaleIteration final : public Iteration {
 
   /// The error falls like cells^-order: see docs/methods.md.
   [[nodiscard]] double order() const {
-    return uses_centroids(problem_.source) ? std::min(1.6, 4.2 / problem_.cost.dimension) : 1;
+    return uses_centroids(problem_.source)
+               ? std::min(kHighestOrder, kOrderTimesDimension / problem_.cost.dimension)
+               : 1;
   }
 
   void choose_next_level(bool solved) {
@@ -121,11 +176,10 @@ class MultiscaleIteration final : public Iteration {
       const bool spoilt = last_->outlier_error > std::max(last_->smooth_error, settings_.tolerance);
       repairs_ = spoilt && repairs_ < kMostRepairs ? repairs_ + 1 : 0;
       if (repairs_ > 0) return;
-      const double error = std::max(last_->smooth_error, last_->fit.error / 4);
+      const double error = std::max(last_->smooth_error, kLeastSmoothShare * last_->fit.error);
       const double needed = std::pow(error / (kAim * settings_.tolerance), 1 / order());
       cells_needed_ = static_cast<double>(cells_) * needed;
-      // When one level will not do, leave the last a modest step, so that its aim is good.
-      growth = needed > kMostGrowth ? needed / 4 : needed;
+      growth = needed > kMostGrowth ? needed / kLastGrowth : needed;
     }
     cells_ = static_cast<Index>(static_cast<double>(cells_) *
                                 std::clamp(growth, kLeastGrowth, kMostGrowth));
@@ -138,7 +192,7 @@ class MultiscaleIteration final : public Iteration {
     };
     const double rows = share(problem_.source_parts(), problem_.rows());
     const double columns = share(problem_.groups(), problem_.columns());
-    return (rows + columns) / 2 + 4 * rows * columns;
+    return (rows + columns) / 2 + kUsualCoarseSweeps * rows * columns;
   }
 
   /// A level that cannot finish is only a warm start, and is worth less.
@@ -152,43 +206,50 @@ class MultiscaleIteration final : public Iteration {
 
   /// Returns false if forbidden pairs leave this sample of the points without a plan.
   bool solve_level(Index sweeps_left) {
-    const Cloud& source = problem_.source;
-    const Cloud& support = problem_.support;
-    Coarsening cut = coarsen(problem_, cells_, cutting_law(), outliers_.row_pins(),
-                             outliers_.column_pins(), random_, monitor_);
+    if (before_.nu.empty() && !warm_start().empty()) {
+      Target target(problem_, warm_start());
+      before_ = {std::move(target.weights), log_answer(problem_, warm_start())};
+    }
+    const Vec& prior = problem_.support.weights;
+    const Law law = before_.nu.empty() ? Law(prior) : Law(before_.nu, prior, kPriorShare);
+    Coarsening cut = coarsener_.coarsen(
+        {cells_, law, warm_start(), outliers_.row_pins(), outliers_.column_pins()}, random_,
+        monitor_);
     Problem& coarse = cut.problem;
-    const std::optional<Fit> solved =
-        solve_coarse(coarse, gather(warm_start(), cut.column_picks), sweeps_left);
+    const std::optional<Fit> solved = solve_coarse(coarse, std::move(cut.psi), sweeps_left);
     if (!solved) return false;
 
-    const double epsilon = problem_.epsilon;
-    widen_for_extension(*solved, coarse);
+    WeightedPotentials weighted = weigh_potentials(coarse, solved->point);
+    widen_for_extension(weighted.size);
     const Passes passes = passes_in(precision_.arithmetic());
-    Vec potential = with_weights(log_target(coarse, solved->point.psi), solved->point.psi, epsilon);
     Level level;
     Fit& fit = level.fit;
-    Vec row_potential = with_weights(coarse.source.log_weights, solved->point.a, epsilon);
-    fit.point.psi = passes.onto_support(support, coarse.source, row_potential).values;
-    fit.point.a = passes.onto_source(source, coarse.support, potential).values;
-    if (problem_.ranks.any(find_non_finite(source.weights, fit.point.a) >= 0 ||
-                           find_non_finite(support.weights, fit.point.psi) >= 0)) {
-      return false;
-    }
+    fit.point.psi = passes.onto_support(problem_.support, coarse.source, weighted.a).values;
+    fit.point.a = passes.onto_source(problem_.source, coarse.support, weighted.psi).values;
 
-    const Target target(problem_, fit.point.psi);
-    const ProbeEmphasis emphasis = outliers_.inspect(
+    Target target(problem_, fit.point.psi);
+    const std::optional<ProbeEmphasis> emphasis = outliers_.inspect(
         {fit.point, target, cut.rows, cut.columns, solved->point.a}, passes, random_);
-    const Probe seen = probe(problem_, fit.point, target, std::clamp<Index>(cells_ / 4, 128, 512),
-                             passes, random_, emphasis);
+    if (!emphasis) return false;
+    const QueuedProbe probes =
+        queue_probe(problem_, fit.point, target,
+                    std::clamp(cells_ / kCellsPerProbe, kFewestProbes, kMostProbes), passes,
+                    random_, *emphasis);
+    Answer answer{std::move(target.weights), problem_.marginal->mixing() != nullptr
+                                                 ? log_answer(problem_, fit.point.psi)
+                                                 : std::move(target.log_weights)};
+    const Deferred<double> drift = queue_drift(answer);
+    const Probe seen = probes.read();
     level.smooth_error = smooth_error(seen);
     level.outlier_error = seen.outlier_error;
-    fit.error = estimate_error(seen, level) + solved->error;
+    fit.error = estimate_error(seen, level, drift) + solved->error;
     fit.objective = seen.objective;
     fit.gradient_norm = seen.gradient_norm;
-    fit.coarse = {{std::move(coarse.source), std::move(row_potential), std::move(cut.row_picks),
+    fit.coarse = {{std::move(coarse.source), std::move(weighted.a), std::move(cut.rows.picks),
                    std::move(cut.rows.cell_of)},
-                  {std::move(coarse.support), std::move(potential), std::move(cut.column_picks),
+                  {std::move(coarse.support), std::move(weighted.psi), std::move(cut.columns.picks),
                    std::move(cut.columns.cell_of)}};
+    before_ = std::move(answer);
     last_cells_ = cells_;
     last_ = std::move(level);
     return true;
@@ -202,13 +263,24 @@ class MultiscaleIteration final : public Iteration {
     return std::min(seen.cautious_error(problem_), allowance * seen.likely_error(problem_));
   }
 
+  /// KL(answer | the level before's); empty without one.
+  [[nodiscard]] Deferred<double> queue_drift(const Answer& answer) const {
+    if (!has_level_before()) return {};
+    Deferred<double> drift(problem_.backend());
+    problem_.backend().reduce_into(
+        answer.log_weights.size(),
+        kernels::Divergence{{}, answer.log_weights.data(), before_.log_weights.data()}, 1,
+        drift.on_device());
+    return drift;
+  }
+
   /// The drift from the level before is that level's error, and gives a second opinion on this one.
-  [[nodiscard]] double estimate_error(const Probe& seen, const Level& level) const {
+  [[nodiscard]] double estimate_error(const Probe& seen, const Level& level,
+                                      const Deferred<double>& queued_drift) const {
     const double cautious = seen.cautious_error(problem_);
-    if (!has_level_before()) return cautious + seen.outlier_error;
+    if (queued_drift.empty()) return cautious + seen.outlier_error;
     const double growth = static_cast<double>(cells_) / static_cast<double>(last_cells_);
-    const Vec log_now = log_answer(problem_, level.fit.point.psi);
-    const double drift = divergence(log_now, log_answer(problem_, warm_start()));
+    const double drift = queued_drift.value();
     const double expected = drift / std::pow(growth, order());
     // With coupled columns even the cautious error does not bound the slow modes.
     const double second_opinion =
@@ -216,19 +288,12 @@ class MultiscaleIteration final : public Iteration {
     return std::max(level.smooth_error, second_opinion) + seen.outlier_error;
   }
 
-  [[nodiscard]] Vec cutting_law() const {
-    const Vec& prior = problem_.support.weights;
-    if (warm_start().empty()) return prior.clone();
-    const Vec nu = exponential(log_target(problem_, warm_start()));
-    return combine({{1 - kPriorShare, nu}, {kPriorShare, prior}});
-  }
-
   std::optional<Fit> solve_coarse(const Problem& coarse, Vec start, Index sweeps_left) {
     SolverSettings settings = settings_;
     settings.certify = settings.exact_checks = false;
     // A level cannot be much closer than the last one, and need not be solved as if it could.
-    double reachable = last_cells_ == 0 ? 1e-5 : 0;
-    if (last_) reachable = std::min(last_->smooth_error, 1e-2) / 100;
+    double reachable = last_cells_ == 0 ? kClosestFirstLevel : 0;
+    if (last_) reachable = std::min(last_->smooth_error, kLargestTellingError) / kMostGainOfLevel;
     settings.tolerance = kCoarseShare * std::max(settings_.tolerance, reachable);
     SinkhornIteration iteration(coarse, settings, std::move(start), monitor_, {});
     try {
@@ -249,9 +314,7 @@ class MultiscaleIteration final : public Iteration {
   }
 
   /// To the narrowest arithmetic whose rounding is well within the tolerance.
-  void widen_for_extension(const Fit& solved, const Problem& coarse) {
-    const double size = weighted_norm(coarse.source.weights, solved.point.a) +
-                        weighted_norm(Target(coarse, solved.point.psi).weights, solved.point.psi);
+  void widen_for_extension(double size) {
     const double gain = problem_.marginal->is_fixed() ? 1 : problem_.epsilon / problem_.eta;
     precision_.climb_until(
         [&](Arithmetic arithmetic) { return gain * passes_in(arithmetic).expected_error(size); },
@@ -262,8 +325,11 @@ class MultiscaleIteration final : public Iteration {
   const SolverSettings& settings_;
   Monitor& monitor_;
   RandomSource random_;
+  Coarsener coarsener_;
   Outliers outliers_;
   Vec start_;
+  /// Of the warm start, once a level has asked for it.
+  Answer before_;
   /// Of the next level.
   Index cells_ = kFirstCells;
   double cells_needed_ = 0;

@@ -1,26 +1,18 @@
 #include "host/solvers/multiscale/outliers.hpp"
 
+#include <algorithm>
+
 namespace sower {
 namespace {
 
+/// Pinned at one level. More would be a fault of the cells, which pins do not mend.
 constexpr Index kMostHiddenRows = 32;
+/// Followed to their columns at one level: room for the pins, and as many from small cells.
 constexpr Index kSuspectRows = 96;
-/// A row is hidden if its potential is this many times the usual distance from its cell's.
-constexpr double kUnusualDeviation = 8;
-/// A column is pinned if it takes this much of a row.
-constexpr double kLargeShare = 0.1;
 
-/// The cut isolates outliers, so a point is suspect in inverse proportion to its cell's size.
-Vec law_of_small_cells(const Cells& cells, const Cloud& cloud) {
-  const Vec present = mark_above(cloud.weights, 0);
-  const Vec log_sizes = gather(logarithm(sum_cells(cells, present)), cells.cell_of);
-  return normalised(exponential(combine({{1, logarithm(present)}, {-2, log_sizes}})));
-}
-
-/// Half `law`, and half the pins if there are any.
-Vec with_pins(const Vec& law, const Vec& pins) {
-  const double total = sum(pins);
-  return total > 0 ? combine({{0.5, law}, {0.5 / total, pins}}) : law.clone();
+kernels::ExtendedSide extended(const Cloud& cloud, const Vec& potential, const Membership& cells) {
+  return {cloud.count, cloud.weights.data(), potential.data(), cells.cell_of.data(),
+          cells.members.data()};
 }
 
 }  // namespace
@@ -30,42 +22,64 @@ Outliers::Outliers(const Problem& problem)
       row_pins_(filled(problem.backend(), problem.source.count, 0)),
       column_pins_(filled(problem.backend(), problem.support.count, 0)) {}
 
-void Outliers::pin_hidden_rows(const Extension& level) {
-  const Cloud& source = problem_.source;
-  Vec deviation = combine({{1, level.point.a}, {-1, gather(level.coarse_a, level.rows.cell_of)}});
-  replace_non_finite(deviation, 0);
-  const Vec size = magnitude(deviation);
-  const double unusual = kUnusualDeviation * weighted_sum(source.weights, size) + problem_.epsilon;
-  const Vec log_harm = combine(
-      {{1, logarithm(mark_above(size, unusual))}, {1, source.log_weights}, {1, logarithm(size)}});
-  const Vec harm = exponential(log_harm);
-  row_pins_ = mark_above(
-      combine({{1, row_pins_}, {1, mark_above(harm, threshold_for(harm, kMostHiddenRows))}}), 0);
+std::optional<ProbeEmphasis> Outliers::inspect(const Extension& level, const Passes& passes,
+                                               RandomSource& random) {
+  Backend& backend = problem_.backend();
+  const kernels::ExtendedSide rows = extended(problem_.source, level.point.a, level.rows);
+  const kernels::ExtendedSide columns = extended(problem_.support, level.point.psi, level.columns);
+  const Deferred<kernels::ExtensionSums> survey(backend);
+  kernels::ExtensionSums* sums = survey.on_device();
+  backend.accumulate(
+      std::max(rows.count, columns.count),
+      kernels::SurveyExtension{rows, columns, level.coarse_a.data(), row_pins_.data(), sums});
+  if (!pin_hidden_rows(rows, level.coarse_a, survey)) return std::nullopt;
+
+  ProbeEmphasis emphasis{Vec(backend, rows.count), {}};
+  backend.for_each(rows.count, kernels::StoreSuspects{rows, &sums->row_suspicion, row_pins_.data(),
+                                                      &sums->row_pins, emphasis.rows.data()});
+  const Cloud suspects = sample_points(problem_.source, emphasis.rows, kSuspectRows, random).cloud;
+  const Potential potential(level.target.log_weights, level.point.psi, problem_.epsilon);
+  // One vector holds the softmins, then the shares, and then the law.
+  emphasis.columns = softmin_onto_support(suspects, potential, passes);
+  double* shares = emphasis.columns.data();
+  const Deferred<double> total(backend);
+  backend.accumulate(columns.count, kernels::PinColumns{potential, shares, column_pins_.data(),
+                                                        total.on_device()});
+  backend.for_each(columns.count, kernels::StoreSuspects{columns, &sums->column_suspicion, shares,
+                                                         total.on_device(), shares});
+  return emphasis;
 }
 
-Vec Outliers::destinations(const Cloud& rows, const Extension& level, const Passes& passes) const {
-  const double epsilon = problem_.epsilon;
-  const Vec potential = with_weights(level.target.log_weights, level.point.psi, epsilon);
+bool Outliers::pin_hidden_rows(const kernels::ExtendedSide& rows, const Vec& coarse_a,
+                               const Deferred<kernels::ExtensionSums>& survey) {
+  Backend& backend = problem_.backend();
+  Vec harms(backend, rows.count);
+  const Deferred<kernels::FindHiddenRows::Totals> hidden(backend);
+  backend.accumulate(rows.count,
+                     kernels::FindHiddenRows{rows, coarse_a.data(), survey.on_device(),
+                                             problem_.epsilon, harms.data(), hidden.on_device()});
+  if (problem_.ranks.any(survey.value().stranded > 0)) return false;
+  const auto count = static_cast<Index>(hidden.value().count);
+  if (count == 0) return true;
+  Deferred<kernels::Thresholds> threshold;
+  if (count > kMostHiddenRows) {
+    threshold = find_thresholds(
+        backend, {rows.count, harms.data(), &hidden.on_device()->largest_harm, kMostHiddenRows});
+  }
+  backend.accumulate(rows.count, kernels::PinRows{harms.data(), threshold.on_device(),
+                                                  row_pins_.data(), &survey.on_device()->row_pins});
+  return true;
+}
+
+Vec Outliers::softmin_onto_support(const Cloud& rows, const Potential& potential,
+                                   const Passes& passes) const {
   Vec exact = passes.onto_source(rows, problem_.support, potential).values;
-  replace_non_finite(exact, -kInfinity);
+  // Only forbidden pairs can leave a row without a column.
+  if (!problem_.cost.has_geometry()) replace_non_finite(exact, -kInfinity);
   // Joining the ranks weights each by its share, and here every row counts as one.
-  const double share = std::max(problem_.share_in_column_sums(), DBL_MIN);
-  const Vec softmin =
-      passes.onto_support(problem_.support, rows, combine({{1, exact}}, -epsilon * std::log(share)))
-          .values;
-  return exponential(combine({{1 / epsilon, potential}, {-1 / epsilon, softmin}}));
-}
-
-ProbeEmphasis Outliers::inspect(const Extension& level, const Passes& passes,
-                                RandomSource& random) {
-  pin_hidden_rows(level);
-  Vec suspects = with_pins(law_of_small_cells(level.rows, problem_.source), row_pins_);
-  const Cloud rows = sample_points(problem_.source, suspects, kSuspectRows, random).cloud;
-  const Vec shares = destinations(rows, level, passes);
-  const Vec taken = mark_above(shares, kLargeShare);
-  column_pins_ = mark_above(combine({{1, column_pins_}, {1, taken}}), 0);
-  return {std::move(suspects),
-          with_pins(law_of_small_cells(level.columns, problem_.support), shares)};
+  if (const double share = problem_.share_in_column_sums(); share != 1)
+    exact = combine({{1, exact}}, -problem_.epsilon * std::log(std::max(share, DBL_MIN)));
+  return passes.onto_support(problem_.support, rows, exact).values;
 }
 
 void Outliers::persist(Archive& archive) {

@@ -7,7 +7,7 @@
 // cell, its mass is missed. Both kinds of point are pinned: from then on each has a cell to itself.
 
 #include "host/accuracy/probes.hpp"
-#include "host/cells/cells.hpp"
+#include "host/cells/coarsening.hpp"
 #include "host/checkpoints/archive.hpp"
 
 namespace sower {
@@ -16,8 +16,8 @@ namespace sower {
 struct Extension {
   const DualPoint& point;
   const Target& target;
-  const Cells& rows;
-  const Cells& columns;
+  const Membership& rows;
+  const Membership& columns;
   /// a at each cell of the source.
   const Vec& coarse_a;
 };
@@ -26,20 +26,24 @@ class Outliers {
  public:
   explicit Outliers(const Problem& problem);
 
-  /// Positive for a pinned point.
+  /// 1 for a pinned point, and 0 for the others.
   [[nodiscard]] const Vec& row_pins() const { return row_pins_; }
   [[nodiscard]] const Vec& column_pins() const { return column_pins_; }
 
-  /// Pins what this level shows, and returns where its probes should look.
-  ProbeEmphasis inspect(const Extension& level, const Passes& passes, RandomSource& random);
+  /// Pins what this level shows, and returns where its probes should look. Returns nothing, and
+  /// pins nothing, if forbidden pairs leave a point with mass without a partner among the cells.
+  std::optional<ProbeEmphasis> inspect(const Extension& level, const Passes& passes,
+                                       RandomSource& random);
 
   void persist(Archive& archive);
 
  private:
-  void pin_hidden_rows(const Extension& level);
-  /// For each support point, how many of these rows' worth of mass it gets.
-  [[nodiscard]] Vec destinations(const Cloud& rows, const Extension& level,
-                                 const Passes& passes) const;
+  /// It waits, and returns false if the survey found a stranded point on any rank.
+  bool pin_hidden_rows(const kernels::ExtendedSide& rows, const Vec& coarse_a,
+                       const Deferred<kernels::ExtensionSums>& survey);
+  /// Of these rows alone, each with mass 1 and its exact potential.
+  [[nodiscard]] Vec softmin_onto_support(const Cloud& rows, const Potential& potential,
+                                         const Passes& passes) const;
 
   const Problem& problem_;
   Vec row_pins_;

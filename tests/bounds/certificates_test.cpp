@@ -280,7 +280,10 @@ class Drift {
   double sweep(double off, double residual, double allowance = 0, bool in_doubles = true,
                double proven = kLooseProof) {
     const Vec psi = posed_.vec({off, 0});
-    estimate_.measure(psi);
+    const Problem& problem = posed_.problem;
+    estimate_.measure(
+        problem.marginal->respond(problem, Iterate::of(psi.data()), problem.epsilon, nullptr)
+            .answer());
     estimate_.record({.residual = residual, .allowance = allowance, .error = proven}, in_doubles);
     estimate_.judge(fit);
     return wide_kl({0.5, 0.5}, answer_at(posed_.problem, psi));

@@ -85,7 +85,7 @@ double Certifier::bound_through_reference(const Vec& log_nu) const {
   const Vec log_r = log_answer(problem_, reference.point.psi);
   const double known = reference.error;
   const double apart = divergence(log_r, log_nu);
-  // A smaller l would magnify the rounding of the moment, which is added to keep the bound true.
+  // The moment's rounding is added to keep the bound true, and a smaller l would magnify it.
   constexpr double kLeastPower = 1e-4;
   constexpr double kRounding = 1e-14;
   // The best l for small errors is too large for ratios with a long tail.

@@ -5,7 +5,7 @@
 namespace sower {
 namespace {
 
-/// The residuals hold both sides' noise, and the drift holds the noise of two moments. Each is at
+/// The residuals hold both sides' noise, and the drift holds the noise of two iterates. Each is at
 /// least twice the error of nu, so this share of it still errs on the safe side.
 constexpr double kShareOfNoise = 0.75;
 /// Travelling mass has as far to go as it has just come, at the slowest rate. Twice, for safety.

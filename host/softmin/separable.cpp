@@ -34,8 +34,8 @@ class SeparableOperator final : public SoftminOperator {
 
   [[nodiscard]] double seconds(const Pairs& pairs) const override {
     if (!are_grids(pairs.rows, pairs.columns)) return kInfinity;
-    return seconds_for(static_cast<double>(separable_pairs(pairs.rows, pairs.columns)), 1,
-                       1 + problem_.cost.dimension);
+    // Its launches are about as many as any other's, and grids are kept only where they save pairs.
+    return seconds_for(static_cast<double>(separable_pairs(pairs.rows, pairs.columns)), 1, 0);
   }
 
   /// Each axis rounds as a whole pass does.

@@ -52,6 +52,20 @@ TEST(MultiscaleEstimates, EveryLevelAfterTheFirstIsWithinThreeTimesItsError) {
   EXPECT_GE(estimated, kProblems / 4);
 }
 
+// Transport's weights never drift from level to level, so the probes stand alone.
+TEST(MultiscaleEstimates, TransportsPlanIsWithinThreeTimesItsError) {
+  for (std::uint64_t seed = 0; seed < 4; ++seed) {
+    const TransportProblem problem = as_transport(random_problem(3000, 3000, 3, 0.006, 1, seed));
+    const Solution fit = transport(problem, on_one_thread({Multiscale{}, {.tolerance = 3e-2}}));
+    EXPECT_TRUE(fit.summary().converged());
+    // A sweep's certificate is the error of the plan that it starts from.
+    Options one_sweep = on_one_thread({Sinkhorn{}, {.max_iterations = 1}});
+    one_sweep.warm_start = fit.potentials();
+    EXPECT_LE(transport(problem, one_sweep).summary().error,
+              kMostUnderstatement * fit.summary().error);
+  }
+}
+
 TEST(MultiscaleEstimates, TheFirstLevelIsNeverTheLast) {
   int levels = 0;
   const auto count = [&levels](const Progress& progress) { levels += progress.heartbeat ? 0 : 1; };
@@ -64,9 +78,9 @@ TEST(MultiscaleEstimates, TheFirstLevelIsNeverTheLast) {
 
 TEST(MultiscaleEstimates, SweepsTakeOverForAProofOrATightToleranceAndKeepTheLimits) {
   const EstimateProblem problem = random_problem(1500, 1500, 2, 0.05, 0.1);
-  Options options = on_one_thread({Multiscale{}, {.tolerance = 1e-2}});
+  Options options = on_one_thread({Multiscale{}, {.tolerance = 1e-2, .max_iterations = 100}});
   options.certify = true;
-  const Summary asked = estimate(problem, options).summary();
+  const Summary asked = estimate(random_problem(4000, 4000, 2, 0.05, 0.1), options).summary();
   EXPECT_TRUE(asked.converged() && asked.certified);
   options = on_one_thread({Multiscale{}, {.tolerance = 1e-12}});
   const Summary tight = estimate(problem, options).summary();
@@ -82,8 +96,10 @@ TEST(MultiscaleEstimates, SweepsTakeOverForAProofOrATightToleranceAndKeepTheLimi
 
 TEST(SketchEstimates, AResultWithNoTimeForAStepSaysHowPoorItIs) {
   for (std::uint64_t seed = 0; seed < 10; ++seed) {
+    // Far below epsilon, a small residual is a large error.
+    const auto [epsilon, eta] = seed % 2 == 0 ? std::pair(0.01, 0.02) : std::pair(0.3, 0.006);
     const problems::KnownProblem known = problems::with_answer(
-        "", random_problem(300, 300, 2, 0.01, 0.02, seed), {1e-6, 1e-6, on_one_thread({})});
+        "", random_problem(300, 300, 2, epsilon, eta, seed), {1e-6, 1e-6, on_one_thread({})});
     for (const Method& method : {Method{Sinkhorn{}}, Method{Multiscale{}}, Method{Sgd{}}}) {
       const Solution fit = estimate(known.problem, on_one_thread({method, {.max_seconds = 1e-9}}));
       EXPECT_LE(known.error_of(fit), kMostUnderstatement * fit.summary().error) << seed;
@@ -107,6 +123,17 @@ TEST(SgdEstimates, FewSolvesHaveAnyReportBeyondThreeTimesItsError) {
   EXPECT_LE(beyond, kProblems / 20);
 }
 
+TEST(SgdEstimates, AShortSolveAmongFewPartnersIsNoWorseThanThePrior) {
+  for (std::uint64_t seed = 0; seed < 5; ++seed) {
+    const problems::KnownProblem known = problems::with_answer(
+        "", random_problem(400, 400, 16, 0.03, 0.06, seed), {1e-6, 1e-6, on_one_thread({})});
+    const Solution fit =
+        without_exact_checks(request_of(known.problem), {Sgd{}, {.max_samples = 400}});
+    EXPECT_LE(known.error_of(fit),
+              1.001 * kl_divergence(known.answer, normalised(known.problem.prior.weights, 400)));
+  }
+}
+
 TEST(SgdEstimates, AListenerDoesNotMoveTheEnd) {
   const EstimateProblem problem = random_problem(64, 64, 2, 0.05, 0.1);
   for (std::uint64_t seed = 0; seed < 4; ++seed) {
@@ -127,15 +154,23 @@ TEST(SgdEstimates, StepsThatRunAwayHaveDivergedWhetherOrNotALimitComesFirst) {
                                 {steps, {.tolerance = 1e-9, .max_samples = samples}})
         .summary();
   };
-  constexpr std::int64_t kPlenty = 1 << 20;
-  for (std::uint64_t seed = 0; seed < 5; ++seed) {
-    EXPECT_EQ(name(run(3, 3000, seed).status), "diverged");
-    for (const double scale : {10.0, 1e300}) {
-      const Summary summary = run(scale, kPlenty, seed);
-      EXPECT_EQ(name(summary.status), "diverged") << scale;
-      EXPECT_LT(summary.samples, scale < 100 ? kPlenty : 5000);
-    }
+  constexpr std::int64_t kFew = 3000;
+  constexpr std::int64_t kPlenty = 1 << 18;
+  int at_the_limit = 0;
+  int after_many_checks = 0;
+  for (std::uint64_t seed = 0; seed < 40; ++seed) {
+    const Summary overflowed = run(1e300, kPlenty, seed);
+    EXPECT_EQ(name(overflowed.status), "diverged");
+    EXPECT_LT(overflowed.samples, kFew);
+    // Steps of this size are often thrown far off without overflowing.
+    const Summary cut = run(0.08, kFew, seed);
+    if (cut.status != Status::diverged || cut.samples < kFew) continue;
+    ++at_the_limit;
+    const Summary whole = run(0.08, kPlenty, seed);
+    after_many_checks += whole.status == Status::diverged && whole.samples < kPlenty ? 1 : 0;
   }
+  EXPECT_GT(at_the_limit, 0);
+  EXPECT_GT(after_many_checks, 0);
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 add_library(sower_host OBJECT
   accuracy/drift_estimate.cpp
+  accuracy/estimates.cpp
   accuracy/partners.cpp
   accuracy/probes.cpp
   accuracy/sketch.cpp

@@ -43,6 +43,7 @@ add_executable(sower_tests
   bounds/exact.cpp
   bounds/methods_test.cpp
   bounds/operators_test.cpp
+  bounds/signals_test.cpp
   budgets/multiscale_test.cpp
   budgets/probes_test.cpp
   budgets/sgd_test.cpp

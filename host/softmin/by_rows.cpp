@@ -21,7 +21,7 @@ class ByRowsOperator final : public DenseOperator {
     constexpr double kCoordinatesPerExponential = 4;
     const kernels::Capabilities device = problem_.backend().capabilities();
     const int dimension = problem_.cost.dimension;
-    if (!device.gpu || dimension == 0 ||
+    if (!device.gpu || dimension == 0 || !settings_.may_widen ||
         pairs.columns.count * (dimension + 1) > kMostRowNumbers * pairs.rows.group_count()) {
       return kInfinity;
     }

@@ -31,6 +31,8 @@ struct PassSettings {
   double slack = 0;
   bool may_skip = true;
   const ChunkedSource* chunks = nullptr;
+  /// Whether a small pass may be in doubles all the same, where that is quicker.
+  bool may_widen = true;
 };
 
 /// The side that a pass's rows are on.

@@ -45,15 +45,17 @@ void expect_within_budget(const Demands& sweep, std::int64_t launches = 10) {
   EXPECT_EQ(sweep.allocations, 0);
 }
 
-EstimateProblem slow_problem(int dimension, std::size_t rows = 700, std::size_t columns = 500) {
-  return random_problem(rows, columns, dimension, 0.01 * dimension, 0.2 * dimension);
+/// By default too large for a pass in one launch.
+EstimateProblem slow_problem(int dimension, std::size_t rows = 300, std::size_t columns = 3000) {
+  return random_problem(rows, columns, dimension, 0.005, 0.1);
 }
 
 TEST(SweepBudget, TheEstimatorAndTransportTakeTenLaunchesOneWaitAndNoAllocation) {
-  for (const int dimension : {1, 3}) {
+  for (const int dimension : {2, 8}) {
     const EstimateProblem problem = slow_problem(dimension);
     const Demands sweep = dearest_sweep(problem);
     expect_within_budget(sweep);
+    EXPECT_EQ(sweep.launches, 10);
     // Of psi, for the listener.
     EXPECT_EQ(sweep.copies, 1);
     expect_within_budget(dearest_sweep(problem, Precision::f32));

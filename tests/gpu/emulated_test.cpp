@@ -196,6 +196,19 @@ TEST_F(Emulated, AComparisonTakesTheGpuWhateverItsSize) {
   EXPECT_EQ(compare(base_case(), {{Sinkhorn{}}}).runs.at(0).summary.device, "emulator:0");
 }
 
+/// The kernels' own count, which tests/budgets has only a model of.
+TEST_F(Emulated, ASweepLaunchesTenKernelsAndWaitsOnce) {
+  std::vector<emulator::Counters> counts;
+  estimate(random_problem(300, 300, 3, 0.02, 0.2), {.stop = {.max_iterations = 4},
+                                                    .device = Device::cuda(),
+                                                    .on_progress = [&](const Progress& progress) {
+                                                      if (!progress.heartbeat)
+                                                        counts.push_back(emulator::counters());
+                                                    }});
+  EXPECT_EQ(counts.at(3).launches - counts.at(2).launches, 10);
+  EXPECT_EQ(counts.at(3).waits - counts.at(2).waits, 1);
+}
+
 TEST_F(Emulated, ABarycentersSweepTakesAsManyLaunchesForAnyNumberOfInputs) {
   const auto launches_a_sweep = [](std::size_t inputs) {
     Random random(1);

@@ -1,5 +1,6 @@
 #include "host/solvers/multiscale/multiscale.hpp"
 
+#include "host/accuracy/estimates.hpp"
 #include "host/accuracy/sketch.hpp"
 #include "host/cells/coarsening.hpp"
 #include "host/problem/stranded_points.hpp"
@@ -240,11 +241,12 @@ class MultiscaleIteration final : public Iteration {
                                                  : std::move(target.log_weights)};
     const Deferred<double> drift = queue_drift(answer);
     const Probe seen = probes.read();
-    level.smooth_error = smooth_error(seen);
+    level.smooth_error = smooth_error_of_level(problem_, seen);
     level.outlier_error = seen.outlier_error;
-    fit.error = estimate_error(seen, level, drift) + solved->error;
+    fit.error = estimate_error(seen, drift) + solved->error;
     fit.objective = seen.objective;
     fit.gradient_norm = seen.gradient_norm;
+    fit.measured = seen.measured;
     fit.coarse = {{std::move(coarse.source), std::move(weighted.a), std::move(cut.rows.picks),
                    std::move(cut.rows.cell_of)},
                   {std::move(coarse.support), std::move(weighted.psi), std::move(cut.columns.picks),
@@ -253,14 +255,6 @@ class MultiscaleIteration final : public Iteration {
     last_cells_ = cells_;
     last_ = std::move(level);
     return true;
-  }
-
-  /// The prior damps a residual by epsilon / eta if it varies from point to point, and less if it
-  /// is smooth. Cells leave some of each; draws without geometry leave mostly the second.
-  [[nodiscard]] double smooth_error(const Probe& seen) const {
-    const double stiffness = std::max(1.0, problem_.eta / (2 * problem_.epsilon));
-    const double allowance = problem_.cost.has_geometry() ? std::sqrt(stiffness) : stiffness;
-    return std::min(seen.cautious_error(problem_), allowance * seen.likely_error(problem_));
   }
 
   /// KL(answer | the level before's); empty without one.
@@ -274,18 +268,10 @@ class MultiscaleIteration final : public Iteration {
     return drift;
   }
 
-  /// The drift from the level before is that level's error, and gives a second opinion on this one.
-  [[nodiscard]] double estimate_error(const Probe& seen, const Level& level,
-                                      const Deferred<double>& queued_drift) const {
-    const double cautious = seen.cautious_error(problem_);
-    if (queued_drift.empty()) return cautious + seen.outlier_error;
+  [[nodiscard]] double estimate_error(const Probe& seen, const Deferred<double>& drift) const {
+    if (drift.empty()) return error_without_drift(problem_, seen);
     const double growth = static_cast<double>(cells_) / static_cast<double>(last_cells_);
-    const double drift = queued_drift.value();
-    const double expected = drift / std::pow(growth, order());
-    // With coupled columns even the cautious error does not bound the slow modes.
-    const double second_opinion =
-        problem_.marginal->couples_columns() ? drift / growth : std::min(expected, cautious);
-    return std::max(level.smooth_error, second_opinion) + seen.outlier_error;
+    return error_of_level(problem_, seen, {drift.value(), growth, order()});
   }
 
   std::optional<Fit> solve_coarse(const Problem& coarse, Vec start, Index sweeps_left) {

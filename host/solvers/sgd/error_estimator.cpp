@@ -1,18 +1,10 @@
 #include "host/solvers/sgd/error_estimator.hpp"
 
-#include <algorithm>
+#include "host/accuracy/estimates.hpp"
 
 namespace sower {
 namespace {
 
-/// The residuals hold both sides' noise, and the drift holds the noise of two iterates. Each is at
-/// least twice the error of nu, so this share of it still errs on the safe side.
-constexpr double kShareOfNoise = 0.75;
-/// Travelling mass has as far to go as it has just come, at the slowest rate. Twice, for safety.
-constexpr double kWayStillToGo = 2;
-/// Where columns are coupled no rate is known, so the answer may have twice its drift still to go.
-/// A divergence is the square of that.
-constexpr double kDriftStillToGo = 4;
 /// At this many epsilon a double rounds a potential by a thousandth of one, and residuals are
 /// meaningless. Costs that are large from the start raise the limit by this many times its size.
 constexpr double kLargestSizeInEpsilons = 1e13;
@@ -69,7 +61,7 @@ Assessment ErrorEstimator::read(SampledProbe& probe, const Drift& drift, Index p
            .error = error_of(seen, drift, pairs_seen),
            .gradient_norm = seen.gradient_norm,
            .measured = seen.measured},
-          seen.cautious_error(problem_) + seen.outlier_error,
+          error_without_drift(problem_, seen),
           seen.likely_error(problem_),
           probe.is_exact(),
           probe.picks_needed()};
@@ -92,23 +84,11 @@ ErrorEstimator::Drift ErrorEstimator::queue_drift(const DualPoint& point) const 
 }
 
 double ErrorEstimator::error_of(const Probe& seen, const Drift& drift, Index pairs_seen) const {
-  const double cautious = seen.cautious_error(problem_);
-  if (drift.divergence.empty() || !seen.measured) return cautious + seen.outlier_error;
-  const double divergence = drift.divergence.value();
-  if (problem_.marginal->couples_columns())
-    return std::max(cautious, kDriftStillToGo * divergence) + seen.outlier_error;
-  // A mode that has relaxed by r since then has 1 / (exp(r) - 1) times its drift still to go.
-  const double gain = problem_.epsilon / problem_.eta;
-  const double relaxed = std::min(1.0, gain) / 2 * schedule_.steps_in_last_half(pairs_seen);
-  const double slow = divergence * std::max(1.0, std::pow(std::expm1(relaxed), -2));
-  // Log steps are biased in a small cluster whose points seldom meet. Its mass then stays wrong
-  // without drifting, and the prior does not damp that error as it damps noise.
-  const double stray = std::pow(std::max(0.0, 1 - gain), 2) * seen.stray_variance;
-  // Mass on its way to a far cluster is too little for probes to meet, or to show in nu's drift.
-  // Its rows move by more than epsilon, and this sum is over every row.
-  const double travelling = drift.row_moves.empty() ? 0 : drift.row_moves.value().excess;
-  return kShareOfNoise * std::min(cautious, std::max(seen.likely_error(problem_), slow)) + stray +
-         seen.outlier_error + seen.unsettled_mass + kWayStillToGo * gain * travelling;
+  if (drift.divergence.empty() || !seen.measured) return error_without_drift(problem_, seen);
+  return error_of_steps(
+      problem_, seen,
+      {drift.divergence.value(), drift.row_moves.empty() ? 0 : drift.row_moves.value().excess,
+       schedule_.steps_in_last_half(pairs_seen)});
 }
 
 void ErrorEstimator::end_stage(DualPoint point) {

@@ -26,6 +26,11 @@ void reserve_history(const Problem& problem) {
   constexpr int kVectors = 2 * (kernels::kAndersonDepth + 1) + 10;
   std::vector<Vec> kept_by_the_scope(kVectors);
   for (Vec& vector : kept_by_the_scope) vector = Vec(problem.backend(), problem.support.count);
+  if (!problem.marginal->couples_columns()) return;
+  // The drift's milestones, and the answers of one sweep.
+  constexpr int kAnswers = kernels::DivergencesFrom::kMost + 4;
+  const Index entries = problem.marginal->prior(problem).weights.size();
+  for (int k = 0; k < kAnswers; ++k) kept_by_the_scope.emplace_back(problem.backend(), entries);
 }
 
 }  // namespace
@@ -81,7 +86,7 @@ const Passes& SinkhornIteration::passes() {
     passes_.emplace(problem_,
                     PassSettings{epsilon_, precision_.arithmetic(),
                                  problem_.marginal->slack_for(problem_, settings_.tolerance),
-                                 settings_.may_skip, variant_.chunks},
+                                 settings_.may_skip, variant_.chunks, !precision_.is_capped()},
                     monitor_);
   }
   return *passes_;

@@ -19,7 +19,7 @@ namespace sower {
 // Called by name, so that no cost model decides what is tested.
 using MakeOperator = OperatorPtr(const OperatorContext&);
 MakeOperator dense_operator, skipping_operator, two_sided_operator, separable_operator,
-    grouped_operator;
+    grouped_operator, by_rows_operator;
 
 namespace tests {
 namespace {
@@ -74,8 +74,10 @@ class OnePass {
 void expect_dense_within_bound(const EstimateProblem& problem, Wide potential = 0) {
   Posed posed(request_of(problem));
   OnePass pass(posed, Wides(posed.problem.support.count, potential));
-  for (const Arithmetic arithmetic : kBothWidths)
+  for (const Arithmetic arithmetic : kBothWidths) {
     pass.expect_within_bound(dense_operator, arithmetic);
+    if (posed.problem.cost.dimension > 0) pass.expect_within_bound(by_rows_operator, arithmetic);
+  }
 }
 
 EstimateProblem heaps_apart(double distance, Metric metric, double epsilon) {

@@ -119,7 +119,7 @@ class MultiscaleIteration final : public Iteration {
       outcome.dead_end = yield_to_sweeps_if(settings_.certify);
       return outcome;
     }
-    choose_next_level(solved);
+    choose_next_level(solved, first);
     outcome.is_milestone = between_levels_ = true;
     outcome.dead_end = yield_to_sweeps_if(!is_worthwhile());
     return outcome;
@@ -171,13 +171,15 @@ class MultiscaleIteration final : public Iteration {
                : 1;
   }
 
-  void choose_next_level(bool solved) {
+  void choose_next_level(bool solved, bool first) {
     double growth = kMostGrowth;
     if (solved) {
       const bool spoilt = last_->outlier_error > std::max(last_->smooth_error, settings_.tolerance);
       repairs_ = spoilt && repairs_ < kMostRepairs ? repairs_ + 1 : 0;
       if (repairs_ > 0) return;
-      const double error = std::max(last_->smooth_error, kLeastSmoothShare * last_->fit.error);
+      // The first level reports a cautious error for want of a drift, which the next will have.
+      const double whole = first ? last_->smooth_error + last_->outlier_error : last_->fit.error;
+      const double error = std::max(last_->smooth_error, kLeastSmoothShare * whole);
       const double needed = std::pow(error / (kAim * settings_.tolerance), 1 / order());
       cells_needed_ = static_cast<double>(cells_) * needed;
       growth = needed > kMostGrowth ? needed / kLastGrowth : needed;

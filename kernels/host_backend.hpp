@@ -38,7 +38,7 @@ class HostBackend : public Backend {
 
 /// By value, so that the terms' stores cannot alias their pointers.
 template <class Terms>
-typename Terms::Totals add_range(const Terms terms, Index begin, Index end) {
+Terms::Totals add_range(const Terms terms, Index begin, Index end) {
   typename Terms::Totals totals;
   for (Index i = begin; i < end; ++i) terms.add(totals, i);
   return totals;

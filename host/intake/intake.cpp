@@ -181,9 +181,10 @@ class IntakeBuilder {
           intake_.noise ? intake_.noise->scales() : std::vector<double>());
       problem.cost = embedding.cost();
       const auto cloud_of = [&](Vec& points, Vec weights, const FieldName& name) {
+        const bool is_source = &points == &intake_.source_points;
         Vec projected = embedding.project(embedding.is_shift() ? std::move(points) : points.clone(),
                                           name.member("points"));
-        if (&points == &intake_.source_points) embedding.fix_centre(projected, weights, ranks_);
+        if (is_source) embedding.fix_centre(projected, weights, ranks_);
         Vec embedded = embedding.centred(std::move(projected));
         return make_cloud(std::move(weights), std::move(embedded), problem.cost.dimension);
       };

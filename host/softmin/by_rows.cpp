@@ -38,7 +38,7 @@ class ByRowsOperator final : public DenseOperator {
     return rounding_bound(problem_.cost, settings_, false);
   }
 
- private:
+ protected:
   void run_in_pieces(const kernels::PairPass& pass) const override {
     monitor_.poll();
     problem_.backend().accumulate_segments(pass.rows.count, kernels::SoftminOfRows{pass});

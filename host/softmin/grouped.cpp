@@ -37,7 +37,7 @@ class GroupedOperator final : public SoftminOperator {
     return rounding_bound(problem_.cost, {settings_.epsilon, Arithmetic::f64}, false);
   }
 
- private:
+ protected:
   [[nodiscard]] Vec evaluate(const Pairs& pairs, const Potential& potential) const override {
     monitor_.poll();
     Vec values(problem_.backend(), pairs.rows.count);

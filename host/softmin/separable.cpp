@@ -48,7 +48,7 @@ class SeparableOperator final : public SoftminOperator {
     return bound;
   }
 
- private:
+ protected:
   [[nodiscard]] Vec evaluate(const Pairs& pairs, const Potential& potential) const override {
     monitor_.poll();
     monitor_.count_pairs(separable_pairs(pairs.rows, pairs.columns));

@@ -44,7 +44,7 @@ class SkippingOperator final : public DenseOperator {
     return DenseOperator::error_bound(pairs).followed_by({.constant = settings_.slack});
   }
 
- private:
+ protected:
   /// Skipping is cheaper in large pieces, so each is sized by the share that those before it kept.
   void run_in_pieces(const kernels::PairPass& whole) const override {
     const Index rows = whole.rows.count;

@@ -112,7 +112,7 @@ class CpuBackend final : public HostBackend {
  private:
   template <class Terms>
   void accumulate_terms(Index count, const Terms& terms) {
-    using Totals = typename Terms::Totals;
+    using Totals = Terms::Totals;
     if (count <= kElementGrain) {
       terms.finish(add_range(terms, 0, count));
       return;

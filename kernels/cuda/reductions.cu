@@ -32,7 +32,7 @@ __device__ Totals join_block(const Totals& totals) {
   return reduce_block(totals, [](const Totals& x, const Totals& y) { return Totals::join(x, y); });
 }
 
-template <class Terms, class Totals = typename Terms::Totals>
+template <class Terms, class Totals = Terms::Totals>
 __global__ void __launch_bounds__(kReduceThreads, kResidentAccumulatingBlocks)
     accumulate_terms(Index count, const __grid_constant__ Terms terms, Totals* parts,
                      unsigned* arrivals) {

@@ -35,6 +35,9 @@ constexpr double kOrderTimesDimension = 4.2;
 constexpr double kHighestOrder = 1.6;
 /// A coarse problem takes about this many sweeps from a warm start.
 constexpr double kUsualCoarseSweeps = 4;
+/// In full sweeps, what a level may cost if it can finish, and if it only starts the sweeps.
+constexpr double kDearestLevel = 1.5;
+constexpr double kDearestWarmStart = 0.35;
 /// The probes on each side: a share of the cells, so that they cost less than the extension.
 constexpr Index kCellsPerProbe = 4;
 constexpr Index kFewestProbes = 128;
@@ -171,11 +174,19 @@ class MultiscaleIteration final : public Iteration {
                : 1;
   }
 
+  /// Whether outliers keep the level from finishing, or would mislead the aim of the next. Smaller
+  /// ones are left to the next, which takes their pins anyway, unless it is too dear to try twice.
+  [[nodiscard]] bool is_spoilt(const Level& level) const {
+    const bool can_wait = level.smooth_error > settings_.tolerance &&
+                          price_of(kMostGrowth * static_cast<double>(cells_)) <= kDearestWarmStart;
+    return (can_wait ? kLeastSmoothShare : 1) * level.outlier_error >
+           std::max(level.smooth_error, settings_.tolerance);
+  }
+
   void choose_next_level(bool solved, bool first) {
     double growth = kMostGrowth;
     if (solved) {
-      const bool spoilt = last_->outlier_error > std::max(last_->smooth_error, settings_.tolerance);
-      repairs_ = spoilt && repairs_ < kMostRepairs ? repairs_ + 1 : 0;
+      repairs_ = is_spoilt(*last_) && repairs_ < kMostRepairs ? repairs_ + 1 : 0;
       if (repairs_ > 0) return;
       // The first level reports a cautious error for want of a drift, which the next will have.
       const double whole = first ? last_->smooth_error + last_->outlier_error : last_->fit.error;
@@ -200,8 +211,6 @@ class MultiscaleIteration final : public Iteration {
 
   /// A level that cannot finish is only a warm start, and is worth less.
   [[nodiscard]] bool is_worthwhile() const {
-    constexpr double kDearestLevel = 1.5;
-    constexpr double kDearestWarmStart = 0.35;
     const bool hopeless =
         last_ && (settings_.certify || price_of(cells_needed_ / 2) > kDearestLevel);
     return price_of(static_cast<double>(cells_)) <= (hopeless ? kDearestWarmStart : kDearestLevel);

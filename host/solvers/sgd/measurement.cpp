@@ -65,16 +65,19 @@ Vec emphasis_for(const Cloud& cloud, const Vec& masses, const Vec& potential, co
 /// Picks of one side, with two measurements of their update.
 class SideProbe {
  public:
-  /// Only draws, so that all of a probe's samples can share the wait for their groups.
+  /// Samples with groups are all drawn here, so that they share one wait. Other batches are drawn
+  /// when they are needed, so that only one takes memory at a time.
   SideProbe(const DualSide& own, const DualSide& other, const Vec& emphasis, Index picks,
             Index partners, RandomSource& random)
       : own_(own),
         other_(other),
-        picks_(own.cloud, probing_law(own.cloud, own.masses, emphasis), picks, random) {
-    if (is_met_whole(other.cloud, partners)) return;
-    const Law law = Law::with_uniform(other.masses, other.cloud.weights);
-    batches_.emplace_back(other.cloud, law, partners, random);
-    batches_.emplace_back(other.cloud, law, partners, random);
+        picks_(own.cloud, probing_law(own.cloud, own.masses, emphasis), picks, random),
+        partners_(partners),
+        batches_(is_met_whole(other.cloud, partners) ? 0 : 2),
+        random_(random) {
+    random.last_stream += batches_.size();
+    if (other.cloud.groups.empty()) return;
+    for (std::optional<QueuedSample>& batch : batches_) batch = draw_batch();
   }
 
   /// Queues the passes. The result points into this object.
@@ -87,8 +90,8 @@ class SideProbe {
                                   : passes.onto_support(rows, columns, potential).values;
     };
     Backend& backend = own_.masses.backend();
-    for (QueuedSample& queued : batches_) {
-      const Sample batch = std::move(queued).take();
+    for (std::optional<QueuedSample>& drawn : batches_) {
+      const Sample batch = (drawn ? std::move(*drawn) : draw_batch()).take();
       Vec weighted(backend, batch.cloud.count);
       backend.for_each(weighted.size(),
                        kernels::WeighPartners{other_.view_of(batch), epsilon, weighted.data()});
@@ -121,12 +124,21 @@ class SideProbe {
   [[nodiscard]] const ProbedSide& probed() const { return probed_; }
 
  private:
+  QueuedSample draw_batch() {
+    if (!law_) law_ = Law::with_uniform(other_.masses, other_.cloud.weights);
+    return {other_.cloud, *law_, partners_, random_};
+  }
+
   DualSide own_;
   DualSide other_;
   QueuedSample picks_;
+  std::optional<Law> law_;
+  Index partners_;
   /// Two of each, or none if the picks meet the whole other side.
-  std::vector<QueuedSample> batches_;
+  std::vector<std::optional<QueuedSample>> batches_;
   std::vector<Vec> updates_;
+  /// The streams that were set aside for the batches.
+  RandomSource random_;
   ProbedSide probed_;
   Vec log_scales_;
   Vec potential_;

@@ -6,10 +6,10 @@
 #include "host/api/fingerprint.hpp"
 #include "host/api/free_support.hpp"
 #include "host/api/shards.hpp"
+#include "host/api/solution_state.hpp"
 #include "host/api/supports.hpp"
-#include "host/problem/cost_scale.hpp"
-
 #include "host/core/text.hpp"
+#include "host/problem/cost_scale.hpp"
 #include "host/problem/extent.hpp"
 #include "host/problem/stranded_points.hpp"
 #include "host/solvers/likelihood/newton.hpp"

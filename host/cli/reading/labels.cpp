@@ -2,6 +2,7 @@
 
 #include "host/cli/reading/references.hpp"
 #include "host/cli/reading/row_names.hpp"
+#include "host/core/message.hpp"
 #include "host/io/files.hpp"
 #include "host/io/numbers.hpp"
 

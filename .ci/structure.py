@@ -12,9 +12,9 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Iterable, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from importlib.util import resolve_name
 from itertools import pairwise
 from pathlib import Path
@@ -25,11 +25,10 @@ SUFFIXES = (".cpp", ".hpp", ".cu", ".cuh")
 PACKAGE = "host/python/sower"
 # The build reports the warnings.
 CLANG = ["clang++-22", "-w", "-ferror-limit=3"]
-# Making a precompiled header costs about what it saves this many files.
-FILES_TO_REPAY_PRECOMPILING = 3
+# GoogleTest, CLI11 and the like each take about as long to read as this many other headers.
+WEIGHT_OF_LARGE_LIBRARY = 30
 
 Graph = Mapping[str, Iterable[str]]
-Headers = frozenset[str]
 
 
 def reachable(graph: Graph, start: str) -> dict[str, str]:
@@ -83,13 +82,17 @@ class Tree:
                 self.includes[file].add(own)
                 if depth == 0:
                     self._sure_includes[file].add(own)
-            elif depth == 0 and re.fullmatch(r"\w+|gtest/gtest.h|gmock/gmock.h", name):
+            elif depth == 0:
                 self._libraries[file].add(name)
 
-    def library_headers(self, file: str) -> Headers:
-        """Those of the standard library and GoogleTest that compiling the file is sure to read."""
-        read = {file, *reachable(self._sure_includes, file)}
-        return frozenset(name for one in read for name in self._libraries[one])
+    def surely_read(self, file: str) -> set[str]:
+        return set(reachable(self._sure_includes, file))
+
+    def weight(self, file: str) -> int:
+        """Roughly the time to read it, with what it includes."""
+        read = {file, *self.surely_read(file)}
+        libraries = {name for one in read for name in self._libraries[one]}
+        return len(read) + sum(WEIGHT_OF_LARGE_LIBRARY if "/" in name else 1 for name in libraries)
 
 
 def include_circles(tree: Tree) -> list[str]:
@@ -172,62 +175,59 @@ def flags_of_files(tree: Tree, build: Path) -> dict[str, list[str]]:
     return flags
 
 
-def sets_to_precompile(wanted: Iterable[Headers]) -> list[Headers]:
-    """Sets of library headers, chosen greedily so that most files read nearly all of one.
-
-    Most of a file's time goes to these headers. One precompiled header for every file would hide a
-    missing include, so a file gets only a set that it reads anyway.
-    """
-    counts = Counter(wanted)
-    candidates = sorted({one & other for one in counts for other in counts}, key=sorted)
-    covered = dict.fromkeys(counts, 0)
-
-    def gain(headers: Headers) -> int:
-        users = (one for one in counts if headers <= one)
-        saved = sum(counts[one] * max(0, weight(headers) - covered[one]) for one in users)
-        return saved - FILES_TO_REPAY_PRECOMPILING * weight(headers)
-
-    chosen = []
-    while candidates and gain(best := max(candidates, key=gain)) > 0:
-        chosen.append(best)
-        covered |= {one: max(covered[one], weight(best)) for one in counts if best <= one}
-    return chosen
-
-
-def weight(headers: Headers) -> int:
-    """Roughly the time to read them, in which GoogleTest counts as thirty standard headers."""
-    return len(headers) + 30 * any("/" in name for name in headers)
-
-
 def clang_errors(arguments: list[str], root: Path) -> str:
     done = subprocess.run([*CLANG, *arguments], cwd=root, capture_output=True, text=True)
     return "" if done.returncode == 0 else done.stderr or f"exit status {done.returncode}"
 
 
+def starting_headers(tree: Tree, files: Iterable[str]) -> dict[str, str | None]:
+    """For each file, from the lightest, the heaviest header that it is sure to read.
+
+    Most of a file's time goes to headers. One precompiled header for every file would hide a
+    missing include, so each starts only from one that it reads anyway.
+    """
+    weights = {file: tree.weight(file) for file in files}
+    starts: dict[str, str | None] = {}
+    for file in sorted(weights, key=weights.__getitem__):
+        # Clang's CUDA mode cannot use a header that was precompiled as C++.
+        usable = [
+            header
+            for header in sorted(tree.surely_read(file) & starts.keys())
+            if header.endswith(".cuh" if file.endswith((".cu", ".cuh")) else ".hpp")
+            and not header.endswith("-inl.hpp")
+        ]
+        starts[file] = max(usable, key=weights.__getitem__, default=None)
+    return starts
+
+
 def files_that_need_others(tree: Tree, flags: Mapping[str, list[str]]) -> list[str]:
     """Each file is a translation unit of its own. Highway's -inl.hpp take the static target."""
-    # Clang's CUDA mode cannot use a header that was precompiled as C++.
-    wanted = {file: tree.library_headers(file) for file in flags if "cuda" not in flags[file]}
+    starts = starting_headers(tree, flags)
+    needed = set(starts.values())
+    errors: dict[str, Future[str]] = {}
     cores = len(os.sched_getaffinity(0))
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(cores) as pool:
-        sets = sets_to_precompile(wanted.values())
-        precompiled = {headers: f"{scratch}/{k}.pch" for k, headers in enumerate(sets)}
 
-        def precompile(headers: Headers) -> str:
-            source = Path(precompiled[headers]).with_suffix(".hpp")
-            source.write_text("".join(f"#include <{name}>\n" for name in sorted(headers)))
-            options = ["-std=c++20", "-fpch-instantiate-templates", "-o", precompiled[headers]]
-            return clang_errors([*options, str(source)], tree.root)
+        def precompiled(header: str) -> Path:
+            return Path(scratch, header.replace("/", "-") + ".pch")
 
         def check(file: str) -> str:
-            usable = [headers for headers in sets if headers <= wanted.get(file, frozenset())]
-            start = ["-include-pch", precompiled[max(usable, key=weight)]] if usable else []
-            errors = clang_errors(["-fsyntax-only", *flags[file], *start, file], tree.root)
-            return errors and f"{file} does not compile alone:\n{errors}"
+            arguments = ["-fsyntax-only", *flags[file]]
+            if (start := starts[file]) and not errors[start].result():
+                arguments += ["-include-pch", str(precompiled(start))]
+            if file not in needed:
+                return clang_errors([*arguments, file], tree.root)
+            # As the main file, a header would lose its #pragma once.
+            source = precompiled(file).with_suffix(".hpp")
+            source.write_text(f'#include "{tree.root / file}"\n')
+            for option in ("-emit-pch", "-fpch-instantiate-templates", "-o", precompiled(file)):
+                arguments += ["-Xclang", str(option)]
+            return clang_errors([*arguments, str(source)], tree.root)
 
-        return [*filter(None, pool.map(precompile, sets))] or [
-            *filter(None, pool.map(check, flags))
-        ]
+        for file in starts:
+            errors[file] = pool.submit(check, file)
+        found = {file: errors[file].result() for file in sorted(errors)}
+    return [f"{file} does not compile alone:\n{found[file]}" for file in found if found[file]]
 
 
 def find_faults(root: Path, build: Path, chosen: list[str]) -> list[str]:

@@ -5,7 +5,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from structure import Tree, find_faults, sets_to_precompile
+from structure import Tree, find_faults, starting_headers
 
 SOUND = {
     "include/sower/api.hpp": "#pragma once\n#include <initializer_list>\n",
@@ -58,17 +58,29 @@ class Structure(unittest.TestCase):
             )
 
     def test_an_include_that_only_a_neighbour_has(self) -> None:
-        neighbours = {f"host/high/fine{k}.cpp": "#include <cstddef>\n" for k in range(8)}
+        header, fine = "host/high/bytes.hpp", "host/high/fine.cpp"
+        neighbours = {
+            header: "#pragma once\n#include <cstddef>\nstruct Bytes { std::byte first; };\n",
+            fine: f'#include "{header}"\nBytes bytes;\n',
+        }
         planted = {
-            "host/high/needy.cpp": "#if 0\n#include <cstddef>\n#endif\nvoid f() { std::byte b; }\n",
+            "host/high/needy.cpp": f'#if 0\n#include "{header}"\n#endif\nstd::byte b;\n',
             "host/high/needy.hpp": "template <class T> void g() { std::byte b; }\n",
         }
         self.assertEqual(
             self.faults(neighbours | planted), [f"{f} does not compile alone:" for f in planted]
         )
         # The neighbours' header was precompiled, and did not hide the fault.
-        wanted = map(Tree(self.root).library_headers, neighbours)
-        self.assertEqual(sets_to_precompile(wanted), [{"cstddef"}])
+        tree = Tree(self.root)
+        self.assertEqual(starting_headers(tree, tree.files)[fine], header)
+
+    def test_a_header_that_needs_what_its_user_includes_first(self) -> None:
+        header, user = "host/high/needy.hpp", "host/high/user.cpp"
+        planted = {
+            header: "#pragma once\ninline std::byte b;\n",
+            user: f'#include <cstddef>\n#include "{header}"\n',
+        }
+        self.assertEqual(self.faults(planted), [f"{header} does not compile alone:"])
 
 
 if __name__ == "__main__":

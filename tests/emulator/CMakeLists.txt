@@ -47,7 +47,7 @@ add_library(sower_emulated_suite OBJECT ../gpu/emulated_test.cpp ../support/back
 target_compile_definitions(sower_emulated_suite PRIVATE SOWER_EMULATED)
 target_link_libraries(sower_emulated_suite PUBLIC sower_test_support sower_emulator hwy::hwy)
 
-function(add_sanitized_tests name sanitizers left_out)
+function(add_sanitized_tests name sanitizers shards left_out)
   add_executable(${name} ${emulated_backend} ${emulated_functors} ${emulated_harness} ${host_sources})
   compile_for_emulator(${name})
   set(flags -fsanitize=${sanitizers} -fno-sanitize-recover=all)
@@ -63,12 +63,13 @@ function(add_sanitized_tests name sanitizers left_out)
   if(SETARCH AND NOT refused)
     set(launcher ${SETARCH} -R)
   endif()
-  add_sharded_test(${name} 4 ${launcher} $<TARGET_FILE:${name}> --gtest_filter=-${left_out})
+  add_sharded_test(${name} ${shards} ${launcher} $<TARGET_FILE:${name}> --gtest_filter=-${left_out})
 endfunction()
 
 # Each leaves to the other the long tests that cannot show its kind of fault.
-add_sanitized_tests(sower_tests_asan address,undefined "Cpu.TheSameSeed*")
-add_sanitized_tests(sower_tests_tsan thread
+add_sanitized_tests(sower_tests_asan address,undefined 4 "Cpu.TheSameSeed*")
+# ThreadSanitizer slows with each fibre that its process has had, so it takes many short ones.
+add_sanitized_tests(sower_tests_tsan thread 32
   "Cases.*:Properties.*:Stopping.*:Emulated.Every*:Passes.Exponents*:Solves.Every*:Solves.Float*")
 
 # For the rehearsal of gpu-check: the library and its programs as they ship, but for the back end.

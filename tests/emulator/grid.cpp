@@ -59,7 +59,9 @@ class Multiprocessor {
                   static_cast<unsigned>(block % plane / grid_size.x),
                   static_cast<unsigned>(block / plane)};
       if (!run_block()) {
-        threads_.clear();  // they are stranded in the middle of the kernel
+        // They are stranded at a barrier, so what they did before it is all that they will do.
+        for (char& mark : barrier_marks_) observe(&mark);
+        threads_.clear();
         return false;
       }
     }

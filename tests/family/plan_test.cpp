@@ -122,9 +122,9 @@ TEST_P(Plans, AfterMultiscaleTheCellsGiveNearlyTheExactAnswers) {
   const Plan exact = plan.exact();
   const Matrix& x = problem.source.points;
   const Matrix& y = problem.prior.points;
-  EXPECT_LE(l1_distance(rows_of(plan.times(y)), rows_of(exact.times(y))), 2e-3);
+  EXPECT_LE(l1_distance(rows_of(plan.times(y)), rows_of(exact.times(y))), 6e-4);
   EXPECT_LE(l1_distance(rows_of(plan.transposed_times(x)), rows_of(exact.transposed_times(x))),
-            1e-2);
+            7e-3);
   const PlanEntries top = plan.top(1);
   const PlanEntries best = exact.top(1);
   EXPECT_GE(std::inner_product(top.columns.begin(), top.columns.end(), best.columns.begin(), 0,

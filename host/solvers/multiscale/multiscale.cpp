@@ -174,11 +174,15 @@ class MultiscaleIteration final : public Iteration {
                : 1;
   }
 
+  /// Whether the next level costs little beside a sweep, however much it grows.
+  [[nodiscard]] bool is_next_cheap() const {
+    return price_of(kMostGrowth * static_cast<double>(cells_)) <= kDearestWarmStart;
+  }
+
   /// Whether outliers keep the level from finishing, or would mislead the aim of the next. Smaller
   /// ones are left to the next, which takes their pins anyway, unless it is too dear to try twice.
   [[nodiscard]] bool is_spoilt(const Level& level) const {
-    const bool can_wait = level.smooth_error > settings_.tolerance &&
-                          price_of(kMostGrowth * static_cast<double>(cells_)) <= kDearestWarmStart;
+    const bool can_wait = level.smooth_error > settings_.tolerance && is_next_cheap();
     return (can_wait ? kLeastSmoothShare : 1) * level.outlier_error >
            std::max(level.smooth_error, settings_.tolerance);
   }
@@ -189,7 +193,9 @@ class MultiscaleIteration final : public Iteration {
       repairs_ = is_spoilt(*last_) && repairs_ < kMostRepairs ? repairs_ + 1 : 0;
       if (repairs_ > 0) return;
       // The first level reports a cautious error for want of a drift, which the next will have.
-      const double whole = first ? last_->smooth_error + last_->outlier_error : last_->fit.error;
+      // Aiming by it buys more cells than nu needs. While they are cheap, the plan is worth them.
+      const double whole = first && !is_next_cheap() ? last_->smooth_error + last_->outlier_error
+                                                     : last_->fit.error;
       const double error = std::max(last_->smooth_error, kLeastSmoothShare * whole);
       const double needed = std::pow(error / (kAim * settings_.tolerance), 1 / order());
       cells_needed_ = static_cast<double>(cells_) * needed;

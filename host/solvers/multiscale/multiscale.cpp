@@ -194,8 +194,8 @@ class MultiscaleIteration final : public Iteration {
       if (repairs_ > 0) return;
       // The first level reports a cautious error for want of a drift, which the next will have.
       // Aiming by it buys more cells than nu needs. While they are cheap, the plan is worth them.
-      const double whole = first && !is_next_cheap() ? last_->smooth_error + last_->outlier_error
-                                                     : last_->fit.error;
+      const double whole =
+          first && !is_next_cheap() ? last_->smooth_error + last_->outlier_error : last_->fit.error;
       const double error = std::max(last_->smooth_error, kLeastSmoothShare * whole);
       const double needed = std::pow(error / (kAim * settings_.tolerance), 1 / order());
       cells_needed_ = static_cast<double>(cells_) * needed;

@@ -11,10 +11,11 @@ namespace sower::kernels::cpu {
 namespace {
 
 /// Of a task's columns, those that can matter to its rows. The constants let the compiler unroll
-/// the distances.
+/// the distances, and drop the tests for a potential that run_pass has already summed.
 template <bool Squared, int Dimension>
 std::vector<Id> cull_columns(const BlockTask& task) {
   PairPass pass = *task.pass;
+  pass.potential = {pass.potential.values};
   if constexpr (Squared) pass.cost.kind = CostKind::squared;
   if constexpr (Dimension > 0) pass.cost.dimension = Dimension;
   const auto column = [&task](Index c) {
@@ -163,7 +164,14 @@ bool fits_strips(const PairPass& pass) {
          pass.columns.count * (pass.cost.dimension + kStripRows + 2) * bytes <= kMostStripBytes;
 }
 
-void run_pass(Backend& backend, ThreadPool& pool, const PairPass& pass) {
+void run_pass(Backend& backend, ThreadPool& pool, PairPass pass) {
+  // Culling reads a column's potential again for every block of rows, so it is summed only once.
+  Buffer<double> summed(backend, pass.skip_below > 0 ? pass.columns.count : 0);
+  if (pass.skip_below > 0) {
+    pool.for_each(pass.columns.count, kElementGrain,
+                  StorePotential{pass.potential, 1, summed.data()});
+    pass.potential = {summed.data()};
+  }
   const bool doubles = pass.arithmetic == Arithmetic::f64;
   if (pass.column_masses != nullptr) {
     (doubles ? run_strips_in<double> : run_strips_in<float>)(backend, pool, pass);

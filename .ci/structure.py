@@ -230,10 +230,17 @@ def files_that_need_others(tree: Tree, flags: Mapping[str, list[str]]) -> list[s
     return [f"{file} does not compile alone:\n{found[file]}" for file in found if found[file]]
 
 
+def built_alone(build: Path) -> set[Path]:
+    """The sources that the build itself compiles without a neighbour."""
+    return {source for source, unit in compiled_as(build).items() if source == unit.resolve()}
+
+
 def find_faults(root: Path, build: Path, chosen: list[str]) -> list[str]:
     tree = Tree(root)
     flags = flags_of_files(tree, build)
-    flags = {file: flags[file] for file in flags if file in chosen or not chosen}
+    known = built_alone(build)
+    wanted = chosen or [file for file in flags if root / file not in known]
+    flags = {file: flags[file] for file in flags if file in wanted}
     return [
         *include_circles(tree),
         *folder_circles(tree),

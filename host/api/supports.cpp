@@ -9,7 +9,7 @@
 namespace sower {
 namespace {
 
-constexpr int kMostGridDimensions = 3;
+constexpr int kMostOwnGridDimensions = 3;
 /// By dimension. Each keeps a grid to about 10^4 or 10^5 points.
 constexpr std::array<Index, 3> kBarycenterSide{512, 96, 24};
 constexpr std::array<double, 3> kStepsPerSigma{16, 4, 2};
@@ -96,7 +96,7 @@ std::vector<std::size_t> spaced_rows(const std::vector<double>& weights, Index c
 /// The maximum-likelihood law lies within the box around the observations.
 Matrix for_deconvolution(const Input& data, const Noise& noise, const Warn& warn) {
   const auto width = static_cast<int>(data.box.size());
-  if (width > kMostGridDimensions) {
+  if (width > kMostOwnGridDimensions) {
     std::vector<double> points;
     for (const std::size_t i : spaced_rows(data.weights, kMostSampled)) {
       points.insert(points.end(), &data.points[i * width], &data.points[i * width] + width);
@@ -193,7 +193,7 @@ Matrix choose_support(Backend& backend, const Given& given, const Warn& warn) {
     return {inputs[0].points, width};
   }
   const bool flat = is(Metric::sqeuclidean) || is(Metric::euclidean) || is(Metric::manhattan);
-  return flat && width <= kMostGridDimensions
+  return flat && width <= kMostOwnGridDimensions
              ? barycenter_grid(inputs, theta, is(Metric::sqeuclidean))
              : barycenter_sample(inputs, theta, is(Metric::sqeuclidean));
 }

@@ -19,7 +19,7 @@ constexpr double kDefaultSecondsPerRun = 60;
 /// The reference answer has an error B of its own, which moves a measured error e by up to
 /// 2 sqrt(B e). These shares of the goal keep that to 2%, and to 20% where rounding allows no
 /// better.
-constexpr double kReferenceShare = 1e-4;
+constexpr double kTruthShare = 1e-4;
 constexpr double kLargestReferenceShare = 1e-2;
 /// About what rounding in doubles lets Sinkhorn prove.
 constexpr double kFinestReference = 1e-14;
@@ -98,7 +98,7 @@ class Comparer {
   [[nodiscard]] double goal() const { return result_.tolerance; }
 
   [[nodiscard]] problems::Proof proof() const {
-    return {std::max(kFinestReference, kReferenceShare * std::min(goal(), kDefaultGoal)),
+    return {std::max(kFinestReference, kTruthShare * std::min(goal(), kDefaultGoal)),
             std::max(kFinestReference, kLargestReferenceShare * goal()), options_};
   }
 

@@ -26,7 +26,8 @@ case $way in
     cp -r "$source"/{CMakeLists.txt,include,kernels,host} repository
     git -C repository add .
     git -C repository -c user.name=test -c user.email=test@localhost commit -qm "Import sower"
-    settings=("-DREPOSITORY=file://$work/repository" -DSOWER_CUDA=OFF -DCMAKE_BUILD_TYPE=None)
+    settings=("-DREPOSITORY=file://$work/repository" -DSOWER_CUDA=OFF -DCMAKE_BUILD_TYPE=None
+      -DSOWER_JOIN_FOLDERS=ON)
     ;;
 esac
 

@@ -11,8 +11,8 @@ namespace sower {
 namespace {
 
 /// Squares of these must stay in range.
-constexpr double kSmallestScale = 1e-140;
-constexpr double kLargestScale = 1e140;
+constexpr double kSmallestSetting = 1e-140;
+constexpr double kLargestSetting = 1e140;
 constexpr int kMostThreads = 4096;
 
 template <class Number>
@@ -24,9 +24,9 @@ void check_positive(std::optional<Number> value, const char* field) {
 
 void check_scale(std::optional<double> value, const char* field) {
   check_positive(value, field);
-  if (value && (*value < kSmallestScale || *value > kLargestScale)) {
-    refuse(FieldName(field), " is ", *value, "; it must be between ", kSmallestScale, " and ",
-           kLargestScale);
+  if (value && (*value < kSmallestSetting || *value > kLargestSetting)) {
+    refuse(FieldName(field), " is ", *value, "; it must be between ", kSmallestSetting, " and ",
+           kLargestSetting);
   }
 }
 

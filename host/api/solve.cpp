@@ -106,6 +106,7 @@ void summarise(SolutionState& state, const SolverSettings& settings, Monitor& mo
   Summary& summary = state.summary;
   summary.status = fit.status;
   summary.objective = fit.objective;
+  summary.objective_error = fit.objective_error;
   summary.error = fit.error;
   summary.error_kind = problem.marginal->error_kind();
   summary.certified = fit.certified;

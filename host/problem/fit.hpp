@@ -50,6 +50,8 @@ struct Fit {
   bool measured = true;
   Precision precision = Precision::f64;
   std::optional<CoarsePlan> coarse{};
+  /// How far the objective may be from the minimum; proven if `certified`.
+  double objective_error = kInfinity;
 
   [[nodiscard]] bool exists() const { return !point.psi.empty(); }
 };

@@ -93,6 +93,13 @@ struct Divergence {
   Solution within_source;
   Solution within_target;
 
+  /// How far `value` may be from the truth; proven if all three solves are certified.
+  [[nodiscard]] double objective_error() const {
+    return across.summary().objective_error +
+           (within_source.summary().objective_error + within_target.summary().objective_error) / 2;
+  }
+
+  /// Unless the caller set a tolerance, objective_error() is also within 1% of the value.
   [[nodiscard]] bool converged() const {
     return across.summary().converged() && within_source.summary().converged() &&
            within_target.summary().converged();

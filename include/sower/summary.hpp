@@ -95,7 +95,12 @@ struct Summary {
   /// For people to read; their wording may change.
   std::vector<std::string> warnings{};
 
-  /// The true error is at most the tolerance if certified, and three times it if not.
+  /// How far `objective` may be from the minimum: at most this if certified, and three times it if
+  /// not. Infinite if the solve was stopped before it could be measured.
+  double objective_error = 0;
+
+  /// The true error is at most the tolerance if certified, and three times it if not. Unless the
+  /// caller set a tolerance, objective_error is also within 0.1% of the objective.
   [[nodiscard]] bool converged() const { return status == Status::converged; }
 };
 

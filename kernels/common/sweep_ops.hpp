@@ -216,6 +216,9 @@ struct SweepSums {
   double column_squares = 0;
   double start_squares = 0;
   double fourth_powers = 0;
+  /// <nu0, start^2> and <nu0, |y|^4>, for the columns that still lack mass.
+  double wanted_squares = 0;
+  double wanted_fourth_powers = 0;
   /// KL(w | prior), KL(w0 | prior) and, where w is not nu itself, KL(w0 | w)
   double prior_kl = 0;
   double start_prior_kl = 0;
@@ -233,6 +236,8 @@ struct SweepSums {
             x.column_squares + y.column_squares,
             x.start_squares + y.start_squares,
             x.fourth_powers + y.fourth_powers,
+            x.wanted_squares + y.wanted_squares,
+            x.wanted_fourth_powers + y.wanted_fourth_powers,
             x.prior_kl + y.prior_kl,
             x.start_prior_kl + y.start_prior_kl,
             x.answer_change + y.answer_change,
@@ -299,10 +304,12 @@ struct SweepTerms {
     totals.start_residual += kl_term(m, before);
     totals.squared_gradient += (m.value - before.value) * (m.value - before.value);
     if (m.value > 0) totals.start_squares += m.value * centred * centred;
-    if (weight > 0) {
-      totals.column_squares += weight * psi[j] * psi[j];
-      if (squared_norms != nullptr)
-        totals.fourth_powers += weight * squared_norms[j] * squared_norms[j];
+    if (before.value > 0) totals.wanted_squares += before.value * centred * centred;
+    if (weight > 0) totals.column_squares += weight * psi[j] * psi[j];
+    if (squared_norms != nullptr) {
+      const double fourth_power = squared_norms[j] * squared_norms[j];
+      totals.fourth_powers += weight * fourth_power;
+      totals.wanted_fourth_powers += before.value * fourth_power;
     }
     if (!is_finite(centred)) return;
     totals.lowest_start = lesser(totals.lowest_start, centred);

@@ -14,6 +14,7 @@ nlohmann::ordered_json json_of(const Result& result, const Inputs& inputs) {
                                              : result.solution.objective_parts();
   nlohmann::ordered_json report{{"status", name(summary.status)},
                                 {"objective", summary.objective},
+                                {"objective_error", summary.objective_error},
                                 {"transport_cost", parts.transport_cost},
                                 {"plan_kl", parts.plan_kl},
                                 {"prior_kl", parts.prior_kl},
@@ -35,7 +36,10 @@ nlohmann::ordered_json json_of(const Result& result, const Inputs& inputs) {
                                 {"ranks", summary.ranks},
                                 {"warnings", summary.warnings},
                                 {"version", version()}};
-  if (result.divergence) report["divergence"] = result.divergence->value;
+  if (result.divergence) {
+    report["divergence"] = result.divergence->value;
+    report["divergence_error"] = result.divergence->objective_error();
+  }
   if (result.deconvolution) report["log_likelihood"] = result.deconvolution->log_likelihood();
   if (result.mixture) {
     report["classes"] = inputs.classes;

@@ -38,6 +38,7 @@ nb::object to_python(const Summary& summary) {
   nb::dict report;
   report["status"] = name(summary.status);
   report["objective"] = summary.objective;
+  report["objective_error"] = summary.objective_error;
   report["error"] = summary.error;
   report["error_kind"] = name(summary.error_kind);
   report["certified"] = summary.certified;

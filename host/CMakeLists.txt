@@ -1,6 +1,8 @@
 add_library(sower_host OBJECT
   accuracy/drift_estimate.cpp
   accuracy/estimates.cpp
+  accuracy/hidden_error.cpp
+  accuracy/objective_bound.cpp
   accuracy/partners.cpp
   accuracy/probes.cpp
   accuracy/sketch.cpp
@@ -10,9 +12,11 @@ add_library(sower_host OBJECT
   api/arrays.cpp
   api/choices.cpp
   api/deconvolution.cpp
+  api/divergence.cpp
   api/fingerprint.cpp
   api/free_support.cpp
   api/gradients.cpp
+  api/methods.cpp
   api/mixture.cpp
   api/names.cpp
   api/plan.cpp
@@ -55,6 +59,7 @@ add_library(sower_host OBJECT
   plans/objective_parts.cpp
   plans/plan_passes.cpp
   problem/cloud.cpp
+  problem/cost_range.cpp
   problem/cost_scale.cpp
   problem/cost_table.cpp
   problem/extent.cpp
@@ -72,6 +77,10 @@ add_library(sower_host OBJECT
   softmin/skipping.cpp
   softmin/source_parts.cpp
   softmin/two_sided.cpp
+  solvers/correction/cell_newton.cpp
+  solvers/correction/correction_schedule.cpp
+  solvers/correction/corrector.cpp
+  solvers/correction/plan_cells.cpp
   solvers/driver.cpp
   solvers/likelihood/bounded_quadratic.cpp
   solvers/likelihood/newton.cpp
@@ -96,6 +105,7 @@ add_library(sower_host OBJECT
   solvers/sinkhorn/sinkhorn.cpp
   solvers/stream/chunks.cpp
   solvers/stream/draws.cpp
+  solvers/stream/held_out_test.cpp
   solvers/stream/piece_steps.cpp)
 target_link_libraries(sower_host PUBLIC sower_internal)
 join_sources_by_folder(sower_host)

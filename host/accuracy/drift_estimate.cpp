@@ -71,7 +71,7 @@ double DriftEstimate::estimate() const {
 void DriftEstimate::judge(Fit& best) {
   if (milestones_.empty()) return;
   const double bound = best_.error;
-  const bool proven = problem_.cost.has_geometry();
+  const bool proven = std::isfinite(largest_cost(problem_));
   best.error = proven && bound <= settings_.tolerance ? bound : std::min(bound, estimate());
   best.certified = proven && best.error == bound;
   sweeps_within_tolerance_ = best.error <= settings_.tolerance ? sweeps_within_tolerance_ + 1 : 0;

@@ -1,5 +1,8 @@
 #include "host/accuracy/estimates.hpp"
 
+#include "host/problem/cost_scale.hpp"
+#include "host/problem/extent.hpp"
+
 #include <algorithm>
 
 namespace sower {
@@ -13,11 +16,33 @@ constexpr double kWayStillToGo = 2;
 /// Where columns are coupled no rate is known, so the answer may have twice its drift still to go.
 /// A divergence is the square of that.
 constexpr double kDriftStillToGo = 4;
+/// With the factor of three that every estimate is allowed, chance does not exceed this many.
+constexpr double kStandardErrorsInMean = 1.5;
+/// Over epsilon times the error: below it, a bound of first order would be no better.
+constexpr double kLargestHiddenRatio = 50;
+/// The cost from one end of the clouds to the other, from their radii or from a few points.
+constexpr double kRadiiAcross = 2;
+constexpr Index kPointsAcross = 64;
 
 }  // namespace
 
 double error_without_drift(const Problem& problem, const Probe& seen) {
   return seen.cautious_error(problem) + seen.outlier_error;
+}
+
+double objective_error_of(const Problem& problem, const Probe& seen, double error, double hidden) {
+  if (!seen.measured) return kInfinity;
+  const double stiffness = problem.marginal->stiffness(problem);
+  if (std::isfinite(stiffness)) hidden = std::min(hidden, stiffness * error);
+  // Without a stiff prior's help, all the misplaced mass may have to cross the whole cloud.
+  if (hidden > kLargestHiddenRatio * problem.epsilon * error) {
+    const double across = problem.cost.has_geometry()
+                              ? kRadiiAcross * cost_across(problem.cost, squared_radius_of(problem))
+                              : cost_spread(problem, kPointsAcross, 0);
+    hidden = std::min(hidden, std::sqrt(2 * error_without_drift(problem, seen)) * across);
+  }
+  const double next_sweep = (seen.rows.variance + seen.columns.variance) / 2 + seen.outlier_error;
+  return hidden + problem.epsilon * (next_sweep + kStandardErrorsInMean * seen.columns.standard_error);
 }
 
 double error_of_steps(const Problem& problem, const Probe& seen, const StepDrift& drift) {

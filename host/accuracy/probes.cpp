@@ -66,11 +66,15 @@ double mean_of(const Observations& seen, const Value& value) {
   return sum / total;
 }
 
-Residuals residuals_of(const Observations& seen) {
+/// `is_whole` if they are all the points of their side.
+Residuals residuals_of(const Observations& seen, bool is_whole) {
   const double mean = mean_of(seen, [](const Observation& one) { return one.residual; });
-  return {mean, mean_of(seen, [mean](const Observation& one) {
-            return std::pow(one.residual - mean, 2);
-          })};
+  const auto square = [mean](const Observation& one) { return std::pow(one.residual - mean, 2); };
+  double total = 0;
+  for (const Observation& one : seen) total += one.weight;
+  const double of_mean =
+      mean_of(seen, [&](const Observation& one) { return one.weight / total * square(one); });
+  return {mean, mean_of(seen, square), is_whole ? 0 : std::sqrt(of_mean)};
 }
 
 double squared_gradient(const Observations& seen) {
@@ -182,7 +186,8 @@ Probe QueuedProbe::read() const {
             .gradient_norm = kInfinity,
             .outlier_error = kInfinity};
   }
-  Probe seen{.rows = residuals_of(rows), .columns = residuals_of(columns)};
+  Probe seen{.rows = residuals_of(rows, problem.rows() <= count_),
+ .columns = residuals_of(columns, problem.columns() <= count_)};
   // H(a) takes the exact psi, which is the given one less epsilon times the column residuals.
   seen.objective = dual_value - problem.epsilon * seen.columns.mean;
   seen.gradient_norm = std::sqrt(squared_gradient(rows) + squared_gradient(columns));

@@ -11,6 +11,8 @@ namespace sower {
 struct Residuals {
   double mean = 0;
   double variance = 0;
+  /// Of the mean.
+  double standard_error = 0;
 };
 
 struct Probe {

@@ -1,6 +1,6 @@
 #include "host/accuracy/sketch.hpp"
 
-#include "host/accuracy/probes.hpp"
+#include "host/accuracy/estimates.hpp"
 
 namespace sower {
 namespace {
@@ -61,7 +61,8 @@ Fit sketched_fit(const Problem& problem, Arithmetic arithmetic, std::uint64_t se
   const Probe seen =
       probe(problem, fit.point, Target(problem, fit.point.psi), kDraws, passes, random);
   fit.objective = seen.objective;
-  fit.error = seen.cautious_error(problem) + seen.outlier_error;
+  fit.error = error_without_drift(problem, seen);
+  fit.objective_error = objective_error_of(problem, seen, fit.error);
   fit.gradient_norm = seen.gradient_norm;
   fit.measured = seen.measured;
   return fit;

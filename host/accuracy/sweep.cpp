@@ -1,5 +1,6 @@
 #include "host/accuracy/sweep.hpp"
 
+#include "host/accuracy/objective_bound.hpp"
 #include "host/problem/extent.hpp"
 #include "host/problem/stranded_points.hpp"
 #include "host/softmin/rounding.hpp"
@@ -7,6 +8,12 @@
 #include <algorithm>
 
 namespace sower {
+namespace {
+
+/// Of the sums over the points, relative to their terms.
+constexpr double kRoundingInMeans = 2e-15;
+
+}  // namespace
 
 Sweep::Sweep(const Problem& problem, const Passes& passes, const Iterate& from)
     : problem_(problem),
@@ -95,12 +102,28 @@ Certificate Sweep::certificate() const {
   const double objective = rows.mean + layers.mean(after_.value().mean) +
                            marginal.penalty(problem_, epsilon, sums.prior_kl);
   const double start_value = rows.mean + marginal.penalty(problem_, epsilon, sums.start_prior_kl);
+  const Mismatch mismatch{
+      .kl = measured.at_most(measured.start_residual),
+      .psi_range = measured.start_range,
+      .potential_size = std::sqrt(rows.mean_square) + std::sqrt(layers.mean(sums.wanted_squares)),
+      .squared_radius = rows.squared_radius + std::sqrt(layers.mean(sums.wanted_fourth_powers))};
+  const double objective_rounding = epsilon * rounding + kRoundingInMeans * mismatch.potential_size;
+  // The primal value of the sweep's own plan, or of that plan repaired to have the start's nu.
+  const auto objective_error = [&](double repair) {
+    const double own_plan = marginal.stiffness(problem_) * measured.at_most(measured.residual);
+    const double repaired = std::max(0.0, start_value - objective + repair) + objective_rounding;
+    return std::min(own_plan, repaired) + objective_rounding;
+  };
   const Certificate proof{
       .residual = measured.residual,
       .allowance = measured.allowance,
       .error = marginal.error_bound(problem_, measured),
       .start_error = marginal.start_error_bound(problem_, measured),
       .objective = objective,
+      .objective_error = objective_error(cost_of_repair(problem_, mismatch)),
+      .objective_rounding = objective_rounding,
+      .guessed_objective_error =
+          objective_error(std::sqrt(2 * mismatch.kl) * (mismatch.psi_range + epsilon)),
       .merit = marginal.merit(problem_, start_value, objective),
       .merit_noise = epsilon * rounding,
       .gradient_norm = std::sqrt(layers.mean(layers.share() * sums.squared_gradient))};

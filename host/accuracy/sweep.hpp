@@ -13,11 +13,16 @@ struct Certificate {
   /// What the passes' errors can add to the root of the residual.
   double allowance = kInfinity;
   /// Proven bounds on the error of the sweep's psi, and of its start. A marginal that couples its
-  /// columns has a proof only if the cost has geometry.
+  /// columns has a proof only if the cost's range is known.
   double error = kInfinity;
   double start_error = kInfinity;
   /// H(a)
   double objective = 0;
+  /// A proven bound on its distance from the minimum, which may be infinite; and rounding's part.
+  double objective_error = kInfinity;
+  double objective_rounding = 0;
+  /// The same with the potentials' range in the place of the cost's, which is no proof.
+  double guessed_objective_error = kInfinity;
   /// A function of the start that a plain step never lowers, and the rounding in it.
   double merit = 0;
   double merit_noise = 0;

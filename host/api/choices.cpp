@@ -124,7 +124,6 @@ double choose_tolerance(const Request& request, const Options& options, Index pa
   constexpr double kSampled = 1e-3;
   constexpr double kLarge = 1e-4;
   constexpr double kSmall = 1e-10;
-  constexpr Index kMostPairsOfSmall = Index{1} << 26;
   if (options.stop.tolerance) return *options.stop.tolerance;
   if (request.stream != nullptr)
     return std::holds_alternative<Draws>(*request.stream) ? kSampled : kLarge;
@@ -132,11 +131,25 @@ double choose_tolerance(const Request& request, const Options& options, Index pa
   return pairs <= kMostPairsOfSmall ? kSmall : kLarge;
 }
 
+ObjectiveGoal choose_objective_goal(const Request& request, const Options& options,
+                                    const Problem& problem) {
+  constexpr double kShareOfObjective = 1e-3;
+  // No error is a share of 0. So an objective this small beside epsilon and the cost counts as 0.
+  constexpr double kNegligibleObjective = 1e-9;
+  if (request.objective_tolerance) return {.floor = *request.objective_tolerance};
+  if (options.stop.tolerance) return {};
+  const double extent = cost_across(problem.cost, squared_radius_of(problem));
+  return {kShareOfObjective,
+          kNegligibleObjective * (extent > 0 ? std::min(extent, problem.epsilon) : problem.epsilon)};
+}
+
 /// Multiscale ends as warm-started Sinkhorn when its levels cannot reach the tolerance, so choosing
 /// it wrongly costs only its first levels.
 Method choose_method(const Problem& problem, const Method& asked, double tolerance) {
   const auto* automatic = std::get_if<Auto>(&asked);
   if (automatic == nullptr) return asked;
+  // Its solves are always proven, and a sample of it is no good start.
+  if (problem.cost.kind == CostKind::matrix) return Sinkhorn{};
   // A level costs at least its cells and probes for every point, and its set-up about as much.
   const double pairs_per_point =
       static_cast<double>(pairs_per_pass(problem)) / static_cast<double>(problem.points());

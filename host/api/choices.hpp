@@ -14,9 +14,14 @@ std::unique_ptr<Backend> open_device(const Request& request, const Options& opti
 /// The options' device, with an automatic one as the GPU whatever the problem's size.
 Device gpu_if_any(const Request& request, const Options& options);
 
+/// Sweeps over so few pairs take only moments.
+inline constexpr Index kMostPairsOfSmall = Index{1} << 26;
+
 /// `pairs` counts the caller's points, before any are merged.
 double choose_tolerance(const Request& request, const Options& options, Index pairs);
 
+/// None if the caller set a tolerance, which then says all that `converged` means.
+ObjectiveGoal choose_objective_goal(const Request& request, const Options& options, const Problem& problem);
 /// Never Auto, and Sgd only if that was asked for.
 Method choose_method(const Problem& problem, const Method& asked, double tolerance);
 

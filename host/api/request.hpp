@@ -17,6 +17,10 @@ struct Request {
   bool exact_checks = true;
   /// Turned off where the callback scores the solve.
   bool times_callback = true;
+  /// For a term of a divergence: the error that its objective may have.
+  std::optional<double> objective_tolerance{};
+  /// Whether it continues sweeps that began as multiscale, and may end on an estimate as they may.
+  bool continues_levels = false;
 };
 
 Request request_of(const EstimateProblem& problem);

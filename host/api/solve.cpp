@@ -5,19 +5,16 @@
 #include "host/api/choices.hpp"
 #include "host/api/fingerprint.hpp"
 #include "host/api/free_support.hpp"
+#include "host/api/methods.hpp"
 #include "host/api/shards.hpp"
 #include "host/api/solution_state.hpp"
 #include "host/api/supports.hpp"
 #include "host/core/text.hpp"
+#include "host/problem/cost_range.hpp"
 #include "host/problem/cost_scale.hpp"
 #include "host/problem/extent.hpp"
 #include "host/problem/stranded_points.hpp"
-#include "host/solvers/likelihood/newton.hpp"
-#include "host/solvers/multiscale/multiscale.hpp"
-#include "host/solvers/sgd/sgd.hpp"
-#include "host/solvers/sinkhorn/sinkhorn.hpp"
-#include "host/solvers/stream/chunks.hpp"
-#include "host/solvers/stream/draws.hpp"
+#include "host/solvers/sinkhorn/epsilon_scaling.hpp"
 
 #include <algorithm>
 
@@ -126,46 +123,6 @@ void summarise(SolutionState& state, const SolverSettings& settings, Monitor& mo
   summary.seed = settings.seed;
 }
 
-Fit solve_stream(const Intake& intake, const std::variant<Draws, Chunks>& stream, Vec start,
-                 const SolveContext& solve) {
-  if (const auto* draws = std::get_if<Draws>(&stream)) {
-    const auto draw = [&](Index count) {
-      return take_more(intake, {draws->draw(count)}, FieldName("drawn")).cloud;
-    };
-    return solve_from_draws(intake.problem, draw, std::move(start), solve);
-  }
-  const auto& chunks = std::get<Chunks>(stream);
-  const auto read = [&](Index index) {
-    return take_more(intake, chunks.read(index), FieldName("chunks").item(index));
-  };
-  return solve_from_chunks(intake.problem, chunks.count, read, std::move(start), solve);
-}
-
-/// Returns the name of the solver that ran.
-std::string run_solver(SolutionState& state, const Request& request, const Method& method,
-                       DualPoint start, const SolveContext& solve) {
-  const Problem& problem = state.intake->problem;
-  if (request.stream != nullptr) {
-    state.fit = solve_stream(*state.intake, *request.stream, std::move(start.psi), solve);
-    return "stream";
-  }
-  if (problem.eta == 0) {
-    state.fit = solve_by_newton(problem, start.psi, solve);
-    return "newton";
-  }
-  if (const auto* sgd = std::get_if<Sgd>(&method)) {
-    state.fit = solve_by_sgd(problem, *sgd, std::move(start), solve);
-    if (!solve.settings.yields_to_sweeps || state.fit.status != Status::stalled) return "sgd";
-    start = std::move(state.fit.point);
-  }
-  if (std::holds_alternative<Multiscale>(method)) {
-    state.fit = solve_by_multiscale(problem, std::move(start.psi), solve);
-    return "multiscale";
-  }
-  state.fit = solve_by_sinkhorn(problem, std::move(start.psi), solve);
-  return "sinkhorn";
-}
-
 /// Takes in the request, and keeps it in the state as a constant. Only the caller gets a way to
 /// change it, for arranging its points.
 std::shared_ptr<Intake> take_request(SolutionState& state, Request& request, const Options& options,
@@ -194,10 +151,29 @@ SolverSettings settings_of(const Request& request, const Options& options, const
   return {.tolerance = choose_tolerance(request, options, problem.pairs()),
           .precision = options.precision,
           .may_skip = sinkhorn == nullptr || sinkhorn->skip_tiles,
-          .certify = options.certify,
+          // Nothing about a matrix can be guessed from a sample.
+          .certify = options.certify || problem.cost.kind == CostKind::matrix,
           .seed = seed_of(options.method),
           .exact_checks = request.exact_checks,
-          .yields_to_sweeps = std::holds_alternative<Auto>(options.method)};
+          .yields_to_sweeps = std::holds_alternative<Auto>(options.method),
+          .objective = choose_objective_goal(request, options, problem),
+          .may_estimate = request.continues_levels};
+}
+
+/// A stiff problem's proofs need the range of its costs. Without geometry that takes a pass, which
+/// is spent only where sweeps are expected.
+void measure_costs_for_proof(Problem& problem, const Method& method, const SolverSettings& settings,
+                             Monitor& monitor) {
+  const bool sweeps = std::holds_alternative<Sinkhorn>(method) || settings.certify ||
+                      problem.pairs() <= kMostPairsOfSmall;
+  if (problem.cost.has_geometry() || !is_stiff(problem, problem.epsilon) || !sweeps) return;
+  try {
+    // Several ranks could not all leave this at the same point.
+    problem.cost_range = measure_costs(problem, [&] {
+      if (!problem.ranks.several()) monitor.poll();
+    });
+  } catch (const Interrupted&) {  // NOLINT(bugprone-empty-catch): the solver stops at its first poll
+  }
 }
 
 /// Before the points are arranged, while their counts are still the caller's.
@@ -252,6 +228,7 @@ SolvedState solve_on(const Ranks& ranks, Request& request, const Options& option
   const Method method =
       state->streamed ? Sinkhorn{} : arrange_points(*intake, options, settings, monitor);
 
+  measure_costs_for_proof(intake->problem, method, settings, monitor);
   DualPoint start = take_warm_start(*state, options.warm_start);
   checkpoints.load([&start](Archive& archive) {
     start = {};

@@ -64,12 +64,12 @@ class MixedMarginal final : public Marginal {
     return combine({{-problem.eta, exponential(log_density(problem, psi))}});
   }
 
-  /// The first-order bound of docs/mathematics.md. Without geometry the cost's range is only
-  /// guessed.
+  /// The first-order bound of docs/mathematics.md. Where the cost's range is not known, it is a
+  /// guess.
   [[nodiscard]] double error_bound(const Problem& problem,
                                    const SweepResiduals& sweep) const override {
-    const double cost_range =
-        problem.cost.has_geometry() ? largest_cost(problem) : sweep.start_range + problem.eta;
+    const double known = largest_cost(problem);
+    const double cost_range = std::isfinite(known) ? known : sweep.start_range + problem.eta;
     const double mismatch = std::sqrt(2 * sweep.at_most(sweep.start_residual));  // Pinsker
     return sweep.at_most(sweep.answer_change) +
            mismatch * (sweep.start_range + cost_range) / (2 * problem.eta);

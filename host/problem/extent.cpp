@@ -41,7 +41,10 @@ double cost_across(const kernels::CostView& cost, double squared_distance) {
 }
 
 double largest_cost(const Problem& problem) {
-  if (!problem.cost.has_geometry()) return kInfinity;
+  if (!problem.cost.has_geometry()) {
+    const std::optional<CostRange>& costs = problem.cost_range;
+    return costs && !costs->forbids ? costs->width : kInfinity;
+  }
   const double across =
       std::sqrt(problem.source.squared_reach) + std::sqrt(problem.support.squared_reach);
   // An arc is at most pi / 2 times its chord.

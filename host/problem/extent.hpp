@@ -18,7 +18,8 @@ double squared_radius_of(const Problem& problem);
 /// The cost across a distance whose square is given.
 double cost_across(const kernels::CostView& cost, double squared_distance);
 
-/// A bound on every cost; infinite without geometry.
+/// A bound on every cost less the smallest. Without geometry it is infinite, unless the costs have
+/// been measured and none is forbidden.
 double largest_cost(const Problem& problem);
 
 }  // namespace sower

@@ -4,9 +4,22 @@
 
 #include <sower/summary.hpp>
 
+#include <algorithm>
+#include <cmath>
 #include <optional>
 
 namespace sower {
+
+/// How large an objective's error may be. By default, any size.
+struct ObjectiveGoal {
+  /// Of the objective; and an error that is small enough whatever the objective is.
+  double share = 0;
+  double floor = kInfinity;
+
+  [[nodiscard]] double allowed(double objective) const {
+    return std::max(floor, share * std::abs(objective));
+  }
+};
 
 /// What every solver is told, beside the problem.
 struct SolverSettings {
@@ -19,6 +32,9 @@ struct SolverSettings {
   bool exact_checks = true;
   /// Whether sgd was chosen by `auto`, and should end as stalled once sweeps would be quicker.
   bool yields_to_sweeps = false;
+  ObjectiveGoal objective{};
+  /// Whether sweeps may end on an estimate of the objective's error, where a proof needs more.
+  bool may_estimate = false;
 };
 
 /// One point for each cell of a side, which stand for all its points in the plan.
@@ -54,6 +70,18 @@ struct Fit {
   double objective_error = kInfinity;
 
   [[nodiscard]] bool exists() const { return !point.psi.empty(); }
+  /// What `converged` means.
+  [[nodiscard]] bool meets(double tolerance, const ObjectiveGoal& goal) const {
+    return error <= tolerance && objective_error <= goal.allowed(objective);
+  }
+  [[nodiscard]] bool meets(const SolverSettings& settings) const {
+    return meets(settings.tolerance, settings.objective);
+  }
+  /// The error that would be as far from the tolerance as the objective's is from its goal.
+  [[nodiscard]] double objective_as_error(const SolverSettings& settings) const {
+    const double allowed = settings.objective.allowed(objective);
+    return std::isinf(allowed) ? 0 : settings.tolerance * objective_error / allowed;
+  }
 };
 
 }  // namespace sower

@@ -23,6 +23,13 @@ struct Extent {
   Index pairs_per_pass = 0;
 };
 
+/// Of a cost without geometry.
+struct CostRange {
+  /// The largest finite cost less the smallest.
+  double width = 0;
+  bool forbids = false;
+};
+
 /// What every solver is given, as a constant. Transport is the limit eta = infinity, and maximum
 /// likelihood the limit eta = 0.
 struct Problem {
@@ -41,6 +48,8 @@ struct Problem {
   Ranks ranks{};
   Ranks support_ranks{};
   std::optional<Extent> whole{};
+  /// Measured only where a proof needs it.
+  std::optional<CostRange> cost_range{};
 
   [[nodiscard]] Index rows() const { return whole ? whole->rows : source.count; }
   [[nodiscard]] Index columns() const { return whole ? whole->columns : support.count; }

@@ -37,7 +37,7 @@ Outcome Driver::step() {
 
 std::optional<Status> Driver::review(const Outcome& outcome) {
   if (outcome.measured != nullptr && outcome.finality != Finality::provisional) {
-    converged_ = outcome.measured->error <= tolerance_;
+    converged_ = outcome.measured->meets(tolerance_, goal_);
     if (converged_ && outcome.finality == Finality::final) return Status::converged;
   }
   if (outcome.dead_end) return outcome.dead_end;
@@ -54,9 +54,9 @@ Status Driver::finish() {
 }
 
 Fit drive(Iteration& method, const SolveContext& solve) {
-  const double tolerance = solve.settings.tolerance;
   solve.checkpoints.load([&method](Archive& archive) { method.load(archive); });
-  Driver driver(method, tolerance, solve.monitor, method.limits(solve.monitor.stop()));
+  Driver driver(method, solve.settings.tolerance, solve.monitor,
+ method.limits(solve.monitor.stop()), solve.settings.objective);
   Status status = Status::stalled;
   bool interrupted = false;
   try {
@@ -78,7 +78,7 @@ Fit drive(Iteration& method, const SolveContext& solve) {
     fit.status = interruption.status;
   }
   // Whatever a method says, `converged` never leaves here with a larger error.
-  if (fit.status == Status::converged && !(fit.error <= tolerance)) fit.status = Status::stalled;
+  if (fit.status == Status::converged && !fit.meets(solve.settings)) fit.status = Status::stalled;
   return fit;
 }
 

@@ -23,8 +23,9 @@ Fit drive(Iteration& method, const SolveContext& solve);
 /// an interruption passes through it.
 class Driver {
  public:
-  Driver(Iteration& method, double tolerance, const Monitor& monitor, const Limits& limits = {})
-      : method_(method), tolerance_(tolerance), budget_(monitor, limits) {}
+  Driver(Iteration& method, double tolerance, const Monitor& monitor, const Limits& limits = {},
+         const ObjectiveGoal& goal = {})
+      : method_(method), tolerance_(tolerance), goal_(goal), budget_(monitor, limits) {}
 
   /// One step. Returns a status once there is to be no other.
   std::optional<Status> advance() { return review(step()); }
@@ -39,6 +40,7 @@ class Driver {
  private:
   Iteration& method_;
   double tolerance_;
+  ObjectiveGoal goal_;
   Budget budget_;
   bool converged_ = false;
 };

@@ -221,6 +221,7 @@ class NewtonIteration final : public Iteration {
     }
     best_.point = {a_.clone(), Vec::from_host(problem_.backend(), b)};
     best_.objective = objective;
+    best_.objective_error = problem_.epsilon * error + noise();
     best_.error = error;
     best_.gradient_norm = gradient_norm;
     best_.certified = best_.swept = true;

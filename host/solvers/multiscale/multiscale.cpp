@@ -23,6 +23,7 @@ constexpr double kLastGrowth = 4;
 constexpr double kAim = 0.6;
 /// Of the tolerance, what a coarse problem's own error may be.
 constexpr double kCoarseShare = 0.05;
+constexpr double kCoarseObjectiveShare = 0.25;
 constexpr Index kMostCoarseSweeps = 2000;
 /// Of the law that cuts the support, what stays with the prior in case nu is still wrong.
 constexpr double kPriorShare = 0.2;
@@ -118,7 +119,7 @@ class MultiscaleIteration final : public Iteration {
     Outcome outcome{
         .measured = solved ? &last_->fit : nullptr,
         .finality = first || settings_.certify ? Finality::provisional : Finality::final};
-    if (solved && !first && last_->fit.error <= settings_.tolerance) {
+    if (solved && !first && last_->fit.meets(settings_)) {
       outcome.dead_end = yield_to_sweeps_if(settings_.certify);
       return outcome;
     }
@@ -196,7 +197,9 @@ class MultiscaleIteration final : public Iteration {
       // Aiming by it buys more cells than nu needs. While they are cheap, the plan is worth them.
       const double whole =
           first && !is_next_cheap() ? last_->smooth_error + last_->outlier_error : last_->fit.error;
-      const double error = std::max(last_->smooth_error, kLeastSmoothShare * whole);
+      // Nor does it know what the cells cost the objective.
+      const double of_objective = first ? 0 : last_->fit.objective_as_error(settings_);
+      const double error = std::max({last_->smooth_error, kLeastSmoothShare * whole, of_objective});
       const double needed = std::pow(error / (kAim * settings_.tolerance), 1 / order());
       cells_needed_ = static_cast<double>(cells_) * needed;
       growth = needed > kMostGrowth ? needed / kLastGrowth : needed;
@@ -262,6 +265,7 @@ class MultiscaleIteration final : public Iteration {
     level.outlier_error = seen.outlier_error;
     fit.error = estimate_error(seen, drift) + solved->error;
     fit.objective = seen.objective;
+    fit.objective_error = objective_error_of(problem_, seen, fit.error, hidden_by_cells(*solved, seen));
     fit.gradient_norm = seen.gradient_norm;
     fit.measured = seen.measured;
     fit.coarse = {{std::move(coarse.source), std::move(weighted.a), std::move(cut.rows.picks),
@@ -272,6 +276,14 @@ class MultiscaleIteration final : public Iteration {
     last_cells_ = cells_;
     last_ = std::move(level);
     return true;
+  }
+
+  /// Cells that follow the geometry keep each cluster's mass, so the coarse solve carries what must
+  /// cross a gap. What they still lose falls as they multiply.
+  [[nodiscard]] double hidden_by_cells(const Fit& coarse, const Probe& seen) const {
+    if (!last_ || !problem_.cost.has_geometry()) return kInfinity;
+    const double growth = static_cast<double>(cells_) / static_cast<double>(last_cells_);
+    return coarse.objective_error + std::abs(seen.objective - last_->fit.objective) / growth;
   }
 
   /// KL(answer | the level before's); empty without one.
@@ -294,6 +306,9 @@ class MultiscaleIteration final : public Iteration {
   std::optional<Fit> solve_coarse(const Problem& coarse, Vec start, Index sweeps_left) {
     SolverSettings settings = settings_;
     settings.certify = settings.exact_checks = false;
+    settings.may_estimate = true;
+    settings.objective.share *= kCoarseObjectiveShare;
+    settings.objective.floor *= kCoarseObjectiveShare;
     // A level cannot be much closer than the last one, and need not be solved as if it could.
     double reachable = last_cells_ == 0 ? kClosestFirstLevel : 0;
     if (last_) reachable = std::min(last_->smooth_error, kLargestTellingError) / kMostGainOfLevel;
@@ -301,7 +316,7 @@ class MultiscaleIteration final : public Iteration {
     SinkhornIteration iteration(coarse, settings, std::move(start), monitor_, {});
     try {
       Driver(iteration, settings.tolerance, monitor_,
-             {.steps = std::min(kMostCoarseSweeps, sweeps_left)})
+             {.steps = std::min(kMostCoarseSweeps, sweeps_left)}, settings.objective)
           .finish();
     } catch (const StrandedPoint&) {
       return std::nullopt;

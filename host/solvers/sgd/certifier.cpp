@@ -14,11 +14,12 @@ constexpr double kCoupledReferenceShare = 1.0 / 8;
 }  // namespace
 
 void Certifier::certify(Fit& fit, Index most_sweeps) {
-  const auto accept = [&fit](double error, double objective, bool proven) {
+  const auto accept = [&fit](double error, const Fit& swept) {
     if (!std::isfinite(error)) return;
     fit.error = error;
-    fit.objective = objective;
-    fit.certified = proven;
+    fit.objective = swept.objective;
+    fit.objective_error = swept.objective_error;
+    fit.certified = swept.certified;
   };
   const double tolerance = settings_.tolerance;
   if (problem_.marginal->is_fixed()) {
@@ -33,7 +34,11 @@ void Certifier::certify(Fit& fit, Index most_sweeps) {
       fit.point = {std::move(sweep.point.a), sweep.centred_start()};
       fit.gradient_norm = proof.gradient_norm;
     }
-    accept(proof.start_error, proof.objective, true);
+    const bool proven = std::isfinite(proof.objective_error);
+    accept(proof.start_error,
+           {.objective = proof.objective,
+            .certified = proven,
+            .objective_error = proven ? proof.objective_error : proof.guessed_objective_error});
     return;
   }
 
@@ -57,7 +62,7 @@ void Certifier::certify(Fit& fit, Index most_sweeps) {
   if (problem_.marginal->couples_columns() && bound > tolerance &&
       reference.error > kCoupledReferenceShare * bound)
     return;
-  accept(bound, reference.objective, reference.certified);
+  accept(bound, reference);
 }
 
 void Certifier::rebuild_reference() {

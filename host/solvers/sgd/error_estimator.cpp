@@ -56,11 +56,13 @@ Assessment ErrorEstimator::assess(const MeasurementContext& context, DualPoint p
 Assessment ErrorEstimator::read(SampledProbe& probe, const Drift& drift, Index pairs_seen,
                                 DualPoint& point) const {
   const Probe seen = probe.read();
+  const double error = error_of(seen, drift, pairs_seen);
   return {{.point = std::move(point),
            .objective = seen.objective,
-           .error = error_of(seen, drift, pairs_seen),
+           .error = error,
            .gradient_norm = seen.gradient_norm,
-           .measured = seen.measured},
+           .measured = seen.measured,
+           .objective_error = objective_error_of(problem_, seen, error)},
           error_without_drift(problem_, seen),
           seen.likely_error(problem_),
           probe.is_exact(),

@@ -136,7 +136,7 @@ class SgdIteration final : public Iteration {
     const double error = incumbent_.fit().error;
     const bool builds_on_it = warm && !schedule_.additive();
     stages_.begin(error, builds_on_it ? pairs_worth(problem_, error, tolerance, partners) : 0);
-    return builds_on_it && error <= tolerance && !settings_.certify &&
+    return builds_on_it && incumbent_.fit().meets(settings_) && !settings_.certify &&
            !problem_.marginal->couples_columns();
   }
 
@@ -184,13 +184,14 @@ class SgdIteration final : public Iteration {
     constexpr Index kFewestSweeps = 2;
     const Index sweeps = sweeps_for_check(fit.error <= settings_.tolerance, budget);
     if (sweeps >= kFewestSweeps) certifier_.certify(fit, sweeps);
-    stages_.note_check(fit.error);
+    stages_.note_check(std::max(fit.error, fit.objective_as_error(settings_)));
     reported_ = {.point = {{}, fit.point.psi.clone()},
                  .objective = fit.objective,
                  .error = fit.error,
                  .gradient_norm = fit.gradient_norm,
-                 .certified = fit.certified};
-    incumbent_.offer(std::move(checked), reported_.error <= settings_.tolerance);
+                 .certified = fit.certified,
+ .objective_error = fit.objective_error};
+    incumbent_.offer(std::move(checked), reported_.meets(settings_));
     return &reported_;
   }
 

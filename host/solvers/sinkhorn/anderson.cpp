@@ -86,7 +86,11 @@ void Anderson::drop_extrapolation() {
 
 void Anderson::jump(double length) {
   drop_extrapolation();
-  start_ = combine({{1, history_.front().image}, {length, history_.front().residual}});
+  divert(combine({{1, history_.front().image}, {length, history_.front().residual}}));
+}
+
+void Anderson::divert(Vec start) {
+  start_ = std::move(start);
   jumped_ = true;
 }
 

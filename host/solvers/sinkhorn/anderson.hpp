@@ -29,6 +29,8 @@ class Anderson {
   void drop_extrapolation();
   /// Goes on from there by `length` times its residual.
   void jump(double length);
+  /// Goes to `start` in the place of its extrapolation. The images still serve the next one.
+  void divert(Vec start);
   /// Stays where it is, and forgets every image.
   void restart() { restart_from(stored_iterate()); }
   void restart_from(Vec start);

@@ -10,8 +10,17 @@ namespace sower {
 /// Whether sweeps at this epsilon are slow enough to need help.
 bool is_stiff(const Problem& problem, double epsilon);
 
-double first_epsilon(const Problem& problem);
-bool stage_is_over(double residual, Index sweeps);
-double next_epsilon(const Problem& problem, double epsilon);
+struct FirstStage {
+  double epsilon;
+  /// Whether the cost's range is so many epsilons that sweeps alone are sure to be slow.
+  bool is_sharp = false;
+};
+
+FirstStage first_stage(const Problem& problem);
+
+/// The residual that ends a stage. Corrected sweeps go further in each, and so take fewer stages.
+double stage_residual(bool corrected);
+bool stage_is_over(double residual, Index sweeps, bool corrected);
+double next_epsilon(const Problem& problem, double epsilon, bool corrected);
 
 }  // namespace sower

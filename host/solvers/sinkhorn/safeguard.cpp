@@ -32,7 +32,7 @@ bool Safeguard::is_drifting(const Certificate& proof) const {
 
 /// An extrapolation stands if it raised the merit or lowered the residual. Otherwise the plain
 /// step, which always makes progress, is taken from the sweep before.
-void Safeguard::choose_start(Anderson& anderson, Sweep& sweep, const Certificate& proof,
+bool Safeguard::choose_start(Anderson& anderson, Sweep& sweep, const Certificate& proof,
                              double epsilon, bool may_cross_gaps) {
   count(proof);
   const bool worse = !proof.is_finite() || (proof.merit < recent_.merit - proof.merit_noise &&
@@ -43,9 +43,9 @@ void Safeguard::choose_start(Anderson& anderson, Sweep& sweep, const Certificate
   }
   if (worse && anderson.has_extrapolated()) {
     anderson.drop_extrapolation();
-    return;
+    return false;
   }
-  if (!proof.is_finite()) return;
+  if (!proof.is_finite()) return false;
   contraction_ = std::isfinite(recent_.residual) ? proof.residual / recent_.residual : 1;
   recent_.merit = proof.merit;
   recent_.residual = proof.residual;
@@ -53,6 +53,7 @@ void Safeguard::choose_start(Anderson& anderson, Sweep& sweep, const Certificate
   anderson.extrapolate(std::move(sweep.image), std::move(sweep.residuals));
   recent_.took_long_step = may_cross_gaps && is_drifting(proof);
   if (recent_.took_long_step) anderson.jump(long_step_ * epsilon);
+  return true;
 }
 
 void Safeguard::forget() { recent_ = {}; }

@@ -9,8 +9,8 @@ namespace sower {
 /// step where either made things worse. Its memory is of one epsilon and one arithmetic.
 class Safeguard {
  public:
-  /// `may_cross_gaps` allows the long steps.
-  void choose_start(Anderson& anderson, Sweep& sweep, const Certificate& proof, double epsilon,
+  /// `may_cross_gaps` allows the long steps. Returns whether the sweep was accepted.
+  bool choose_start(Anderson& anderson, Sweep& sweep, const Certificate& proof, double epsilon,
                     bool may_cross_gaps);
   void forget();
 

@@ -1,6 +1,8 @@
 #pragma once
 
 #include "host/accuracy/drift_estimate.hpp"
+#include "host/accuracy/hidden_error.hpp"
+#include "host/solvers/correction/correction_schedule.hpp"
 #include "host/solvers/driver.hpp"
 #include "host/solvers/sinkhorn/safeguard.hpp"
 
@@ -39,7 +41,14 @@ class SinkhornIteration final : public Iteration {
   [[nodiscard]] bool is_scaling() const { return epsilon_ > problem_.epsilon; }
   const Passes& passes();
   void set_epsilon(double epsilon);
-  Outcome keep_if_best(Sweep& sweep, const Certificate& proof);
+  /// Returns whether it was.
+  bool keep_if_best(Sweep& sweep, const Certificate& proof);
+  /// Sets the best sweep's errors. Returns whether it is to be checked for what they may hide.
+  bool judge_best();
+  [[nodiscard]] bool may_estimate() const;
+  [[nodiscard]] double wanted_residual(const Certificate& proof) const;
+  Correction correct(const DualPoint& point, const Certificate& proof);
+  void follow(Correction correction, const Vec& start);
   void review_progress(const Certificate& proof, Outcome& outcome);
 
   /// First, so that it outlives the vectors.
@@ -53,7 +62,14 @@ class SinkhornIteration final : public Iteration {
   Anderson anderson_;
   Safeguard safeguard_;
   std::optional<DriftEstimate> drift_;
+  /// Only for a stiff problem.
+  std::optional<Corrector> corrector_;
+  CorrectionSchedule schedule_;
+  HiddenError hidden_;
   Fit best_;
+  Certificate best_proof_;
+  /// Corrections in a row that went far.
+  int long_corrections_ = 0;
   double start_error_ = kInfinity;
   Index sweeps_ = 0;
 };

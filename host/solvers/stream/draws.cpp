@@ -1,8 +1,10 @@
 #include "host/solvers/stream/draws.hpp"
 
+#include "host/solvers/stream/held_out_test.hpp"
 #include "host/solvers/stream/piece_steps.hpp"
 
 #include <algorithm>
+#include <set>
 
 namespace sower {
 namespace {
@@ -17,48 +19,28 @@ constexpr Index kSmallestBatch = 256;
 constexpr Index kLargestCpuBatch = Index{1} << 16;
 constexpr Index kLargestGpuBatch = Index{1} << 20;
 
-/// Tests a candidate on batches that it has not seen.
-class HeldOutTest {
+/// An objective whose noise needs more draws than this is given up.
+constexpr double kMostDrawsForObjective = 1 << 27;
+
+/// Notices a sampler that gives the same batch again, as one that sets its seed in each call does.
+class RepeatWatch {
  public:
-  HeldOutTest(const Problem& problem, Vec psi)
-      : problem_(problem),
-        psi_(std::move(psi)),
-        target_(problem, psi_),
-        marginals_(filled(problem.backend(), psi_.size(), 0)) {}
-
-  [[nodiscard]] Index batches() const { return batches_; }
-  [[nodiscard]] double points() const { return points_; }
-
-  void add(const PieceSteps& steps, const Cloud& batch) {
-    const PieceSteps::PiecePlan plan = steps.plan_of(batch, psi_, target_.log_weights);
-    const auto size = static_cast<double>(batch.count);
-    marginals_ = combine({{1, marginals_}, {size, exponential(plan.log_marginal)}});
-    scatter_ += size * size * divergence(plan.log_marginal, target_.log_weights);
-    row_sum_ += size * weighted_sum(batch.weights, plan.a);
-    points_ += size;
-    ++batches_;
-  }
-
-  /// The certificate of the batches' mean marginal, with room for its own sampling error.
-  [[nodiscard]] Fit result() const {
-    const Vec marginal = combine({{1 / points_, marginals_}});
-    const double gain = std::max(1.0, problem_.epsilon / problem_.eta);
-    const double residual = divergence(logarithm(marginal), target_.log_weights);
-    return {.point = {{}, psi_.clone()},
-            .objective = row_sum_ / points_ + target_.value(),
-            .error = gain * gain * (residual + scatter_ / (points_ * points_)),
-            .gradient_norm = norm(combine({{1, marginal}, {-1, target_.weights}}))};
+  bool is_repeat(const Cloud& batch) {
+    // With fewer distinct numbers, fresh draws could agree by chance.
+    constexpr Index kPointsWatched = 64;
+    constexpr std::size_t kFewestDistinct = 16;
+    std::vector<double> head =
+        slice(batch.points, 0, std::min(batch.count, kPointsWatched) * batch.dimension).to_host();
+    std::swap(head, head_);
+    if (head != head_) return false;
+    std::set<std::vector<double>> distinct;
+    for (auto point = head.begin(); point != head.end(); point += batch.dimension)
+      distinct.emplace(point, point + batch.dimension);
+    return distinct.size() >= kFewestDistinct;
   }
 
  private:
-  const Problem& problem_;
-  Vec psi_;
-  Target target_;
-  Vec marginals_;
-  double scatter_ = 0;
-  double row_sum_ = 0;
-  double points_ = 0;
-  Index batches_ = 0;
+  std::vector<double> head_;
 };
 
 /// Each stage tests the mean iterate of the stage before.
@@ -68,6 +50,8 @@ class DrawIteration final : public Iteration {
                 const SolveContext& solve)
       : Iteration({problem, solve.settings.precision}),
         problem_(problem),
+        settings_(solve.settings),
+        warn_(solve.warn),
         draw_(draw),
         monitor_(solve.monitor),
         steps_(problem, solve.settings, precision_.arithmetic(), solve.monitor),
@@ -81,7 +65,7 @@ class DrawIteration final : public Iteration {
     psi_ = steps_.first_iterate(psi_);
     steps_.count_points(problem_.source);
     mean_ = psi_.clone();
-    test_.emplace(problem_, mean_.clone());
+    test_.emplace(problem_, mean_, settings_.tolerance);
     return {.awaits_measurement = true};
   }
 
@@ -89,6 +73,14 @@ class DrawIteration final : public Iteration {
     const Cloud batch = draw_(batch_size(budget));
     steps_.count_points(batch);
     monitor_.count_iterations(1);
+    if (repeats_.is_repeat(batch)) {
+      warn_(Message(FieldName("source.draw", "the sampler"),
+                    " returned the same points twice, so the answer cannot be tested on fresh ones; "
+                    "seed its generator once, outside it, or give fixed points as chunks"));
+      test_.reset();
+      fit_ = {};
+      return {.dead_end = Status::stalled};
+    }
     test_->add(steps_, batch);
     const auto size = static_cast<double>(batch.count);
     const auto drawn = static_cast<double>(monitor_.samples());
@@ -100,9 +92,10 @@ class DrawIteration final : public Iteration {
         test_->batches() >= kFewestBatchesInStage && 2 * test_->points() >= drawn;
     if (!stage_is_over && (fit_.exists() || !budget.exhausted())) return {};
     fit_ = test_->result();
-    test_.emplace(problem_, mean_.clone());
+    test_.emplace(problem_, mean_, settings_.tolerance);
     return {.measured = &fit_,
             .finality = stage_is_over ? Finality::final : Finality::provisional,
+            .dead_end = is_objective_too_noisy() ? std::optional(Status::stalled) : std::nullopt,
             .is_milestone = true};
   }
 
@@ -121,6 +114,13 @@ class DrawIteration final : public Iteration {
   [[nodiscard]] bool can_save() const override { return fit_.exists() && test_->batches() == 0; }
 
  private:
+  /// Its error falls like the root of the draws, and under heavy tails not at all.
+  [[nodiscard]] bool is_objective_too_noisy() const {
+    const double excess = fit_.objective_as_error(settings_) / settings_.tolerance;
+    return fit_.error <= settings_.tolerance && !monitor_.stop().max_samples &&
+           static_cast<double>(monitor_.samples()) * excess * excess > kMostDrawsForObjective;
+  }
+
   [[nodiscard]] Index batch_size(const Budget& budget) const {
     return std::clamp(std::min(monitor_.samples() / kDrawsPerBatchSize, budget.samples_left()),
                       kSmallestBatch,
@@ -128,6 +128,8 @@ class DrawIteration final : public Iteration {
   }
 
   const Problem& problem_;
+  const SolverSettings& settings_;
+  const Warn& warn_;
   const std::function<Cloud(Index)>& draw_;
   Monitor& monitor_;
   PieceSteps steps_;
@@ -135,6 +137,7 @@ class DrawIteration final : public Iteration {
   /// Of this stage's iterates.
   Vec mean_;
   std::optional<HeldOutTest> test_;
+  RepeatWatch repeats_;
   Fit fit_;
 };
 

@@ -1,0 +1,115 @@
+#include "host/api/methods.hpp"
+
+#include "host/api/choices.hpp"
+#include "host/marginals/dual.hpp"
+#include "host/solvers/likelihood/newton.hpp"
+#include "host/solvers/multiscale/multiscale.hpp"
+#include "host/solvers/sgd/sgd.hpp"
+#include "host/solvers/sinkhorn/epsilon_scaling.hpp"
+#include "host/solvers/sinkhorn/sinkhorn.hpp"
+#include "host/solvers/stream/chunks.hpp"
+#include "host/solvers/stream/draws.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace sower {
+namespace {
+
+Fit solve_stream(const Intake& intake, const std::variant<Draws, Chunks>& stream, Vec start,
+                 const SolveContext& solve) {
+  if (const auto* draws = std::get_if<Draws>(&stream)) {
+    const auto draw = [&](Index count) {
+      return take_more(intake, {draws->draw(count)}, FieldName("drawn")).cloud;
+    };
+    return solve_from_draws(intake.problem, draw, std::move(start), solve);
+  }
+  const auto& chunks = std::get<Chunks>(stream);
+  const auto read = [&](Index index) {
+    return take_more(intake, chunks.read(index), FieldName("chunks").item(index));
+  };
+  return solve_from_chunks(intake.problem, chunks.count, read, std::move(start), solve);
+}
+
+/// Sweeps go on from `start`, or from coarse levels where the problem is large and in order.
+std::string solve_exactly(const Problem& problem, bool by_levels, Vec start, SolveContext solve,
+                          Fit& fit) {
+  if (!by_levels) {
+    fit = solve_by_sinkhorn(problem, std::move(start), solve);
+    return "sinkhorn";
+  }
+  solve.settings.may_estimate |= !solve.settings.certify && problem.pairs() > kMostPairsOfSmall;
+  fit = solve_by_multiscale(problem, std::move(start), solve);
+  return "multiscale";
+}
+
+/// Samples neither carry a small mass across a gap nor notice it. So where no prior bounds its
+/// cost, another method has the last word on sgd's result, and replaces one that it shows wrong.
+std::string confirm_samples(const Problem& problem, const SolveContext& solve, Fit& fit) {
+  // The reference's own error, as a share of the tolerance.
+  constexpr double kShareOfReference = 0.1;
+  // Beyond this share of the objective, the plan's cost is wrong too.
+  constexpr double kMostObjectiveChange = 0.01;
+  Checkpointer none;
+  SolveContext check{solve.settings, solve.monitor, none, solve.warn};
+  check.settings.tolerance *= kShareOfReference;
+  check.settings.may_estimate = !solve.settings.certify && !fit.certified;
+  const bool by_levels =
+      problem.source.ordered && !fit.certified &&
+      std::holds_alternative<Multiscale>(choose_method(problem, Auto{}, check.settings.tolerance));
+  Fit reference;
+  const std::string name =
+      solve_exactly(problem, by_levels, fit.point.psi.clone(), check, reference);
+  if (reference.status != Status::converged) {
+    fit.status = reference.status;
+    return "sgd";
+  }
+  const double apart =
+      divergence(log_answer(problem, reference.point.psi), log_answer(problem, fit.point.psi));
+  const double change = std::abs(reference.objective - fit.objective);
+  if (apart > solve.settings.tolerance ||
+      change > kMostObjectiveChange * (std::abs(reference.objective) + problem.epsilon)) {
+    solve.warn(Message("sgd had not moved all the mass that must go far, so ", name,
+                       " finished the solve; ", FieldName("method").set_to("auto"),
+                       " would be quicker"));
+    fit = std::move(reference);
+    return name;
+  }
+  fit.error = std::max(fit.error, apart);
+  fit.objective = reference.objective;
+  fit.objective_error = reference.objective_error;
+  fit.certified = fit.certified && reference.certified;
+  return "sgd";
+}
+
+}  // namespace
+
+std::string run_solver(detail::SolutionState& state, const Request& request, const Method& method,
+                       DualPoint start, const SolveContext& solve) {
+  const Problem& problem = state.intake->problem;
+  Fit& fit = state.fit;
+  if (request.stream != nullptr) {
+    fit = solve_stream(*state.intake, *request.stream, std::move(start.psi), solve);
+    return "stream";
+  }
+  if (problem.eta == 0) {
+    fit = solve_by_newton(problem, start.psi, solve);
+    return "newton";
+  }
+  if (const auto* sgd = std::get_if<Sgd>(&method)) {
+    const bool stiff = is_stiff(problem, problem.epsilon);
+    SolveContext sampling = solve;
+    if (stiff) sampling.settings.objective = {};
+    fit = solve_by_sgd(problem, *sgd, std::move(start), sampling);
+    const bool doubted =
+        !fit.meets(solve.settings) || (problem.marginal->couples_columns() && !fit.certified);
+    if (stiff && doubted && fit.status == Status::converged && solve.settings.exact_checks)
+      return confirm_samples(problem, solve, fit);
+    if (!solve.settings.yields_to_sweeps || fit.status != Status::stalled) return "sgd";
+    start = std::move(fit.point);
+  }
+  return solve_exactly(problem, std::holds_alternative<Multiscale>(method), std::move(start.psi),
+                       solve, fit);
+}
+
+}  // namespace sower

@@ -1,0 +1,65 @@
+#include "host/solvers/correction/correction_schedule.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace sower {
+namespace {
+
+/// The sweeps that the rate of contraction is taken over.
+constexpr Index kSweepsForRate = 4;
+/// A solve that is expected to end within this many is left alone.
+constexpr double kQuickSweeps = 40;
+/// It takes about this many corrections to finish, so they must save that many times their price.
+constexpr double kUsualCorrections = 4;
+/// In sweeps, for corrections before any sweep has proved slow.
+constexpr double kCheapPrice = 20;
+constexpr int kMostIdleCorrections = 2;
+constexpr Index kSweepsToRefine = 6;
+
+}  // namespace
+
+void CorrectionSchedule::engage_if_cheap(const Corrector& corrector) {
+  engaged_ = !corrector.is_between_grids() && corrector.price() <= kCheapPrice;
+}
+
+/// 0 until a rate is known.
+double CorrectionSchedule::sweeps_to(double wanted) const {
+  if (std::ssize(residuals_) <= kSweepsForRate || residuals_.back() <= wanted) return 0;
+  return kSweepsForRate * std::log(residuals_.back() / wanted) /
+         std::log(residuals_.front() / residuals_.back());
+}
+
+bool CorrectionSchedule::is_due(const Certificate& proof, double wanted, bool scaling,
+                                Corrector& corrector) {
+  ++sweeps_;
+  residuals_.push_back(std::min(proof.residual, residuals_.empty() ? kInfinity : residuals_.back()));
+  if (std::ssize(residuals_) > kSweepsForRate + 1) residuals_.pop_front();
+  // A few idle sweeps do not show that it will never end, so the forecast is held to the past.
+  constexpr double kFurthestForecast = 20;
+  const auto spent = static_cast<double>(sweeps_);
+  const double ahead = std::min(sweeps_to(wanted), kFurthestForecast * spent);
+  const bool slow = spent + ahead > kQuickSweeps && proof.residual > proof.floor();
+  if (!engaged_) {
+    if (!slow || ahead < kUsualCorrections * corrector.price()) return false;
+    if (sweeps_ - last_correction_ < patience_) return false;
+    engaged_ = true;
+    if (last_correction_ == 0) last_refinement_ = sweeps_;
+  }
+  if (slow && sweeps_ - last_refinement_ >= kSweepsToRefine && ahead > corrector.refined_price()) {
+    corrector.refine();
+    last_refinement_ = sweeps_;
+  }
+  // Anderson takes every other step, for the directions that cells miss.
+  return scaling || sweeps_ - last_correction_ > 1 || last_correction_ == 0;
+}
+
+void CorrectionSchedule::note(const Correction& done, double expected, bool scaling) {
+  last_correction_ = sweeps_;
+  if (scaling) return;
+  idle_corrections_ = done.gain > expected || done.is_whole ? 0 : idle_corrections_ + 1;
+  engaged_ = idle_corrections_ < kMostIdleCorrections;
+  if (!engaged_) patience_ = std::max(2 * patience_, kSweepsToRefine);
+}
+
+}  // namespace sower

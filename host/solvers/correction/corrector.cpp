@@ -1,0 +1,221 @@
+#include "host/solvers/correction/corrector.hpp"
+
+#include "host/marginals/dual.hpp"
+#include "host/problem/cost_table.hpp"
+#include "host/problem/extent.hpp"
+#include "host/problem/mixing.hpp"
+#include "host/softmin/passes.hpp"
+#include "host/solvers/correction/plan_cells.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace sower {
+namespace {
+
+/// Of an input. Between grids each cell takes a pass of its own, so they start with few.
+constexpr Index kFirstPlanCells = 48;
+constexpr Index kFirstGridCells = 6;
+constexpr Index kFewestPlanCells = 2;
+/// Of all the inputs. Its Cholesky factor then takes about a tenth of a second.
+constexpr Index kMostPlanCells = 1024;
+/// The cells times the columns: at most 200 MB on the host, unless that leaves too few cells.
+constexpr Index kMostKernelEntries = Index{5} << 20;
+constexpr Index kCellsBeyondMemory = 8;
+
+/// Single rows need no pass: -epsilon log of their kernel is a cost less a potential.
+std::vector<double> kernel_of_rows(const Problem& part, const RowCells& cells,
+                                   const Vec& potential, double epsilon) {
+  const Index columns = part.support.count;
+  const std::vector<double> own = potential.to_host();
+  const std::vector<double> costs =
+      tabulate_costs(part.backend(), part.cost, part.source.side(), part.support.side()).to_host();
+  std::vector<double> kernel;
+  kernel.reserve(cells.size() * columns);
+  for (const std::vector<Id>& cell : cells) {
+    for (const double cost : std::span(costs).subspan(cell[0] * columns, columns))
+      kernel.push_back((own[cell[0]] - cost) / epsilon);
+  }
+  return kernel;
+}
+
+/// A softmin over each cell's rows, which is one pass in all. Between grids it is quicker to go
+/// over the whole source each time, with the other rows left out.
+std::vector<double> kernel_of_cells(const Problem& part, const RowCells& cells,
+                                    const Vec& potential, const Passes& passes) {
+  const bool masks = std::ssize(cells) * pairs_per_pass(part) < part.pairs();
+  std::vector<double> kernel;
+  kernel.reserve(cells.size() * part.support.count);
+  for (const std::vector<Id>& cell : cells) {
+    const Buffer<Id> picks = Buffer<Id>::from_host(part.backend(), cell);
+    Vec own = gather(potential, picks);
+    Cloud rows;
+    if (masks) {
+      Vec masked = filled(part.backend(), part.source.count, -kInfinity);
+      scatter(own, picks, masked);
+      own = std::move(masked);
+    } else {
+      rows = select_points(part.source, picks, gather(part.source.weights, picks));
+      rows.ordered = part.source.ordered;
+    }
+    const Softmin softmin = passes.onto_support(part.support, masks ? part.source : rows, own);
+    for (const double value : softmin.values.to_host())
+      kernel.push_back(-value / passes.settings().epsilon);
+  }
+  return kernel;
+}
+
+}  // namespace
+
+Corrector::Corrector(const Problem& problem, Monitor& monitor)
+    : problem_(problem),
+      monitor_(monitor),
+      cells_(std::min(most_cells(), is_between_grids() ? kFirstGridCells : kFirstPlanCells)) {}
+
+bool Corrector::is_between_grids() const { return pairs_per_pass(problem_) < problem_.pairs(); }
+
+bool Corrector::applies_to(const Problem& problem) {
+  return kFewestPlanCells * problem.source_parts() <= kMostPlanCells;
+}
+
+Index Corrector::most_cells() const {
+  const Index parts = problem_.source_parts();
+  const Index by_memory = kMostKernelEntries / (parts * problem_.support.group_size(0));
+  return std::min(kMostPlanCells / parts, std::max(by_memory, kCellsBeyondMemory));
+}
+
+/// Cells of two or three rows save little, and leave Newton's method inexact.
+bool Corrector::takes_single_rows(Index cells) const {
+  constexpr Index kRowsPerCell = 3;
+  return problem_.rows() <= problem_.source_parts() * std::min(kRowsPerCell * cells, most_cells());
+}
+
+Index Corrector::refined_cells() const {
+  constexpr Index kCellGrowth = 3;
+  return std::min(most_cells(), kCellGrowth * cells_);
+}
+
+double Corrector::price_of(Index cells) const {
+  // Measured on one core of the host.
+  constexpr double kUsualNewtonSteps = 5;
+  constexpr double kSecondsPerEntry = 5e-9;
+  constexpr double kSecondsPerCubedCell = 1e-10;
+  constexpr double kSecondsBesidePasses = 2e-5;
+  const auto all = static_cast<double>(takes_single_rows(cells) ? problem_.rows()
+                                                                : cells * problem_.source_parts());
+  const double entries = all * static_cast<double>(problem_.support.group_size(0));
+  const double pair = problem_.backend().capabilities().pair_seconds(problem_.cost.dimension);
+  const double on_host =
+      kSecondsPerEntry * static_cast<double>(cells * problem_.points()) +
+      kUsualNewtonSteps * (kSecondsPerEntry * entries + kSecondsPerCubedCell * all * all * all);
+  const Index pass = pairs_per_pass(problem_);
+  const auto kernel = static_cast<double>(is_between_grids() ? std::min(cells, problem_.pairs() / pass) * pass : pass);
+  return (on_host + pair * kernel) / (kSecondsBesidePasses + 2 * pair * static_cast<double>(pass));
+}
+
+CellBlock Corrector::block_of(Index k, const DualPoint& point, const Vec& log_nu,
+                              const PassSettings& settings) {
+  const Problem& part = parts_[k];
+  const Cloud& source = problem_.source;
+  const DualPoint own{values_in_group(source, point.a, k),
+                      values_in_group(problem_.support, point.psi, k)};
+  const Vec potential =
+      combine({{settings.epsilon, values_in_group(source, source.log_weights, k)}, {1, own.a}},
+              settings.epsilon * std::log(problem_.share_in_column_sums()));
+  RowCells cells;
+  CellBlock block;
+  if (takes_single_rows(cells_)) {
+    cells = single_rows(part.source);
+    block.log_kernel = kernel_of_rows(part, cells, potential, settings.epsilon);
+    monitor_.count_pairs(part.pairs());
+  } else {
+    cells = cut_by_plan(part, own, values_in_group(problem_.support, log_nu, k), cells_, random_);
+    monitor_.count_pairs(std::ssize(cells) * part.points());
+    block.log_kernel = kernel_of_cells(part, cells, potential, {part, settings, monitor_});
+  }
+  const std::vector<double> masses = values_in_group(source, source.weights, k).to_host();
+  for (const std::vector<Id>& cell : cells) {
+    // The sum's rounding would pass for mass that has to cross a gap.
+    long double total = 0;
+    for (const Id row : cell) total += masses[row];
+    block.masses.push_back(problem_.ranks.share() * static_cast<double>(total));
+  }
+  return block;
+}
+
+/// Every rank solves the same small problem. Shards of one source share their columns, and so
+/// their block.
+std::vector<CellBlock> Corrector::of_every_rank(std::vector<CellBlock> blocks) const {
+  const Ranks& ranks = problem_.ranks;
+  if (!ranks.several()) return blocks;
+  std::vector<double> sizes;
+  CellBlock own;
+  for (const CellBlock& block : blocks) {
+    if (ranks.share() == 0) break;
+    sizes.push_back(static_cast<double>(block.masses.size()));
+    own.masses.insert(own.masses.end(), block.masses.begin(), block.masses.end());
+    own.log_kernel.insert(own.log_kernel.end(), block.log_kernel.begin(), block.log_kernel.end());
+  }
+  const CellBlock all{ranks.concatenate(own.masses), ranks.concatenate(own.log_kernel)};
+  if (!problem_.support_ranks.several()) return {all};
+  blocks.clear();
+  const Index columns = problem_.support.group_size(0);
+  Index first = 0;
+  for (const double size : ranks.concatenate(sizes)) {
+    const Index end = first + static_cast<Index>(size);
+    blocks.push_back(
+        {{all.masses.begin() + first, all.masses.begin() + end},
+         {all.log_kernel.begin() + first * columns, all.log_kernel.begin() + end * columns}});
+    first = end;
+  }
+  return blocks;
+}
+
+CellProblem Corrector::problem_of(std::vector<CellBlock> blocks, double epsilon) const {
+  const Marginal& marginal = *problem_.marginal;
+  CellProblem cells{.blocks = std::move(blocks),
+                    .mixing = {},
+                    .log_prior = marginal.prior(problem_).log_weights.to_host(),
+                    .tilt = epsilon / marginal.eta_at(problem_, epsilon)};
+  if (marginal.mixing() != nullptr && !marginal.mixing()->is_layered()) {
+    cells.mixing = marginal.mixing()->entries();
+    return cells;
+  }
+  // Each layer takes its input's mass, and a single layer is the identity.
+  for (const CellBlock& block : cells.blocks) {
+    const double theta = std::reduce(block.masses.begin(), block.masses.end());
+    for (Id j = 0; j < problem_.support.group_size(0); ++j)
+      cells.mixing.push_back({static_cast<Id>(cells.mixing.size()), j, theta});
+  }
+  return cells;
+}
+
+Correction Corrector::correct(const DualPoint& point, const PassSettings& settings,
+                              double mismatch) {
+  const double epsilon = settings.epsilon;
+  const Vec log_nu =
+      problem_.marginal->respond(problem_, Iterate::of(point.psi.data()), epsilon, nullptr)
+          .nu.log_weights();
+  for (Index k = std::ssize(parts_); k < problem_.source.group_count(); ++k) {
+    parts_.push_back({problem_.cost, group_of(problem_.source, k), group_of(problem_.support, k),
+                      problem_.epsilon});
+  }
+  std::vector<CellBlock> blocks;
+  blocks.reserve(parts_.size());
+  for (Index k = 0; k < std::ssize(parts_); ++k)
+    blocks.push_back(block_of(k, point, log_nu, settings));
+  const CellSolution solved =
+      solve_cells(problem_of(of_every_rank(std::move(blocks)), epsilon), mismatch, monitor_);
+  const Index columns = problem_.support.count;
+  const auto first =
+      static_cast<Index>(problem_.support_ranks.sum_before(static_cast<double>(columns)));
+  const Vec psi = Vec::from_host(problem_.backend(), std::span(solved.psi).subspan(first, columns));
+  return {.psi = combine({{epsilon, psi}}),
+          .gain = epsilon * solved.gain,
+          .answer_change = solved.answer_change,
+          .travel = solved.travel,
+          .is_whole = takes_single_rows(cells_)};
+}
+
+}  // namespace sower

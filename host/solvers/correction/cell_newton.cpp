@@ -313,7 +313,7 @@ CellSolution solve_cells(CellProblem problem, double mismatch, Monitor& monitor)
   return {.psi = dual.psi(here),
           .gain = std::max(0.0, here.gain),
           .answer_change = dual.answer_change(here),
-          .travel = here.shifts.lpNorm<Eigen::Infinity>()};
+          .travel = std::sqrt(masses.dot(here.shifts.cwiseAbs2()))};
 }
 
 }  // namespace sower

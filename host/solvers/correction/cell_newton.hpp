@@ -34,7 +34,7 @@ struct CellSolution {
   double gain = 0;
   /// KL(w | w without the shifts)
   double answer_change = 0;
-  /// The furthest that a cell has moved against their mean.
+  /// The shifts' standard deviation, by mass.
   double travel = 0;
 };
 

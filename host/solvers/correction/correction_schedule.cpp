@@ -46,12 +46,12 @@ bool CorrectionSchedule::is_due(const Certificate& proof, double wanted, bool sc
     engaged_ = true;
     if (last_correction_ == 0) last_refinement_ = sweeps_;
   }
-  if (slow && sweeps_ - last_refinement_ >= kSweepsToRefine && ahead > corrector.refined_price()) {
+  if (slow && sweeps_ - last_refinement_ >= kSweepsToRefine && ahead * (1 + corrector.price() / 2) > KNOB(RP,1) * corrector.refined_price()) {
     corrector.refine();
     last_refinement_ = sweeps_;
   }
   // Anderson takes every other step, for the directions that cells miss.
-  return scaling || sweeps_ - last_correction_ > 1 || last_correction_ == 0;
+  return scaling || sweeps_ - last_correction_ >= (corrector.is_whole() ? 1 : KNOB(PER,2)) || last_correction_ == 0;
 }
 
 void CorrectionSchedule::note(const Correction& done, double expected, bool scaling) {

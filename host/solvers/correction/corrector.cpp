@@ -25,12 +25,10 @@ constexpr Index kMostKernelEntries = Index{5} << 20;
 constexpr Index kCellsBeyondMemory = 8;
 
 /// Single rows need no pass: -epsilon log of their kernel is a cost less a potential.
-std::vector<double> kernel_of_rows(const Problem& part, const RowCells& cells,
+std::vector<double> kernel_of_rows(const std::vector<double>& costs, const RowCells& cells,
                                    const Vec& potential, double epsilon) {
-  const Index columns = part.support.count;
+  const Index columns = std::ssize(costs) / potential.size();
   const std::vector<double> own = potential.to_host();
-  const std::vector<double> costs =
-      tabulate_costs(part.backend(), part.cost, part.source.side(), part.support.side()).to_host();
   std::vector<double> kernel;
   kernel.reserve(cells.size() * columns);
   for (const std::vector<Id>& cell : cells) {
@@ -71,7 +69,7 @@ std::vector<double> kernel_of_cells(const Problem& part, const RowCells& cells,
 Corrector::Corrector(const Problem& problem, Monitor& monitor)
     : problem_(problem),
       monitor_(monitor),
-      cells_(std::min(most_cells(), is_between_grids() ? kFirstGridCells : kFirstPlanCells)) {}
+      cells_(std::min(most_cells(), is_between_grids() ? kFirstGridCells : (Index)KNOB(K0,48))) {}
 
 bool Corrector::is_between_grids() const { return pairs_per_pass(problem_) < problem_.pairs(); }
 
@@ -92,8 +90,7 @@ bool Corrector::takes_single_rows(Index cells) const {
 }
 
 Index Corrector::refined_cells() const {
-  constexpr Index kCellGrowth = 3;
-  return std::min(most_cells(), kCellGrowth * cells_);
+  return std::min(most_cells(), (Index)(KNOB(GR,3) * cells_));
 }
 
 double Corrector::price_of(Index cells) const {
@@ -127,8 +124,12 @@ CellBlock Corrector::block_of(Index k, const DualPoint& point, const Vec& log_nu
   CellBlock block;
   if (takes_single_rows(cells_)) {
     cells = single_rows(part.source);
-    block.log_kernel = kernel_of_rows(part, cells, potential, settings.epsilon);
-    monitor_.count_pairs(part.pairs());
+    if (k == std::ssize(costs_)) {
+      costs_.push_back(
+          tabulate_costs(part.backend(), part.cost, part.source.side(), part.support.side()).to_host());
+      monitor_.count_pairs(part.pairs());
+    }
+    block.log_kernel = kernel_of_rows(costs_[k], cells, potential, settings.epsilon);
   } else {
     cells = cut_by_plan(part, own, values_in_group(problem_.support, log_nu, k), cells_, random_);
     monitor_.count_pairs(std::ssize(cells) * part.points());

@@ -9,6 +9,7 @@
 
 #include <vector>
 
+#define KNOB(N,V) (getenv(#N) ? atof(getenv(#N)) : V)
 namespace sower {
 
 struct Correction {
@@ -17,7 +18,7 @@ struct Correction {
   double gain = 0;
   /// KL(w after | w before)
   double answer_change = 0;
-  /// The furthest that a cell's potentials moved, over epsilon.
+  /// How far the potentials moved, in the mean square and over epsilon.
   double travel = 0;
   /// Whether each row was a cell, which makes it Newton's method on the whole problem.
   bool is_whole = false;
@@ -40,6 +41,8 @@ class Corrector {
   [[nodiscard]] double price() const { return price_of(cells_); }
   [[nodiscard]] double refined_price() const { return price_of(refined_cells()); }
   [[nodiscard]] bool is_between_grids() const;
+  /// Whether each row is a cell, which makes it Newton's method on the whole problem.
+  [[nodiscard]] bool is_whole() const { return takes_single_rows(cells_); }
 
  private:
   [[nodiscard]] CellBlock block_of(Index k, const DualPoint& point, const Vec& log_nu,
@@ -55,8 +58,9 @@ class Corrector {
   Monitor& monitor_;
   /// Each of this rank's inputs, with its layer of the support. Empty until it is needed.
   std::vector<Problem> parts_;
-  /// For each of them.
+  /// For each of them: the cells wanted, and the costs, once each row is a cell.
   Index cells_;
+  std::vector<std::vector<double>> costs_;
   RandomSource random_;
 };
 

@@ -33,10 +33,13 @@ bool Safeguard::is_drifting(const Certificate& proof) const {
 /// An extrapolation stands if it raised the merit or lowered the residual. Otherwise the plain
 /// step, which always makes progress, is taken from the sweep before.
 bool Safeguard::choose_start(Anderson& anderson, Sweep& sweep, const Certificate& proof,
-                             double epsilon, bool may_cross_gaps) {
+                             double epsilon, Gaps gaps) {
   count(proof);
-  const bool worse = !proof.is_finite() || (proof.merit < recent_.merit - proof.merit_noise &&
-                                            proof.residual > recent_.residual);
+  const double loss = recent_.merit - proof.merit - proof.merit_noise;
+  // Taking mass back across a gap can lower the residual, and undo a correction.
+  const bool undoes = gaps == Gaps::corrected && loss > epsilon * recent_.residual;
+  const bool worse =
+      !proof.is_finite() || undoes || (loss > 0 && proof.residual > recent_.residual);
   if (std::exchange(recent_.took_long_step, false)) {
     long_step_ = worse ? std::max(kShortestLongStep, long_step_ / kLongStepCut)
                        : kLongStepGrowth * long_step_;
@@ -51,7 +54,7 @@ bool Safeguard::choose_start(Anderson& anderson, Sweep& sweep, const Certificate
   recent_.residual = proof.residual;
 
   anderson.extrapolate(std::move(sweep.image), std::move(sweep.residuals));
-  recent_.took_long_step = may_cross_gaps && is_drifting(proof);
+  recent_.took_long_step = gaps == Gaps::crossed_by_long_steps && is_drifting(proof);
   if (recent_.took_long_step) anderson.jump(long_step_ * epsilon);
   return true;
 }

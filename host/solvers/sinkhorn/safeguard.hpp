@@ -5,13 +5,16 @@
 
 namespace sower {
 
+/// How mass is brought across gaps.
+enum class Gaps : std::uint8_t { none, crossed_by_long_steps, corrected };
+
 /// Chooses each sweep's start: Anderson's extrapolation, a long step across a gap, or the plain
 /// step where either made things worse. Its memory is of one epsilon and one arithmetic.
 class Safeguard {
  public:
-  /// `may_cross_gaps` allows the long steps. Returns whether the sweep was accepted.
+  /// Returns whether the sweep was accepted.
   bool choose_start(Anderson& anderson, Sweep& sweep, const Certificate& proof, double epsilon,
-                    bool may_cross_gaps);
+                    Gaps gaps);
   void forget();
 
   [[nodiscard]] Index sweeps() const { return recent_.sweeps; }

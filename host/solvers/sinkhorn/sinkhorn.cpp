@@ -93,7 +93,7 @@ Outcome SinkhornIteration::step(const Budget& budget) {
     return outcome;
   }
   const bool accepted = safeguard_.choose_start(
-      anderson_, sweep, proof, epsilon_, is_stiff(problem_, epsilon_) && !schedule_.is_engaged());
+      anderson_, sweep, proof, epsilon_, schedule_.is_engaged() ? Gaps::corrected : is_stiff(problem_, epsilon_) ? Gaps::crossed_by_long_steps : Gaps::none);
   const bool due =
       corrector_ && schedule_.is_due(proof, wanted_residual(proof), is_scaling(), *corrector_);
   if (accepted && due && !correction) correction = correct(is_best ? best_.point : sweep.point, proof);
@@ -134,7 +134,7 @@ void SinkhornIteration::follow(Correction correction, const Vec& start) {
     const Vec part = marginal.part_that_moves_nu(combine({{1, correction.psi}, {-1, start}}));
     correction.psi = combine({{1, correction.psi}, {damping - 1, part}});
   }
-  if (correction.travel > 1) anderson_.drop_extrapolation();
+  if (correction.travel > KNOB(DROP,0.5)) anderson_.restart_from(std::move(correction.psi)); else
   anderson_.divert(std::move(correction.psi));
   long_corrections_ = correction.travel > 10 && !is_scaling() ? long_corrections_ + 1 : 0;
   if (long_corrections_ == 2 && getenv("REHEAT")) {

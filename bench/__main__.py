@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from bench import machine, plots, ranks, small_solves
+from bench.honesty.run import honesty_of_every_number
 from bench.peers import against_pandas, against_pot, race, real_files
 from bench.programs import BUILD
 from bench.timing import Figures
@@ -64,6 +65,7 @@ def python_cases(arguments: argparse.Namespace) -> dict[str, Callable[[], Any]]:
     }
     if not arguments.quick:
         cases |= {case.__name__: partial(in_scratch, case) for case in MADE_UP}
+        cases[honesty_of_every_number.__name__] = honesty_of_every_number
     if arguments.data:
         cases |= {case.__name__: partial(case, arguments.data) for case in REAL}
     return {name: case for name, case in cases.items() if re.search(arguments.pattern, name)}

@@ -24,7 +24,8 @@ def _stream(problem: Problem) -> Any:
 
 def call(problem: Problem) -> Any:
     sources, support = problem.sources, problem.support
-    given = problem.keywords | {"seed": problem.seed, "threads": 1, "max_seconds": MOST_SECONDS}
+    given: dict[str, Any] = dict(problem.keywords)
+    given |= {"seed": problem.seed, "threads": 1, "max_seconds": MOST_SECONDS}
     if not problem.own_support:
         given["support"] = support.points
         given["prior"] = None if "components" in given else support.weights

@@ -49,14 +49,12 @@ def _points(random: Generator, shape: str, count: int, dimension: int) -> Array:
     return random.uniform(-2, 2, size) if shape == "cube" else random.normal(size=size)
 
 
-def draw(
-    random: Generator, sizes: list[int], dimension: int, widest_gap: float = 300
-) -> tuple[list[Cloud], str]:
+def draw(random: Generator, sizes: list[int], dimension: int) -> tuple[list[Cloud], str]:
     """Clouds that share their clusters, and a description. The first has the nominal masses."""
     shape = pick(random, {"normal": 4, "cube": 1, "lattice": 1, "repeats": 1, "heavy tails": 2})
     style = pick(random, {"even": 5, "uneven": 2, "very uneven": 1, "some zero": 2})
-    count = int(min(random.integers(2, 13), min(sizes) // 3)) if random.random() < 0.65 else 1
-    gap = log_uniform(random, 3, widest_gap)
+    count = min(int(random.integers(2, 13)), min(sizes) // 3) if random.random() < 0.65 else 1
+    gap = log_uniform(random, 3, 300)
     centres = random.normal(size=(count, dimension))
     if count > 1:
         # A chain of random steps that all advance along one axis, so no two clusters meet.

@@ -197,11 +197,12 @@ def _newton(problem: Dense) -> Answer:
             a[k] -= mu @ a[k]
     objective, psi, _ = dual(problem, a)
     cost = plan_kl = 0.0
-    for k, (theta, mu) in enumerate(zip(problem.theta, problem.sources, strict=True)):
-        plan = theta * level.q[k] * level.nu
+    inputs = zip(problem.theta, problem.sources, problem.costs, level.log_q, strict=True)
+    for theta, mu, c, log_q in inputs:
+        plan = theta * exp(log_q) * level.nu
         held = plan > 0
-        cost += plan[held] @ problem.costs[k][held]
-        plan_kl += plan[held] @ (level.log_q[k] - log(mu)[:, None])[held]
+        cost += plan[held] @ c[held]
+        plan_kl += plan[held] @ (log_q - log(mu)[:, None])[held]
     held = level.w > 0
     prior_kl = level.w[held] @ (level.log_w[held] - log(problem.prior[held]))
     size = problem.masses @ np.abs(a) + problem.theta @ np.abs(psi) @ level.nu
@@ -225,7 +226,7 @@ def _maximum_likelihood(problem: Dense) -> Answer:
         residual = math.log(pull.max() * w.sum())
         if residual <= 10 * GOAL:
             break
-        barrier = max(0.2 * (w @ slack), 0.01 * min(residual, 1), GOAL) / len(w)
+        barrier = max(0.2 * float(w @ slack), 0.01 * min(residual, 1), GOAL) / len(w)
         rooted = shares * np.sqrt(mu)[:, None]
         curvature = rooted.T @ rooted
         curvature += np.diag(slack / w + GOAL * np.diag(curvature))

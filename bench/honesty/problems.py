@@ -100,9 +100,9 @@ class Problem:
     def _costs(self, x: Array, y: Array) -> Array:
         if self.matrix is not None:
             return self.matrix
-        sigma = self.keywords.get("sigma")
+        sigma = self.keywords.get("sigma", 1)
         if np.ndim(sigma) == 2:
-            return (((x[:, None] - y[None]) / np.asarray(sigma)[:, None]) ** 2).sum(-1) / 2
+            return (((x[:, None] - y[None]) / sigma[:, None]) ** 2).sum(-1) / 2
         return cost_matrix(self.cost, x, y)
 
     def dense(self, epsilon: float, eta: float) -> list[Dense]:
@@ -208,7 +208,7 @@ def _choose_noise(random: Generator, problem: Problem, scale: float) -> None:
         problem.words.append("several sigmas")
     ratio = 0 if random.random() < 0.5 else log_uniform(random, 1e-3, 3)
     problem.keywords |= {"sigma": sigma, "eta": ratio * epsilon}
-    problem.own_support = ratio > 0 and shape[1] == 1 and shape[0] < 80
+    problem.own_support = ratio > 0 and shape[1] == 1 and shape[0] < 50
     problem.words.append(f"eta {ratio:.2g} epsilon")
 
 

@@ -88,6 +88,9 @@ def _beyond_report(solved: Solved) -> Iterator[Check]:
 
 
 def judge(problem: Problem, result: Any, folder: Path | None = None) -> Outcome:
+    first = list(score.default_epsilon(problem, result))
+    if any(check.times > 1 for check in first):
+        return Outcome(problem, result.status, checks=first)
     pairs = [(problem, result)]
     if problem.kind == "divergence":
         pairs = [
@@ -98,6 +101,7 @@ def judge(problem: Problem, result: Any, folder: Path | None = None) -> Outcome:
     terms = [_beside_answer(*pair, folder) for pair in pairs]
     short = [term.result.status for term in terms if not term.result.converged]
     outcome = Outcome(problem, "converged" if result.converged else [*short, "short"][0])
+    outcome.checks += first
     outcome.sweeps = max(term.result.iterations for term in terms)
     outcome.residual = max(term.answer.residual for term in terms)
     if not outcome.verified:

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import entr
 
 from bench.honesty.costs import log
+from bench.honesty.problems import Problem
 from bench.honesty.solved import FACTOR_OF_AN_ESTIMATE, Check, Solved, kl, pinsker
 
 # What `converged` promises when no tolerance is set.
@@ -28,6 +29,13 @@ def true_error(solved: Solved) -> float:
 def mean_log_likelihood(solved: Solved) -> float:
     """Of the returned weights, without the densities' constants."""
     return float(solved.masses[0] @ solved.kernels[0].log_times(log(solved.result.weights)))
+
+
+def default_epsilon(problem: Problem, result: Any) -> Iterator[Check]:
+    """The dense answer takes the result's epsilon, so it cannot show one that a mark has spoilt."""
+    if problem.matrix is not None and "epsilon" not in problem.keywords:
+        largest = problem.matrix[np.isfinite(problem.matrix)].max()
+        yield Check("a matrix's default epsilon", result.epsilon, largest)
 
 
 def report(solved: Solved, promises_objective: bool) -> Iterator[Check]:

@@ -162,7 +162,8 @@ def _in_weights(solved: Solved, found: Any) -> Iterator[Check]:
     """Across a gap that no mass crosses these are all but undetermined, so each is scored as a
     potential: by how far the dual that it gives is below the minimum."""
     problem, answer, eps = solved.problem, solved.answer, solved.epsilon
-    total = problem.keywords.get("class_prior", problem.support.weights).sum()
+    mixed = problem.mixing is not None
+    total = float(np.sum(problem.keywords["class_prior"] if mixed else problem.support.weights))
     allowance = eps * solved.plan_kl_allowance
     if math.isinf(solved.eta):
         psi = np.where(solved.prior > 0, found.prior * total, 0)

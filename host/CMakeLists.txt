@@ -100,6 +100,7 @@ add_library(sower_host OBJECT
   solvers/sgd/stepper.cpp
   solvers/sgd/tail_average.cpp
   solvers/sinkhorn/anderson.cpp
+  solvers/sinkhorn/best_sweep.cpp
   solvers/sinkhorn/epsilon_scaling.cpp
   solvers/sinkhorn/safeguard.cpp
   solvers/sinkhorn/sinkhorn.cpp

@@ -15,7 +15,11 @@ constexpr double kUsualCorrections = 4;
 /// In sweeps, for corrections before any sweep has proved slow.
 constexpr double kCheapPrice = 20;
 constexpr int kMostIdleCorrections = 2;
+/// Anderson takes the steps between, for the directions that cells miss.
+constexpr Index kSweepsPerCorrection = 3;
 constexpr Index kSweepsToRefine = 6;
+/// Measured: the forecast is low, since sweeps slow down as they go.
+constexpr double kShareOfRefinedPrice = 0.25;
 
 }  // namespace
 
@@ -46,12 +50,11 @@ bool CorrectionSchedule::is_due(const Certificate& proof, double wanted, bool sc
     engaged_ = true;
     if (last_correction_ == 0) last_refinement_ = sweeps_;
   }
-  if (slow && sweeps_ - last_refinement_ >= kSweepsToRefine && ahead * (1 + corrector.price() / 2) > KNOB(RP,1) * corrector.refined_price()) {
+  if (slow && sweeps_ - last_refinement_ >= kSweepsToRefine && ahead * (1 + corrector.price() / 2) > kShareOfRefinedPrice * corrector.refined_price()) {
     corrector.refine();
     last_refinement_ = sweeps_;
   }
-  // Anderson takes every other step, for the directions that cells miss.
-  return scaling || sweeps_ - last_correction_ >= (corrector.is_whole() ? 1 : KNOB(PER,2)) || last_correction_ == 0;
+  return scaling || corrector.is_whole() || sweeps_ - last_correction_ >= kSweepsPerCorrection;
 }
 
 void CorrectionSchedule::note(const Correction& done, double expected, bool scaling) {

@@ -69,7 +69,7 @@ std::vector<double> kernel_of_cells(const Problem& part, const RowCells& cells,
 Corrector::Corrector(const Problem& problem, Monitor& monitor)
     : problem_(problem),
       monitor_(monitor),
-      cells_(std::min(most_cells(), is_between_grids() ? kFirstGridCells : (Index)KNOB(K0,48))) {}
+      cells_(std::min(most_cells(), is_between_grids() ? kFirstGridCells : kFirstPlanCells)) {}
 
 bool Corrector::is_between_grids() const { return pairs_per_pass(problem_) < problem_.pairs(); }
 
@@ -90,7 +90,8 @@ bool Corrector::takes_single_rows(Index cells) const {
 }
 
 Index Corrector::refined_cells() const {
-  return std::min(most_cells(), (Index)(KNOB(GR,3) * cells_));
+  constexpr Index kCellGrowth = 3;
+  return std::min(most_cells(), kCellGrowth * cells_);
 }
 
 double Corrector::price_of(Index cells) const {

@@ -9,7 +9,6 @@
 
 #include <vector>
 
-#define KNOB(N,V) (getenv(#N) ? atof(getenv(#N)) : V)
 namespace sower {
 
 struct Correction {

@@ -78,6 +78,7 @@ void Anderson::extrapolate(Vec image, Vec residual) {
 }
 
 void Anderson::drop_extrapolation() {
+  if (history_.empty()) return;
   history_.resize(1);
   coefficients_.clear();
   start_ = {};
@@ -91,7 +92,7 @@ void Anderson::jump(double length) {
 
 void Anderson::divert(Vec start) {
   start_ = std::move(start);
-  jumped_ = true;
+  jumped_ = !history_.empty();
 }
 
 void Anderson::restart_from(Vec start) {

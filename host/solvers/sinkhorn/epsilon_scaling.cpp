@@ -45,7 +45,7 @@ FirstStage first_stage(const Problem& problem) {
 }
 
 double stage_residual(bool corrected) {
-  return corrected ? (getenv("SR") ? atof(getenv("SR")) : kCorrectedStageResidual) : kStageResidual;
+  return corrected ? kCorrectedStageResidual : kStageResidual;
 }
 
 bool stage_is_over(double residual, Index sweeps, bool corrected) {

@@ -19,8 +19,8 @@ constexpr Index kIdleSweepsToWiden = 3;
 constexpr double kMostRoundingShare = 0.25;
 /// A residual this far below the rounding has nothing more to give.
 constexpr double kSpentResidual = 0.01;
-/// The bound on rounding is far above what it does, so a stage bears one this far above its aim.
-constexpr double kStageRoundingShare = 1;
+/// A correction that moves the potentials by more epsilons than this outdates Anderson's history.
+constexpr double kLongestTravelWithHistory = 2;
 
 /// Allocates now what the growing history would ask for later, where allocating is dear.
 void reserve_history(const Problem& problem) {
@@ -36,6 +36,13 @@ void reserve_history(const Problem& problem) {
   for (int k = 0; k < kAnswers; ++k) kept_by_the_scope.emplace_back(problem.backend(), entries);
 }
 
+std::optional<Corrector> corrector_for(const Problem& problem, const ChunkedSource* chunks,
+                                       Monitor& monitor) {
+  if (!is_stiff(problem, problem.epsilon) || chunks != nullptr || !Corrector::applies_to(problem))
+    return std::nullopt;
+  return Corrector(problem, monitor);
+}
+
 }  // namespace
 
 SinkhornIteration::SinkhornIteration(const Problem& problem, const SolverSettings& settings,
@@ -48,14 +55,12 @@ SinkhornIteration::SinkhornIteration(const Problem& problem, const SolverSetting
       variant_(variant),
       epsilon_(problem.epsilon),
       anderson_({}, problem.support_ranks),
-      hidden_(problem.epsilon) {
-  if (problem.marginal->couples_columns()) drift_.emplace(problem, settings);
-  if (is_stiff(problem, epsilon_) && variant.chunks == nullptr && Corrector::applies_to(problem))
-    corrector_.emplace(problem, monitor);
+      corrector_(corrector_for(problem, variant.chunks, monitor)),
+      best_(problem, settings, corrector_.has_value()) {
+  const FirstStage first = first_stage(problem);
+  if (first.is_sharp && corrector_) schedule_.engage_if_cheap(*corrector_);
   if (start.empty()) {
-    const FirstStage first = first_stage(problem);
     epsilon_ = first.epsilon;
-    if (first.is_sharp && corrector_) schedule_.engage_if_cheap(*corrector_);
     start = filled(problem.backend(), problem.support.count, 0);
   }
   anderson_.restart_from(std::move(start));
@@ -68,79 +73,85 @@ Outcome SinkhornIteration::step(const Budget& budget) {
     set_epsilon(problem_.epsilon);
   Sweep sweep(problem_, passes(), anderson_.iterate());
   anderson_.measure(sweep.residuals, sweep.relevance);
-  if (drift_ && !is_scaling()) drift_->measure(sweep.components);
+  if (!is_scaling()) best_.measure(sweep);
   const Certificate proof = sweep.certificate();
   if (variant_.counts_iterations) monitor_.count_iterations(1);
   if (getenv("TRACE")) fprintf(stderr, "%3d n %d eps %.3g ar %d res %.2e floor %.1e err %.1e obj %.10g +- %.1e\n", (int)sweeps_, (int)problem_.source.count, epsilon_, (int)precision_.arithmetic(), proof.residual, proof.floor(), proof.error, proof.objective, proof.objective_error);
+  if (sweeps_++ == 0 && !is_scaling()) start_error_ = proof.start_error;
 
-  const bool is_best = keep_if_best(sweep, proof);
+  const bool is_best = !is_scaling() && best_.offer(sweep, proof, precision_);
   std::optional<Correction> correction;
-  Outcome outcome;
-  if (best_.exists() && !is_scaling()) {
-    if (judge_best()) {
-      correction = correct(best_.point, best_proof_);
-      hidden_.note({correction->gain, correction->answer_change});
-      judge_best();
-    }
-    outcome = {.measured = &best_,
-               .finality = drift_ && drift_->wants_more_sweeps() ? Finality::seeking_proof
-                                                                 : Finality::final};
-    if (best_.meets(settings_) && outcome.finality == Finality::final) return outcome;
+  if (best_.awaits_check()) {
+    correction = correct(best().point, best_.proof());
+    best_.note_check({correction->gain, correction->answer_change});
   }
+  Outcome outcome = is_scaling() ? Outcome() : best_.outcome();
+  if (best().meets(settings_) && outcome.finality == Finality::final) return outcome;
   if (!proof.is_finite() && !anderson_.has_extrapolated() &&
       precision_.arithmetic() == Arithmetic::f64) {
     outcome.dead_end = Status::diverged;
     return outcome;
   }
-  const bool accepted = safeguard_.choose_start(
-      anderson_, sweep, proof, epsilon_, schedule_.is_engaged() ? Gaps::corrected : is_stiff(problem_, epsilon_) ? Gaps::crossed_by_long_steps : Gaps::none);
-  const bool due =
-      corrector_ && schedule_.is_due(proof, wanted_residual(proof), is_scaling(), *corrector_);
-  if (accepted && due && !correction) correction = correct(is_best ? best_.point : sweep.point, proof);
-  if (accepted && correction) follow(std::move(*correction), sweep.centred_start());
-  if (!is_scaling() || !proof.is_finite()) {
+
+  const bool accepted = choose_start(sweep, proof);
+  const double wanted =
+      is_scaling() ? stage_residual(schedule_.is_engaged()) : best_.wanted_residual(proof);
+  const bool due = corrector_ && schedule_.is_due(proof, wanted, is_scaling(), *corrector_);
+  if (accepted && due && !correction)
+    correction = correct(is_best ? best().point : sweep.point, proof);
+  if (correction) follow(std::move(*correction), sweep);
+  if (is_scaling() && proof.is_finite()) {
+    review_stage(proof, correction.has_value(), outcome);
+  } else {
     review_progress(proof, outcome);
-  } else if (proof.floor() > kStageRoundingShare * stage_residual(schedule_.is_engaged()) &&
-             precision_.arithmetic() != Arithmetic::f64 && !precision_.is_capped()) {
-    outcome.needs_precision = true;
-  }
-  if (is_scaling() && proof.is_finite() && safeguard_.sweeps() > 0 &&
-      stage_is_over(proof.residual, safeguard_.sweeps(), schedule_.is_engaged())) {
-    if (!(accepted && correction)) anderson_.drop_extrapolation();
-    set_epsilon(next_epsilon(problem_, epsilon_, schedule_.is_engaged()));
   }
   return outcome;
 }
 
+bool SinkhornIteration::choose_start(Sweep& sweep, const Certificate& proof) {
+  Gaps gaps = is_stiff(problem_, epsilon_) ? Gaps::crossed_by_long_steps : Gaps::none;
+  if (schedule_.is_engaged()) gaps = Gaps::corrected;
+  return safeguard_.choose_start(anderson_, sweep, proof, epsilon_, gaps);
+}
+
+/// The mass that it leaves unmatched must show neither in the residual nor, if it had to cross the
+/// whole cloud, in the objective.
 Correction SinkhornIteration::correct(const DualPoint& point, const Certificate& proof) {
-  // What is left over must not show in the residual, nor in the objective if it crossed a gap.
   constexpr double kShareLeft = 0.01;
   constexpr double kLeastMismatch = 1e-14;
-  const double cost_of_mass = proof.guessed_objective_error / std::sqrt(proof.residual + proof.floor());
-  const double largest = largest_cost(problem_);
   const double allowed =
       std::min(kShareLeft * problem_.epsilon, settings_.objective.allowed(proof.objective));
-  const double mismatch = kShareLeft * std::min(std::sqrt(std::min(proof.residual, settings_.tolerance)),
-                              allowed / (std::isfinite(largest) ? largest : 100 * cost_of_mass));
-  Correction done = corrector_->correct(point, passes().settings(), std::max(mismatch, kLeastMismatch));
+  const double mismatch =
+      kShareLeft * std::min(std::sqrt(std::min(proof.residual, settings_.tolerance)),
+                            allowed / largest_cost(problem_));
+  Correction done =
+      corrector_.value().correct(point, passes().settings(), std::max(mismatch, kLeastMismatch));
   schedule_.note(done, epsilon_ * proof.residual, is_scaling());
   return done;
 }
 
-void SinkhornIteration::follow(Correction correction, const Vec& start) {
+void SinkhornIteration::follow(Correction correction, const Sweep& sweep) {
+  // Within its cells a barycenter's nu overshoots, as it does in a plain sweep.
   const Marginal& marginal = *problem_.marginal;
   const double damping = std::min(1.0, marginal.eta_at(problem_, epsilon_) / epsilon_);
   if (damping < 1 && !correction.is_whole && !marginal.holds_ratios()) {
-    const Vec part = marginal.part_that_moves_nu(combine({{1, correction.psi}, {-1, start}}));
-    correction.psi = combine({{1, correction.psi}, {damping - 1, part}});
+    const Vec step = combine({{1, correction.psi}, {-1, sweep.centred_start()}});
+    correction.psi = combine({{1, correction.psi}, {damping - 1, marginal.part_that_moves_nu(step)}});
   }
-  if (correction.travel > KNOB(DROP,0.5)) anderson_.restart_from(std::move(correction.psi)); else
-  anderson_.divert(std::move(correction.psi));
-  long_corrections_ = correction.travel > 10 && !is_scaling() ? long_corrections_ + 1 : 0;
-  if (long_corrections_ == 2 && getenv("REHEAT")) {
-    set_epsilon(epsilon_ * correction.travel);
-    long_corrections_ = 0;
+  if (correction.travel > kLongestTravelWithHistory) {
+    anderson_.restart_from(std::move(correction.psi));
+  } else {
+    anderson_.divert(std::move(correction.psi));
   }
+}
+
+void SinkhornIteration::review_stage(const Certificate& proof, bool corrected, Outcome& outcome) {
+  const bool engaged = schedule_.is_engaged();
+  outcome.needs_precision = proof.floor() > stage_residual(engaged) && !precision_.is_capped() &&
+                            precision_.arithmetic() != Arithmetic::f64;
+  if (!stage_is_over(proof.residual, safeguard_.sweeps(), engaged)) return;
+  if (!corrected) anderson_.drop_extrapolation();
+  set_epsilon(next_epsilon(problem_, epsilon_, engaged));
 }
 
 const Passes& SinkhornIteration::passes() {
@@ -162,86 +173,18 @@ void SinkhornIteration::set_epsilon(double epsilon) {
   schedule_.forget();
 }
 
-bool SinkhornIteration::keep_if_best(Sweep& sweep, const Certificate& proof) {
-  const bool first = sweeps_++ == 0;
-  if (is_scaling()) return false;
-  if (first) start_error_ = proof.start_error;
-  if (!(drift_ ? drift_->record(proof, precision_.arithmetic() == Arithmetic::f64)
-               : proof.is_finite() && proof.error < best_proof_.error)) {
-    return false;
-  }
-  // What a check found wrong with the last may have been mended.
-  if (!best_.meets(settings_)) hidden_.forget();
-  hidden_.record(proof);
-  best_proof_ = proof;
-  best_ = {.point = std::move(sweep.point),
-           .objective = proof.objective,
-           .gradient_norm = proof.gradient_norm,
-           .swept = true};
-  return true;
-}
-
-bool SinkhornIteration::may_estimate() const {
-  const bool spent = precision_.arithmetic() == Arithmetic::f64 &&
-                     (best_proof_.residual <= best_proof_.floor() || precision_.is_checking());
-  return corrector_ && (settings_.may_estimate || spent || std::isinf(best_proof_.objective_error));
-}
-
-bool SinkhornIteration::judge_best() {
-  best_.error = best_proof_.error;
-  best_.certified = true;
-  if (drift_) drift_->judge(best_);
-  const bool estimates_answer = !best_.certified;
-  if (estimates_answer) best_.error = std::max(best_.error, hidden_.of_answer());
-
-  best_.objective_error = best_proof_.objective_error;
-  if (std::isinf(best_.objective_error)) {
-    best_.objective_error = best_proof_.guessed_objective_error;
-    best_.certified = false;
-  }
-  const bool needs_estimate = best_.objective_error > settings_.objective.allowed(best_.objective);
-  const bool estimates_objective =
-      corrector_ && (estimates_answer || (needs_estimate && may_estimate())) &&
-      best_.error <= settings_.tolerance &&
-      hidden_.of_objective() <= settings_.objective.allowed(best_.objective) &&
-      hidden_.of_objective() < best_.objective_error;
-  if (!hidden_.is_known()) {
-    return estimates_objective || (corrector_ && estimates_answer && best_.meets(settings_));
-  }
-  if (estimates_objective) {
-    best_.objective_error = hidden_.of_objective();
-    best_.certified = false;
-  }
-  return false;
-}
-
-/// The proof of the objective is of first order in the residual's root, unless a prior gives one
-/// of second order.
-double SinkhornIteration::wanted_residual(const Certificate& proof) const {
-  constexpr double kResidualsInEstimate = 50;
-  if (is_scaling()) return stage_residual(schedule_.is_engaged());
-  const double allowed = settings_.objective.allowed(proof.objective);
-  const double by_repair =
-      std::pow((std::sqrt(proof.residual) + proof.allowance) * allowed / proof.objective_error, 2);
-  double wanted = allowed / problem_.marginal->stiffness(problem_);
-  if (corrector_ && (settings_.may_estimate || std::isinf(proof.objective_error)))
-    wanted = allowed / (kResidualsInEstimate * epsilon_);
-  return std::isinf(allowed) ? settings_.tolerance
-                             : std::min(settings_.tolerance, std::max(wanted, by_repair));
-}
-
 /// An arithmetic serves until only a wider one could prove the tolerance, or make progress.
 void SinkhornIteration::review_progress(const Certificate& proof, Outcome& outcome) {
-  const double tolerance = wanted_residual(proof);
-  const bool objective_is_lost =
-      proof.objective_rounding > kMostRoundingShare * settings_.objective.allowed(proof.objective);
+  const double tolerance = best_.wanted_residual(proof);
+  const double objective_share =
+ proof.objective_rounding / settings_.objective.allowed(proof.objective);
   const Index idle = safeguard_.idle_sweeps();
   const bool at_rounding = safeguard_.lowest_residual() < proof.floor();
   if (precision_.arithmetic() == Arithmetic::f64) {
     const bool stuck =
         idle > (at_rounding ? kIdleSweepsAtRounding : std::max(kIdleSweepsToGiveUp, sweeps_ / 2));
     const bool unprovable =
-        (proof.floor() > settings_.tolerance || proof.objective_rounding > settings_.objective.allowed(proof.objective)) && proof.residual < kSpentResidual * proof.floor();
+        (proof.floor() > settings_.tolerance || objective_share > 1) && proof.residual < kSpentResidual * proof.floor();
     outcome.needs_precision = stuck || unprovable;
     return;
   }
@@ -254,7 +197,7 @@ void SinkhornIteration::review_progress(const Certificate& proof, Outcome& outco
   const double next_residual =
       proof.residual * (capped ? 2 : std::min(1.0, 2 * safeguard_.contraction()));
   const bool needs_proof =
-      (proof.floor() > kMostRoundingShare * tolerance || objective_is_lost) &&
+      (proof.floor() > kMostRoundingShare * tolerance || objective_share > kMostRoundingShare) &&
       (next_residual <= tolerance || (at_rounding && schedule_.is_engaged() && !capped));
   outcome.needs_precision = stuck || needs_proof;
   if (stuck) anderson_.restart();
@@ -267,9 +210,7 @@ Limits SinkhornIteration::limits(const Stop& stop) const {
 }
 
 Fit SinkhornIteration::conclude(Status status) {
-  // An estimate that has not been checked may miss a gap, and the proof is all that is known.
-  if (corrector_ && drift_ && !hidden_.is_known() && best_.exists()) best_.error = best_proof_.error;
-  Fit fit = best_.exists() ? take_best()
+  Fit fit = best().exists() ? take_best()
                            : sketched_fit(problem_, precision_.arithmetic(), settings_.seed,
                                           iterate(), monitor_);
   fit.status = status;

@@ -1,9 +1,8 @@
 #pragma once
 
-#include "host/accuracy/drift_estimate.hpp"
-#include "host/accuracy/hidden_error.hpp"
 #include "host/solvers/correction/correction_schedule.hpp"
 #include "host/solvers/driver.hpp"
+#include "host/solvers/sinkhorn/best_sweep.hpp"
 #include "host/solvers/sinkhorn/safeguard.hpp"
 
 namespace sower {
@@ -31,8 +30,8 @@ class SinkhornIteration final : public Iteration {
   [[nodiscard]] bool can_save() const override { return true; }
 
   /// The best sweep at the problem's own epsilon; its error is infinite before there is one.
-  [[nodiscard]] const Fit& best() const { return best_; }
-  Fit take_best() { return std::move(best_); }
+  [[nodiscard]] const Fit& best() const { return best_.fit(); }
+  Fit take_best() { return best_.take(); }
   [[nodiscard]] Vec iterate() const { return anderson_.stored_iterate(); }
   /// A proven bound on the error of the start that it was given, after the first sweep.
   [[nodiscard]] double start_error() const { return start_error_; }
@@ -41,14 +40,11 @@ class SinkhornIteration final : public Iteration {
   [[nodiscard]] bool is_scaling() const { return epsilon_ > problem_.epsilon; }
   const Passes& passes();
   void set_epsilon(double epsilon);
-  /// Returns whether it was.
-  bool keep_if_best(Sweep& sweep, const Certificate& proof);
-  /// Sets the best sweep's errors. Returns whether it is to be checked for what they may hide.
-  bool judge_best();
-  [[nodiscard]] bool may_estimate() const;
-  [[nodiscard]] double wanted_residual(const Certificate& proof) const;
+  /// Returns whether the sweep was accepted.
+  bool choose_start(Sweep& sweep, const Certificate& proof);
   Correction correct(const DualPoint& point, const Certificate& proof);
-  void follow(Correction correction, const Vec& start);
+  void follow(Correction correction, const Sweep& sweep);
+  void review_stage(const Certificate& proof, bool corrected, Outcome& outcome);
   void review_progress(const Certificate& proof, Outcome& outcome);
 
   /// First, so that it outlives the vectors.
@@ -61,15 +57,10 @@ class SinkhornIteration final : public Iteration {
   std::optional<Passes> passes_;
   Anderson anderson_;
   Safeguard safeguard_;
-  std::optional<DriftEstimate> drift_;
   /// Only for a stiff problem.
   std::optional<Corrector> corrector_;
   CorrectionSchedule schedule_;
-  HiddenError hidden_;
-  Fit best_;
-  Certificate best_proof_;
-  /// Corrections in a row that went far.
-  int long_corrections_ = 0;
+  BestSweep best_;
   double start_error_ = kInfinity;
   Index sweeps_ = 0;
 };

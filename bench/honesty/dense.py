@@ -61,10 +61,6 @@ class Answer:
     plan_kl: float
     prior_kl: float
 
-    @property
-    def verified(self) -> bool:
-        return self.residual <= VERIFIED
-
 
 def _log_mean_exp(weights: Array, exponents: Array) -> Array:
     """Over the first axis. Small exponents keep their digits, which a huge epsilon needs."""
@@ -262,7 +258,7 @@ def product(answers: list[Answer]) -> Answer:
         return Answer(
             p.objective + q.objective,
             p.rounding + q.rounding,
-            max(p.residual, q.residual),
+            float(np.maximum(p.residual, q.residual)),
             np.kron(p.weights, q.weights),
             columns.reshape(len(columns), -1),
             p.transport_cost + q.transport_cost,

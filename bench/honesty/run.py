@@ -10,6 +10,8 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
+import numpy as np
+
 import sower
 from bench.honesty import cache, dense, score, score_plan
 from bench.honesty.calls import call
@@ -38,7 +40,7 @@ class Outcome:
 
     @property
     def verified(self) -> bool:
-        return self.residual <= dense.VERIFIED
+        return bool(self.residual <= dense.VERIFIED)
 
     def complaints(self) -> list[str]:
         found = [] if self.status == "converged" else [f"not converged: {self.status}"]
@@ -103,7 +105,7 @@ def judge(problem: Problem, result: Any, folder: Path | None = None) -> Outcome:
     outcome = Outcome(problem, "converged" if result.converged else [*short, "short"][0])
     outcome.checks += first
     outcome.sweeps = max(term.result.iterations for term in terms)
-    outcome.residual = max(term.answer.residual for term in terms)
+    outcome.residual = float(np.max([term.answer.residual for term in terms]))
     if not outcome.verified:
         return outcome
     by_default = "tolerance" not in problem.keywords
@@ -111,7 +113,10 @@ def judge(problem: Problem, result: Any, folder: Path | None = None) -> Outcome:
         outcome.checks += score.report(term, promises_objective=by_default)
     if problem.kind == "divergence":
         outcome.checks += score.divergence(result, terms, promises_value=by_default)
-    outcome.checks += _beyond_report(terms[0])
+    try:
+        outcome.checks += _beyond_report(terms[0])
+    except (ValueError, RuntimeError) as refusal:
+        outcome.checks.append(Check(f"a call that raised {refusal!r}", 1, 0))
     return outcome
 
 

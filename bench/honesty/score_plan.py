@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from bench.honesty.costs import Array, cost_gradients, exp, log, log_softmax
+from bench.honesty.costs import Array, cost_gradients, exp, log, log_softmax, log_sum_exp
 from bench.honesty.dense import dual
 from bench.honesty.score import mean_log_likelihood
 from bench.honesty.solved import Check, Solved, pinsker
@@ -73,8 +73,9 @@ class PlanOf:
         yield Check("potential b", rows.mean(_variation(self.own, self.true)), allowance)
         a = solved.result.potentials[0][sum(map(len, solved.masses[: self.k])) :][rows.at]
         logs = solved.kernels[self.k].log_rows(rows.at) + solved.log_columns[self.k]
-        masses = exp(logs + a[:, None] / solved.epsilon).sum(1)
-        yield Check("potential a", rows.mean(np.abs(masses - 1) / 2), allowance)
+        # A row that is three times too heavy is as wrong as a total variation can say.
+        masses = np.exp(np.minimum(log_sum_exp(logs) + a / solved.epsilon, math.log(3)))
+        yield Check("potential a", min(rows.mean(np.abs(masses - 1) / 2), 1), allowance)
 
     def products(self) -> Iterator[Check]:
         groups, at = _indicators(self.y), self.rows.at

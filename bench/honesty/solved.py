@@ -32,7 +32,7 @@ class Check(NamedTuple):
             return math.inf
         if self.miss <= 0 or math.isinf(self.allowance):
             return 0.0
-        return self.miss / self.allowance if self.allowance > 0 else math.inf
+        return float(self.miss / self.allowance) if self.allowance > 0 else math.inf
 
 
 def kl(p: Array, q: Array) -> float:

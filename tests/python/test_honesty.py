@@ -123,7 +123,8 @@ def test_the_dense_answer_carries_mass_across_a_gap(crossing):
     answer = dense.solve(dense.Dense((cost,), (mu,), np.ones(1), nu, epsilon, math.inf))
     plan, independent = np.array([0.5, crossing, mu[1]]), mu[[0, 0, 1]] / 2
     exact = 9e4 * crossing + epsilon * plan @ np.log(plan / independent)
-    assert answer.verified and abs(answer.objective - exact) <= answer.rounding < 1e-7
+    assert answer.residual <= dense.VERIFIED
+    assert abs(answer.objective - exact) <= answer.rounding < 1e-7
 
 
 def test_a_product_has_the_answer_of_the_whole_problem(tmp_path):

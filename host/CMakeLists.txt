@@ -54,6 +54,7 @@ add_library(sower_host OBJECT
   marginals/free_marginal.cpp
   marginals/marginal.cpp
   marginals/mixed_marginal.cpp
+  plans/blurred_objective.cpp
   plans/coupling.cpp
   plans/entries.cpp
   plans/objective_parts.cpp

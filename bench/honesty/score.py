@@ -50,7 +50,8 @@ def report(solved: Solved, promises_objective: bool) -> Iterator[Check]:
     if promises_objective:
         allowance = solved.factor * OBJECTIVE_SHARE * abs(answer.objective) + solved.rounding
         yield Check("objective within 0.1%", miss, allowance, of_status=True)
-    if solved.problem.matrix is not None:
+    # A mixture has no proof among forbidden pairs, nor one that rounding always lets reach 1e-10.
+    if solved.problem.matrix is not None and solved.problem.kind != "mixture":
         yield Check("a matrix's proof", float(not result.certified), 0, of_status=True)
 
 

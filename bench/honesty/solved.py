@@ -121,8 +121,13 @@ class Solved:
     @property
     def plan_kl_allowance(self) -> float:
         """KL(true plan | plan) is at most the dual's gap over epsilon plus the weights' KL. It is
-        doubled, since the reported objective may be nearer the minimum than the dual is."""
-        return 2 * (self.objective_allowance / self.epsilon + self.error_allowance)
+        doubled, since the reported objective may be nearer the minimum than the dual is.
+        sgd's objective may be that of later sweeps, so there the weights' error speaks for psi,
+        which it magnifies by eta / epsilon."""
+        by_gap = 2 * (self.objective_allowance / self.epsilon + self.error_allowance)
+        if self.result.method != "sgd" or math.isinf(self.result.eta):
+            return by_gap
+        return by_gap + 2 * (self.result.eta / self.epsilon) ** 2 * self.error_allowance
 
 
 def pinsker(divergence: float) -> float:

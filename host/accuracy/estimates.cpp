@@ -30,7 +30,7 @@ double error_without_drift(const Problem& problem, const Probe& seen) {
   return seen.cautious_error(problem) + seen.outlier_error;
 }
 
-double objective_error_of(const Problem& problem, const Probe& seen, double error, double hidden) {
+double objective_error_of(const Problem& problem, const Probe& seen, double error, double rounding, double hidden) {
   if (!seen.measured) return kInfinity;
   const double stiffness = problem.marginal->stiffness(problem);
   if (std::isfinite(stiffness)) hidden = std::min(hidden, stiffness * error);
@@ -42,7 +42,7 @@ double objective_error_of(const Problem& problem, const Probe& seen, double erro
     hidden = std::min(hidden, std::sqrt(2 * error_without_drift(problem, seen)) * across);
   }
   const double next_sweep = (seen.rows.variance + seen.columns.variance) / 2 + seen.outlier_error;
-  return hidden + problem.epsilon * (next_sweep + kStandardErrorsInMean * seen.columns.standard_error);
+  return hidden + problem.epsilon * (next_sweep + rounding + kStandardErrorsInMean * seen.columns.standard_error);
 }
 
 double error_of_steps(const Problem& problem, const Probe& seen, const StepDrift& drift) {

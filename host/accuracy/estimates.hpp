@@ -11,9 +11,10 @@ namespace sower {
 double error_without_drift(const Problem& problem, const Probe& seen);
 
 /// How far the objective that the probes saw may be from the minimum, for an answer with that
-/// error. `hidden` is what else is known to cap the part that the residuals do not show.
+/// error. `rounding` is a round trip's, over epsilon. `hidden` is what else is known to cap the part
+/// that the residuals do not show.
 double objective_error_of(const Problem& problem, const Probe& seen, double error,
-                          double hidden = kInfinity);
+double rounding, double hidden = kInfinity);
 
 /// Over the last half of sgd's work.
 struct StepDrift {

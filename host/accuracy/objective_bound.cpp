@@ -39,7 +39,10 @@ double by_paths(const Problem& problem, const Mismatch& mismatch, double moved, 
 
 double cost_of_repair(const Problem& problem, const Mismatch& mismatch) {
   const double moved = std::sqrt(mismatch.kl / 2);  // Pinsker
-  const double by_concavity = moved * (mismatch.psi_range + largest_cost(problem));
+  const double range = mismatch.psi_range + largest_cost(problem);
+  // Where no pair is far from the product's, the dual is strongly concave.
+  const double by_curvature = problem.epsilon * std::exp(4 * range / problem.epsilon) * mismatch.kl;
+  const double by_concavity = std::min(moved * range, by_curvature);
   if (problem.cost.has_geometry())
     return std::min(by_concavity, by_product(problem, mismatch, moved));
   const std::optional<CostRange>& costs = problem.cost_range;

@@ -62,7 +62,7 @@ Fit sketched_fit(const Problem& problem, Arithmetic arithmetic, std::uint64_t se
       probe(problem, fit.point, Target(problem, fit.point.psi), kDraws, passes, random);
   fit.objective = seen.objective;
   fit.error = error_without_drift(problem, seen);
-  fit.objective_error = objective_error_of(problem, seen, fit.error);
+  fit.objective_error = objective_error_of(problem, seen, fit.error, passes.expected_error(std::abs(seen.objective)));
   fit.gradient_norm = seen.gradient_norm;
   fit.measured = seen.measured;
   return fit;

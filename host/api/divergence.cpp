@@ -106,7 +106,9 @@ class DivergenceSolver {
     Summary& summary = solved->summary;
     seconds_ += summary.seconds;
     cancelled_ |= summary.status == Status::cancelled;
-    summary.objective_error += blur_error_;
+    // By Hoeffding's lemma, every larger epsilon gives a term within this of it.
+    if (is_limited_)
+      summary.objective_error += std::pow(largest_cost(solved->intake->problem), 2) / (8 * summary.epsilon);
     if (term) {
       const Summary before = term->summary;
       const Summary after = summary;
@@ -121,19 +123,16 @@ class DivergenceSolver {
     }
   }
 
-  /// A softmin rounds at the size of epsilon, while past some epsilon a term hardly changes: it is
-  /// within Var(C) / epsilon of the mean cost. Returns whether a smaller one is to stand in.
+  /// The potentials round at the size of epsilon, while past some epsilon a term no longer changes.
+  /// Returns whether a smaller one is to stand in.
   bool limit_epsilon() {
-    // Of the costs' size: where the two errors are about equal.
-    constexpr double kMostEpsilonOverCosts = 5e6;
+    // Where the two errors are about equal.
+    constexpr double kMostEpsilonOverCosts = 1e11;
     const Problem& problem = terms_[0]->intake->problem;
-    // It bounds the root mean square of the cost, within each measure too.
-    const double size = cost_across(problem.cost, 4 * squared_radius_of(problem));
-    const double limit = std::max(kMostEpsilonOverCosts * size, 4 * largest_cost(problem));
-    if (!(limit > 0 && limit < problem.epsilon)) return false;
-    epsilon_ = limit;
-    blur_error_ = size * size / limit;
-    return true;
+    const double limit = kMostEpsilonOverCosts * largest_cost(problem);
+    is_limited_ = limit > 0 && limit < problem.epsilon;
+    if (is_limited_) epsilon_ = limit;
+    return is_limited_;
   }
 
   [[nodiscard]] bool are_equal() const {
@@ -195,8 +194,7 @@ class DivergenceSolver {
   std::optional<double> epsilon_;
   /// Across, within the source, and within the target.
   std::array<SolvedState, 3> terms_;
-  /// Of each term, from a smaller epsilon than was asked for.
-  double blur_error_ = 0;
+  bool is_limited_ = false;
   double seconds_ = 0;
   bool cancelled_ = false;
 };

@@ -2,6 +2,8 @@
 
 #include "host/api/choices.hpp"
 #include "host/marginals/dual.hpp"
+#include "host/plans/blurred_objective.hpp"
+#include "host/softmin/passes.hpp"
 #include "host/solvers/likelihood/newton.hpp"
 #include "host/solvers/multiscale/multiscale.hpp"
 #include "host/solvers/sgd/sgd.hpp"
@@ -31,16 +33,41 @@ Fit solve_stream(const Intake& intake, const std::variant<Draws, Chunks>& stream
   return solve_from_chunks(intake.problem, chunks.count, read, std::move(start), solve);
 }
 
-/// Sweeps go on from `start`, or from coarse levels where the problem is large and in order.
+/// For sweeps that stalled only because epsilon's rounding hides their objective.
+void rescue_objective(const Problem& problem, const SolveContext& solve, Fit& fit) {
+  if (fit.status != Status::stalled || !fit.swept || !is_blurred_transport(problem)) return;
+  try {
+    refine_blurred_objective(problem, fit, solve.monitor);
+    if (fit.meets(solve.settings)) fit.status = Status::converged;
+  } catch (const Interrupted& interruption) {
+    fit.status = interruption.status;
+  }
+}
+
+/// Sweeps go on from `start`, or from coarse levels.
 std::string solve_exactly(const Problem& problem, bool by_levels, Vec start, SolveContext solve,
                           Fit& fit) {
-  if (!by_levels) {
-    fit = solve_by_sinkhorn(problem, std::move(start), solve);
-    return "sinkhorn";
+  solve.settings.may_estimate |=
+      by_levels && !solve.settings.certify && problem.pairs() > kMostPairsOfSmall;
+  fit = by_levels ? solve_by_multiscale(problem, std::move(start), solve)
+                  : solve_by_sinkhorn(problem, std::move(start), solve);
+  rescue_objective(problem, solve, fit);
+  return by_levels ? "multiscale" : "sinkhorn";
+}
+
+/// Where sweeps have vouched for sgd's psi, one more pass takes the noise out of its `a`.
+void settle_rows(const Problem& problem, const SolveContext& solve, Fit& fit) {
+  const Passes passes(problem,
+                      {problem.epsilon, Arithmetic::f64,
+                       problem.marginal->slack_for(problem, solve.settings.tolerance)},
+                      solve.monitor);
+  const Vec log_nu = log_target(problem, fit.point.psi);
+  try {
+    fit.point.a =
+        passes.onto_source(problem.source, problem.support, {log_nu, fit.point.psi, problem.epsilon})
+            .values;
+  } catch (const Interrupted&) {  // NOLINT(bugprone-empty-catch): the result stands as it is
   }
-  solve.settings.may_estimate |= !solve.settings.certify && problem.pairs() > kMostPairsOfSmall;
-  fit = solve_by_multiscale(problem, std::move(start), solve);
-  return "multiscale";
 }
 
 /// Samples neither carry a small mass across a gap nor notice it. So where no prior bounds its
@@ -79,6 +106,7 @@ std::string confirm_samples(const Problem& problem, const SolveContext& solve, F
   fit.objective = reference.objective;
   fit.objective_error = reference.objective_error;
   fit.certified = fit.certified && reference.certified;
+  if (reference.swept) settle_rows(problem, solve, fit);
   return "sgd";
 }
 
@@ -105,6 +133,8 @@ std::string run_solver(detail::SolutionState& state, const Request& request, con
         !fit.meets(solve.settings) || (problem.marginal->couples_columns() && !fit.certified);
     if (stiff && doubted && fit.status == Status::converged && solve.settings.exact_checks)
       return confirm_samples(problem, solve, fit);
+    if (fit.certified && fit.status == Status::converged && !problem.marginal->is_fixed())
+      settle_rows(problem, solve, fit);
     if (!solve.settings.yields_to_sweeps || fit.status != Status::stalled) return "sgd";
     start = std::move(fit.point);
   }

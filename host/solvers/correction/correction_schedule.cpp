@@ -29,8 +29,10 @@ void CorrectionSchedule::engage_if_cheap(const Corrector& corrector) {
 
 /// 0 until a rate is known.
 double CorrectionSchedule::sweeps_to(double wanted) const {
-  if (std::ssize(residuals_) <= kSweepsForRate || residuals_.back() <= wanted) return 0;
-  return kSweepsForRate * std::log(residuals_.back() / wanted) /
+  // The solve has not ended, whatever the residual is.
+  constexpr double kLeastFallToGo = 10;
+  if (std::ssize(residuals_) <= kSweepsForRate) return 0;
+  return kSweepsForRate * std::log(std::max(residuals_.back() / wanted, kLeastFallToGo)) /
          std::log(residuals_.front() / residuals_.back());
 }
 

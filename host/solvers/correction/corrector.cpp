@@ -180,15 +180,18 @@ CellProblem Corrector::problem_of(std::vector<CellBlock> blocks, double epsilon)
                     .mixing = {},
                     .log_prior = marginal.prior(problem_).log_weights.to_host(),
                     .tilt = epsilon / marginal.eta_at(problem_, epsilon)};
-  if (marginal.mixing() != nullptr && !marginal.mixing()->is_layered()) {
-    cells.mixing = marginal.mixing()->entries();
+  const Mixing* mixing = marginal.mixing();
+  if (mixing != nullptr && !mixing->is_layered()) {
+    cells.mixing = mixing->entries();
     return cells;
   }
   // Each layer takes its input's mass, and a single layer is the identity.
   for (const CellBlock& block : cells.blocks) {
     const double theta = std::reduce(block.masses.begin(), block.masses.end());
-    for (Id j = 0; j < problem_.support.group_size(0); ++j)
-      cells.mixing.push_back({static_cast<Id>(cells.mixing.size()), j, theta});
+    for (Id j = 0; j < problem_.support.group_size(0); ++j) {
+      cells.mixing.push_back({static_cast<Id>(cells.mixing.size()),
+                              mixing != nullptr ? mixing->entries()[j].column : j, theta});
+    }
   }
   return cells;
 }

@@ -241,7 +241,7 @@ class MultiscaleIteration final : public Iteration {
     if (!solved) return false;
 
     WeightedPotentials weighted = weigh_potentials(coarse, solved->point);
-    widen_for_extension(weighted.size);
+    widen_for_extension(weighted.size, solved->objective);
     const Passes passes = passes_in(precision_.arithmetic());
     Level level;
     Fit& fit = level.fit;
@@ -265,7 +265,7 @@ class MultiscaleIteration final : public Iteration {
     level.outlier_error = seen.outlier_error;
     fit.error = estimate_error(seen, drift) + solved->error;
     fit.objective = seen.objective;
-    fit.objective_error = objective_error_of(problem_, seen, fit.error, hidden_by_cells(*solved, seen));
+    fit.objective_error = objective_error_of(problem_, seen, fit.error, passes.expected_error(weighted.size), hidden_by_cells(*solved, seen));
     fit.gradient_norm = seen.gradient_norm;
     fit.measured = seen.measured;
     fit.coarse = {{std::move(coarse.source), std::move(weighted.a), std::move(cut.rows.picks),
@@ -331,12 +331,15 @@ class MultiscaleIteration final : public Iteration {
             monitor_};
   }
 
-  /// To the narrowest arithmetic whose rounding is well within the tolerance.
-  void widen_for_extension(double size) {
+  /// To the narrowest arithmetic whose rounding is well within the tolerance, and the objective's goal.
+  void widen_for_extension(double size, double objective) {
     const double gain = problem_.marginal->is_fixed() ? 1 : problem_.epsilon / problem_.eta;
     precision_.climb_until(
         [&](Arithmetic arithmetic) { return gain * passes_in(arithmetic).expected_error(size); },
         std::sqrt(settings_.tolerance));
+    precision_.climb_until(
+        [&](Arithmetic arithmetic) { return passes_in(arithmetic).expected_error(size); },
+        kCoarseObjectiveShare * settings_.objective.allowed(objective) / problem_.epsilon);
   }
 
   const Problem& problem_;

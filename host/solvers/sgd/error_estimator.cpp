@@ -34,7 +34,7 @@ Assessment ErrorEstimator::assess_start(const MeasurementContext& context, DualP
   const QueuedSize size(problem_, start);
   SampledProbe probe(context, start, {}, partners);
   start_size_ = size.value();
-  return read(probe, {}, context.pairs_seen, start);
+  return read(probe, {}, context, start_size_, start);
 }
 
 Assessment ErrorEstimator::assess(const MeasurementContext& context, DualPoint point,
@@ -49,20 +49,20 @@ Assessment ErrorEstimator::assess(const MeasurementContext& context, DualPoint p
              .gradient_norm = kInfinity,
              .measured = false}};
   }
-  return read(probe, drift, context.pairs_seen, point);
+  return read(probe, drift, context, size.value(), point);
 }
 
 /// The probe may still need the point, so it is moved only here.
-Assessment ErrorEstimator::read(SampledProbe& probe, const Drift& drift, Index pairs_seen,
-                                DualPoint& point) const {
+Assessment ErrorEstimator::read(SampledProbe& probe, const Drift& drift, const MeasurementContext& context, double size,
+ DualPoint& point) const {
   const Probe seen = probe.read();
-  const double error = error_of(seen, drift, pairs_seen);
+  const double error = error_of(seen, drift, context.pairs_seen);
   return {{.point = std::move(point),
            .objective = seen.objective,
            .error = error,
            .gradient_norm = seen.gradient_norm,
            .measured = seen.measured,
-           .objective_error = objective_error_of(problem_, seen, error)},
+           .objective_error = objective_error_of(problem_, seen, error, context.passes.expected_error(size))},
           error_without_drift(problem_, seen),
           seen.likely_error(problem_),
           probe.is_exact(),

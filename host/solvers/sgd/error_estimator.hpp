@@ -54,7 +54,7 @@ class ErrorEstimator {
   [[nodiscard]] bool is_too_large(double size) const;
   [[nodiscard]] Drift queue_drift(const DualPoint& point) const;
   [[nodiscard]] double error_of(const Probe& seen, const Drift& drift, Index pairs_seen) const;
-  [[nodiscard]] Assessment read(SampledProbe& probe, const Drift& drift, Index pairs_seen,
+  [[nodiscard]] Assessment read(SampledProbe& probe, const Drift& drift, const MeasurementContext& context, double size,
                                 DualPoint& point) const;
 
   const Problem& problem_;

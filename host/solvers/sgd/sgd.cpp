@@ -19,6 +19,8 @@ constexpr Index kMostFailedChecks = 12;
 /// The host waits when it is this far ahead of the device, by the rough rates. Otherwise a time
 /// limit or Ctrl-C would come too late to stop the work.
 constexpr double kMostQueuedSeconds = 0.25;
+/// Of the error that the objective may have.
+constexpr double kRoundingShareOfGoal = 0.25;
 /// For a caller who wants a proof: more than any proof takes.
 constexpr Index kSweepsForProof = 100000;
 /// With so few pairs, sweeps cost less than probes, and every check has them.
@@ -126,7 +128,8 @@ class SgdIteration final : public Iteration {
     far_ = std::move(far);
     const double size = weighted_norm(problem_.source.weights, point.a);
     precision_.climb_until([&](Arithmetic /*arithmetic*/) { return passes().expected_error(size); },
-                           std::sqrt(tolerance) / (1 + problem_.epsilon / problem_.eta));
+std::min(std::sqrt(tolerance) / (1 + problem_.epsilon / problem_.eta),
+ kRoundingShareOfGoal * settings_.objective.allowed(size) / problem_.epsilon));
     const double partners = check_partners(problem_, point.psi, pass_settings(), monitor_, warn_);
     stepper_.emplace(problem_, schedule_, Stepper::in_step_units(problem_, options_, point),
                      pass_settings(), far_);

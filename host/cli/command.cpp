@@ -10,6 +10,7 @@
 #include "host/cli/writing/plan_shape.hpp"
 #include "host/cli/writing/result_files.hpp"
 #include "host/core/staged_file.hpp"
+#include "host/cli/writing/summary.hpp"
 #include "host/core/text.hpp"
 
 #include <atomic>
@@ -101,8 +102,7 @@ ExitStatus run(const Arguments& arguments) {
   for (const Result& result : results) {
     const Summary summary = result.summary();
     if (summary.converged()) continue;
-    console.warn(text("stopped short (", name(summary.status), ") with error ", summary.error,
-                      " and tolerance ", summary.tolerance));
+    console.warn(shortfall_text(summary));
     status = kStoppedShort;
   }
   return status;

@@ -1,6 +1,7 @@
 // A proven bound is at least the true error. Where no input comes near enough to a bound to show
 // the loss of one term, the test holds it to the formula of docs/mathematics.md, and says so.
 
+#include "host/problem/cost_range.hpp"
 #include "host/problem/extent.hpp"
 #include "host/solvers/sgd/certifier.hpp"
 #include "tests/bounds/exact.hpp"
@@ -94,6 +95,36 @@ TEST(SweepBounds, TheResidualIsWithinTheAllowanceOfTheExactOne) {
       };
       for (const Arithmetic arithmetic : {Arithmetic::f32, Arithmetic::f64})
         along_sweeps(posed, arithmetic, random_start(posed, random, std::min(eta, 1.0)), 30, check);
+    }
+  }
+}
+
+// Each of the bounds on a repair is the least for one of these: by a product, by concavity, by
+// curvature at a large epsilon, and by paths among forbidden pairs.
+TEST(SweepBounds, HoldForTheObjective) {
+  Random random(6);
+  for (const double eta : {0.5, 3.0, 1e6, kInfinity}) {
+    std::vector<EstimateProblem> all = rounding_problems(eta);
+    all[3] = all[0];
+    all[3].source.points = in_two_heaps(all[3].source.points, 1);
+    Table costs = cost_table(all[0].source.points, all[0].prior.points);
+    costs[0][1] = costs[2][0] = costs[3][3] = kInfinity;
+    all.push_back(all[0]);
+    all.back().cost = CostMatrix{costs};
+    for (const EstimateProblem& given : all) {
+      SCOPED_TRACE(eta);
+      const double right = solve_densely(given).objective;
+      Posed posed(std::isinf(eta) ? request_of(as_transport(given)) : request_of(given));
+      if (!posed.problem.cost.has_geometry())
+        posed.problem.cost_range = measure_costs(posed.problem, [] {});
+      double last = kInfinity;
+      const auto check = [&](const Sweep& sweep, const Vec& /*start*/) {
+        const Certificate proof = sweep.certificate();
+        EXPECT_NEAR(proof.objective, right, last = proof.objective_error);
+      };
+      for (const Arithmetic arithmetic : {Arithmetic::f32, Arithmetic::f64})
+        along_sweeps(posed, arithmetic, random_start(posed, random, 0.5), 200, check);
+      EXPECT_LT(last, 1e-4 * right);
     }
   }
 }

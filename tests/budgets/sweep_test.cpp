@@ -11,10 +11,11 @@ namespace sower::tests {
 namespace {
 
 /// The most that any sweep asked for, of those after the first two. The second is the first with a
-/// history, and reserves what its inner products need.
+/// history, and reserves what its inner products need. `check`, unless it is null, gets the one
+/// step that also made a coarse correction.
 template <class AnyProblem>
 Demands dearest_sweep(const AnyProblem& problem, Precision precision = Precision::f64,
-                      bool skip_tiles = false) {
+                      bool skip_tiles = false, Demands* check = nullptr) {
   const auto backend = std::make_shared<CountingBackend>();
   std::vector<Demands> at_reports;
   solve(request_of(problem),
@@ -30,9 +31,16 @@ Demands dearest_sweep(const AnyProblem& problem, Precision precision = Precision
   EXPECT_GT(at_reports.size(), precision == Precision::f64 ? 14U : 4U);
   // A solve in floats may end with a sweep in doubles, whose scratch is of another size.
   if (precision != Precision::f64) at_reports.pop_back();
+  std::vector<Demands> sweeps;
+  for (std::size_t k = 2; k < at_reports.size(); ++k)
+    sweeps.push_back(at_reports[k] - at_reports[k - 1]);
+  if (check != nullptr) {
+    const auto dearest = std::ranges::max_element(sweeps, {}, &Demands::waits);
+    *check = *dearest;
+    sweeps.erase(dearest);
+  }
   Demands most;
-  for (std::size_t k = 2; k < at_reports.size(); ++k) {
-    const Demands sweep = at_reports[k] - at_reports[k - 1];
+  for (const Demands& sweep : sweeps) {
     most = {std::max(most.launches, sweep.launches), std::max(most.copies, sweep.copies),
             std::max(most.waits, sweep.waits), std::max(most.allocations, sweep.allocations)};
   }
@@ -87,18 +95,21 @@ TEST(SweepBudget, HoldsForPictures) {
 }
 
 /// Each of a sweep's two responses also multiplies by M and by its transpose, and the drift of the
-/// answer is measured.
+/// answer is measured. One correction, of at most 48 cells here, checks that estimate.
 TEST(SweepBudget, AMixingTakesMoreLaunchesAndNoMoreWaits) {
   Random random(4);
   BarycenterProblem barycenter{.prior = random_measure(200, 2, random), .epsilon = 0.02};
   for (int k = 0; k < 5; ++k) barycenter.sources.push_back(random_measure(100, 2, random));
-  expect_within_budget(dearest_sweep(barycenter), 15);
+  Demands check;
+  expect_within_budget(dearest_sweep(barycenter, Precision::f64, false, &check), 15);
+  EXPECT_LE(check.waits, 4 * 48);
 
   const EstimateProblem clouds = slow_problem(2, 300, 200);
   std::vector<std::int64_t> labels(200);
   for (std::size_t j = 0; j < labels.size(); ++j) labels[j] = static_cast<std::int64_t>(j % 4);
-  expect_within_budget(dearest_sweep(MixtureProblem{clouds.source, clouds.prior, labels, {}, 0.02}),
+  expect_within_budget(dearest_sweep(MixtureProblem{clouds.source, clouds.prior, labels, {}, 0.02}, Precision::f64, false, &check),
                        19);
+  EXPECT_LE(check.waits, 4 * 48);
 }
 
 }  // namespace

@@ -102,6 +102,27 @@ TEST_F(Shards, BarycentersShardTheirInputs) {
             found.summary().iterations / 2);
 }
 
+TEST_F(Shards, MassCrossesAGap) {
+  Random random(3);
+  const Measure first = two_clusters(600, 301, random);
+  const Measure second = two_clusters(200, 100, random);
+  const auto expect_crossed = [](const Solution& found, const Solution& whole) {
+    EXPECT_TRUE(found.summary().converged());
+    EXPECT_LE(found.summary().iterations, 60);
+    EXPECT_NEAR(found.summary().objective, whole.summary().objective, 1e-6);
+  };
+  expect_crossed(transport({own(first), second, Metric::sqeuclidean, 0.1}, shared()),
+                 transport({first, second, Metric::sqeuclidean, 0.1}));
+  BarycenterProblem problem{.sources = {first, second, two_clusters(30, 14, random)},
+                            .theta = {1, 2, 3},
+                            .prior = two_clusters(40, 20, random),
+                            .epsilon = 0.1};
+  const Solution whole = barycenter(problem);
+  problem.sources = own(problem.sources);
+  problem.theta = own(problem.theta);
+  expect_crossed(barycenter(problem, shared()), whole);
+}
+
 TEST_F(Shards, MixturesAndDeconvolutions) {
   const EstimateProblem base = random_problem(60, 12, 1, 0.05, 0.05);
   const std::vector<std::int64_t> labels{0, 1, 2, 0, 1, 2, 0, 1, 2, 0, 1, 1};

@@ -157,5 +157,20 @@ TEST_P(Properties, TransportsErrorIsThatOfItsOwnPlan) {
   });
 }
 
+// In cells, and with so few rows that each is its own. One point in the source has to cross.
+TEST_P(Properties, MassCrossesAGapInFewSweeps) {
+  for (const std::size_t count : {20, 160}) {
+    Random random(count);
+    const Summary found = transport({two_clusters(count, count / 2 + 1, random),
+                                     two_clusters(20, 10, random), Metric::sqeuclidean, 1},
+                                    {.stop = {.tolerance = 1e-12}})
+                              .summary();
+    EXPECT_TRUE(found.converged() && found.certified);
+    EXPECT_LE(found.iterations, 30);
+    EXPECT_GE(found.objective, 29.0 * 29 / static_cast<double>(count));
+    EXPECT_LE(found.objective_error, 1e-3 * found.objective);
+  }
+}
+
 }  // namespace
 }  // namespace sower::tests

@@ -25,6 +25,12 @@ EstimateProblem random_problem(std::size_t rows, std::size_t columns, int dimens
           .eta = eta};
 }
 
+Measure two_clusters(std::size_t count, std::size_t far, Random& random) {
+  std::vector<double> points = problems::uniform_cube(count, 2, random);
+  for (std::size_t i = 0; i < far; ++i) points[2 * i] += 30;
+  return {{std::move(points), 2}};
+}
+
 EstimateProblem base_case() {
   const Matrix points{{0.0}, {1.0}};
   return {.source = {points, {0.8, 0.2}}, .prior = {points}, .epsilon = 0.5, .eta = 1};

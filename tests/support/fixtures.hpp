@@ -18,6 +18,8 @@ std::filesystem::path data_file(const std::string& name);
 Measure random_measure(std::size_t count, int dimension, Random& random);
 EstimateProblem random_problem(std::size_t rows, std::size_t columns, int dimension, double epsilon,
                                double eta, std::uint64_t seed = 1);
+/// Equal weights in the unit square, but with the first `far` points 30 further along.
+Measure two_clusters(std::size_t count, std::size_t far, Random& random);
 /// Two points a side, whose answer is (0.65178846, 0.34821154).
 EstimateProblem base_case();
 TransportProblem as_transport(const EstimateProblem& problem);

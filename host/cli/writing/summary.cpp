@@ -8,11 +8,15 @@
 namespace sower::cli {
 namespace {
 
+std::string within(double error) {
+  return std::isinf(error) ? "" : text(" (within ", std::setprecision(2), error, ")");
+}
+
 std::string extra_lines(const Result& result, const Inputs& inputs) {
   // More would push the summary off the screen; --out has them all.
   constexpr std::size_t kMostClassesShown = 30;
   if (result.divergence)
-    return text("divergence ", std::setprecision(10), result.divergence->value, "\n");
+    return text("divergence ", std::setprecision(10), result.divergence->value, within(result.divergence->objective_error()), "\n");
   if (result.deconvolution)
     return text("log-lik.   ", std::setprecision(10), result.deconvolution->log_likelihood(), "\n");
   std::string lines;
@@ -33,7 +37,7 @@ std::string summary_text(const Result& result, const Inputs& inputs) {
                                 : text(std::setprecision(3), summary.error,
                                        summary.certified ? " (a proven bound" : " (an estimate");
   return text("status     ", name(summary.status), "\n", "objective  ", std::setprecision(10),
-              summary.objective, "\n", "error      ", error, "; tolerance ", std::setprecision(3),
+              summary.objective, within(summary.objective_error), "\n", "error      ", error, "; tolerance ", std::setprecision(3),
               summary.tolerance, ")\n", "settings   epsilon ", std::setprecision(6),
               summary.epsilon, std::isinf(summary.eta) ? "" : text(", eta ", summary.eta), "\n",
               "solver     ", summary.method, " on ", summary.device,
@@ -42,6 +46,26 @@ std::string summary_text(const Result& result, const Inputs& inputs) {
               summary.iterations == 1 ? " iteration, " : " iterations, ", std::setprecision(3),
               static_cast<double>(summary.pair_evaluations), " pairs, ", summary.seconds, " s\n",
               extra_lines(result, inputs));
+}
+
+std::string shortfall_text(const Summary& summary) {
+  const bool of_objective = summary.error <= summary.tolerance;
+  const auto remedy = [&]() -> std::string {
+    switch (summary.status) {
+      case Status::max_seconds: return "; raise --max-seconds";
+      case Status::max_iterations: return "; raise --max-iterations";
+      case Status::max_samples: return "; raise --max-samples";
+      case Status::diverged: return "; try the default --method and --epsilon";
+      case Status::stalled:
+        return of_objective ? "; give a --tolerance to accept that"
+                            : "; raise --tolerance to accept that, or raise --epsilon";
+      default: return "";
+    }
+  };
+  return text("stopped short (", name(summary.status), ") with error ", summary.error,
+              " and tolerance ", summary.tolerance,
+              of_objective ? text(", but an objective known only within ", summary.objective_error) : "",
+              remedy());
 }
 
 }  // namespace sower::cli

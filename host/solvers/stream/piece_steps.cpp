@@ -50,8 +50,12 @@ Vec PieceSteps::step(const Cloud& piece, const Vec& start, double share) const {
   const Target target(problem_, start);
   const Vec psi = combine({{1, start}}, -target.mean());
   const Vec exact = plan_of(piece, psi, target.log_weights).psi;
-  return combine({{-epsilon, log_add(combine({{-1 / epsilon, psi}}, std::log1p(-g)),
-                                     combine({{-1 / epsilon, exact}}, std::log(g)))}});
+  // For eta < epsilon the mean is taken in nu. In the plan's sums it would raise a point's nu by a
+  // power of the ratio, and one draw from a rare cluster would bring all the mass there.
+  const double scale = std::min(epsilon, problem_.eta);
+  const double part = g * epsilon / scale;
+  const Vec ratio = combine({{1 / epsilon, psi}, {-1 / epsilon, exact}}, std::log(part));
+  return combine({{1, psi}, {-scale, log_add(filled(problem_.backend(), psi.size(), std::log1p(-part)), ratio)}});
 }
 
 Fit PieceSteps::unmeasured_fit(Vec psi) const {

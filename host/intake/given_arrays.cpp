@@ -1,5 +1,6 @@
 #include "host/intake/given_arrays.hpp"
 
+#include "host/core/matrix_owner.hpp"
 #include "host/core/text.hpp"
 
 namespace sower {
@@ -20,6 +21,14 @@ DeviceMatrix::DeviceMatrix(Backend& backend, const Matrix& matrix, const FieldNa
         backend, {static_cast<const std::byte*>(matrix.data()), size_ * entry_size()});
     values_.values = copy_.data();
   }
+}
+
+void DeviceMatrix::ensure_copy() {
+  if (!copy_.empty() || size_ == 0) return;
+  const std::size_t bytes = size_ * entry_size();
+  copy_ = Buffer<std::byte>(backend_, static_cast<Index>(bytes));
+  backend_.copy(copy_.data(), values_.values, bytes, kernels::Direction::within_device);
+  values_.values = copy_.data();
 }
 
 std::optional<DeviceMatrix::Offender> DeviceMatrix::first_outside(double lowest, double highest,
@@ -46,6 +55,27 @@ Vec DeviceMatrix::widened() const {
   Vec out(backend_, size_);
   backend_.for_each(size_, kernels::Widen{values_, out.data()});
   return out;
+}
+
+Matrix owned_matrix(const Matrix& matrix, const std::shared_ptr<Backend>& backend) {
+  const Index size = matrix.rows() * matrix.columns();
+  if (size == 0 || !detail::MatrixOwner::is_borrowed(matrix)) return matrix;
+  const auto copy_of = [&]<class Real>(const Real* values) -> Matrix {
+    if (matrix.memory() == Memory::host)
+      return {std::vector<Real>(values, values + size), matrix.columns()};
+    // The back end comes first, so that it outlives the buffer.
+    struct Held {
+      std::shared_ptr<Backend> backend;
+      Buffer<Real> values;
+    };
+    const auto held = std::make_shared<Held>(Held{backend, Buffer<Real>(*backend, size)});
+    backend->copy(held->values.data(), values, size * sizeof(Real),
+                  kernels::Direction::within_device);
+    return detail::MatrixOwner::kept_by(
+        held, Matrix::view(held->values.data(), matrix.rows(), matrix.columns(), Memory::device));
+  };
+  return matrix.holds_floats() ? copy_of(static_cast<const float*>(matrix.data()))
+                               : copy_of(static_cast<const double*>(matrix.data()));
 }
 
 Index count_points(const Measure& measure, const FieldName& name, std::optional<Index> from_cost) {

@@ -7,6 +7,7 @@
 
 #include <sower/arrays.hpp>
 
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -21,6 +22,8 @@ class DeviceMatrix {
   DeviceMatrix(Backend& backend, const Matrix& matrix, const FieldName& name);
 
   [[nodiscard]] kernels::RealArray values() const { return values_; }
+  /// From here on it does not read the caller's memory.
+  void ensure_copy();
   Buffer<std::byte> take_copy() { return std::move(copy_); }
 
   struct Offender {
@@ -45,6 +48,9 @@ class DeviceMatrix {
   kernels::RealArray values_;
   Buffer<std::byte> copy_;
 };
+
+/// The matrix itself, or a copy in the same kind of memory if it is borrowed.
+Matrix owned_matrix(const Matrix& matrix, const std::shared_ptr<Backend>& backend);
 
 inline bool is_given(const Matrix& matrix) { return matrix.rows() > 0 || matrix.columns() > 0; }
 

@@ -1,5 +1,6 @@
 #include "host/intake/intake.hpp"
 
+#include "host/core/matrix_owner.hpp"
 #include "host/core/text.hpp"
 #include "host/intake/classes.hpp"
 #include "host/marginals/marginal.hpp"
@@ -11,13 +12,11 @@ namespace sower {
 namespace {
 
 void take_matrix(Intake& intake, Backend& backend, const Matrix& matrix) {
-  constexpr double kLargestCost = 1e140;
   DeviceMatrix values(backend, matrix, FieldName("cost.values"));
-  values.check_range(
-      -kLargestCost, kInfinity,
-      text("a cost must be a number above ", -kLargestCost, ", or +infinity to forbid the pair"));
+  if (detail::MatrixOwner::is_borrowed(matrix)) values.ensure_copy();
   intake.problem.cost = {
       .kind = CostKind::matrix, .matrix = values.values(), .matrix_columns = matrix.columns()};
+  intake.survey = survey_matrix(intake.problem, values);
   intake.storage.matrix_copy = values.take_copy();
 }
 
@@ -196,8 +195,23 @@ class IntakeBuilder {
     problem.source = numbered_cloud(std::move(source_weights));
     problem.support = numbered_cloud(std::move(support_weights));
     if (const auto* matrix = cost_as<CostMatrix>()) take_matrix(intake_, backend_, matrix->values);
-    if (const auto* custom = cost_as<CustomCost>())
+    if (const auto* custom = cost_as<CustomCost>()) {
       take_functor(intake_, backend_, *custom->functor);
+      if (!intake_.noise) intake_.survey = survey_functor(problem);
+    }
+    if (!intake_.survey.gaps.empty()) problem.least_marker = intake_.survey.gaps[0].least_marker;
+    intake_.mass_rounding = mass_rounding();
+  }
+
+  [[nodiscard]] double mass_rounding() const {
+    // A few roundings of each weight in floats; in doubles, those of long sums too.
+    constexpr double kOfFloats = 0x1p-22;
+    constexpr double kOfDoubles = 1e-12;
+    const auto* components = std::get_if<Matrix>(&given_.components);
+    const bool floats = given_.sources[0].weights.values().holds_floats() ||
+                        given_.support.weights.values().holds_floats() ||
+                        (components != nullptr && components->holds_floats());
+    return ranks_.any(floats) ? kOfFloats : kOfDoubles;
   }
 
   Backend& backend_;

@@ -2,6 +2,7 @@
 
 // From what the caller gave to a Problem, refusing what breaks a rule.
 
+#include "host/intake/cost_survey.hpp"
 #include "host/intake/embedding.hpp"
 #include "host/intake/given.hpp"
 #include "host/intake/given_arrays.hpp"
@@ -34,6 +35,10 @@ struct Intake {
   /// The logs of the weights' sums as given: each source's, and the prior's.
   std::vector<double> log_source_totals;
   double log_prior_total = 0;
+  /// How far the mass of a set of points may be off, from the rounding of the caller's weights.
+  double mass_rounding = 0;
+  /// For a matrix or a functor.
+  CostSurvey survey;
   /// take_in() leaves epsilon and eta to its caller, and the points as they were given.
   Problem problem;
   Placement source_placement;

@@ -38,6 +38,18 @@ std::pair<Cloud, std::vector<double>> sample_rows(const Problem& problem, Index 
           weights};
 }
 
+bool has_distinct_quantiles(const Quantiles& quantiles, double tail) {
+  // More values than rounding errors of a few units take.
+  constexpr int kSteps = 16;
+  double last = -kInfinity;
+  for (int k = 0; k <= kSteps; ++k) {
+    const double next = quantiles.at(tail + (1 - 2 * tail) * k / kSteps);
+    if (next == last) return false;
+    last = next;
+  }
+  return true;
+}
+
 }  // namespace
 
 double cost_spread(const Problem& problem, Index points, double tail) {
@@ -54,16 +66,25 @@ double cost_spread(const Problem& problem, Index points, double tail) {
 
   // An input whose theta is 0 must not stretch the range.
   constexpr double kLeastWeight = 1e-90;
+  const double limit = tail == 0 ? problem.least_unused_cost : problem.least_marker;
   std::vector<WeightedValue> weighted(costs.size());
   auto next = weighted.begin();
   auto cost = costs.begin();
   for (const double row_weight : all_row_weights) {
     for (const double column_weight : column_weights) {
       *next = {*cost++, row_weight * column_weight};
-      if (next->weight >= kLeastWeight && !std::isinf(next->value)) ++next;
+      if (next->weight >= kLeastWeight && next->value < limit) ++next;
     }
   }
   weighted.erase(next, weighted.end());
+  // Where nearly every pair is forbidden, it takes more points to see a few costs.
+  constexpr Index kFewestCosts = 32;
+  constexpr Index kMostPointsSeen = 2048;
+  constexpr Index kGrowth = 4;
+  if (!problem.cost.has_geometry() && std::ssize(weighted) < kFewestCosts &&
+      points < std::min(kMostPointsSeen, std::max(problem.rows(), support.count))) {
+    return cost_spread(problem, std::min(kGrowth * points, kMostPointsSeen), tail);
+  }
   if (weighted.empty()) return 0;
   const Quantiles quantiles(std::move(weighted));
   const double range = quantiles.highest() - quantiles.lowest();
@@ -71,7 +92,9 @@ double cost_spread(const Problem& problem, Index points, double tail) {
   // Where nearly all the costs are equal, the few others set the scale.
   constexpr double kLeastShareOfRange = 1e-9;
   const double spread = quantiles.at(1 - tail) - quantiles.at(tail);
-  return spread > kLeastShareOfRange * range ? spread : range;
+  if (spread > kLeastShareOfRange * range) return spread;
+  // But a table's few others may be huge, beside costs that differ by more than rounding.
+  return !problem.cost.has_geometry() && has_distinct_quantiles(quantiles, tail) ? spread : range;
 }
 
 double default_epsilon(const Problem& problem) {

@@ -35,10 +35,14 @@ void check_reached(const Problem& problem, const Vec& softmin, bool in_source) {
                         static_cast<int>(first - all.begin()));
 }
 
+Message stranded_cause(bool in_source, Index id) {
+  return Message(in_source ? FieldName("cost").row(id) : FieldName("cost").column(id),
+                 " has every pair forbidden (or leads only to points of zero weight), so no plan "
+                 "can move its mass");
+}
+
 StrandedPoint::StrandedPoint(bool in_source, Index id, std::optional<int> rank)
-    : WithMessage(Message(in_source ? FieldName("cost").row(id) : FieldName("cost").column(id),
-                          " has every pair forbidden (or leads only to points of zero weight), so "
-                          "its mass cannot be moved")
-                      .found_by(rank)) {}
+    : WithMessage(Message(stranded_cause(in_source, id), "; ", kRemedyForStranded).found_by(rank)) {
+}
 
 }  // namespace sower

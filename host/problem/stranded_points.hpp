@@ -13,6 +13,10 @@ class StrandedPoint : public WithMessage<InvalidInput> {
   StrandedPoint(bool in_source, Index id, std::optional<int> rank = {});
 };
 
+/// The two parts of its message.
+Message stranded_cause(bool in_source, Index id);
+inline constexpr const char* kRemedyForStranded = "allow it a pair, or give it a weight of 0";
+
 /// Refuses a cost matrix that strands a row, or a column if `columns_too`.
 void check_every_point_is_reached(const Problem& problem, bool columns_too);
 

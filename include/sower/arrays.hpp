@@ -11,6 +11,10 @@ namespace sower {
 
 enum class Memory : std::uint8_t { host, device };
 
+namespace detail {
+struct MatrixOwner;
+}
+
 /// An immutable row-major matrix of floats or doubles. Copies share the values.
 class SOWER_API Matrix {
  public:
@@ -20,7 +24,7 @@ class SOWER_API Matrix {
   Matrix(std::vector<double> values, std::int64_t columns);
   Matrix(std::vector<float> values, std::int64_t columns);
 
-  /// Borrows the caller's memory, which is never written.
+  /// Borrows the caller's memory, which is never written. A result copies what it needs of it.
   static Matrix view(const double* values, std::int64_t rows, std::int64_t columns,
                      Memory memory = Memory::host);
   static Matrix view(const float* values, std::int64_t rows, std::int64_t columns,
@@ -37,6 +41,8 @@ class SOWER_API Matrix {
   double operator()(std::int64_t row, std::int64_t column) const;
 
  private:
+  friend struct detail::MatrixOwner;
+
   template <class Real>
   void assign(std::shared_ptr<const Real> values, std::int64_t rows, std::int64_t columns);
   template <class Real>

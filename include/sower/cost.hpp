@@ -16,7 +16,8 @@ enum class Metric : std::uint8_t {
   haversine,  ///< kilometres between (latitude, longitude) pairs in degrees
 };
 
-/// Rows are the source and columns the support. +infinity forbids a pair.
+/// Rows are the source and columns the support. +infinity forbids a pair, and so does a finite
+/// marker that is vastly above the other costs. A solve copies a view, and shares any other Matrix.
 struct CostMatrix {
   Matrix values{};
 };

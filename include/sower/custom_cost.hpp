@@ -30,6 +30,9 @@
 namespace sower {
 namespace detail {
 
+/// Squares of more would overflow, so a functor's larger costs are taken as infinite.
+inline constexpr double kLargestCost = 1e150;
+
 template <class Functor>
 inline constexpr bool kTakesPoints =
     std::is_invocable_v<const Functor&, const double*, const double*, int>;
@@ -52,7 +55,8 @@ SOWER_HOST_DEVICE unsigned long long store_cost(const Functor& functor, const Co
     cost = functor(i, j);
   }
   const bool valid = cost >= -DBL_MAX;
-  request.costs[r * request.row_stride + c * request.column_stride] = valid ? cost : HUGE_VAL;
+  request.costs[r * request.row_stride + c * request.column_stride] =
+      valid && cost <= kLargestCost ? cost : HUGE_VAL;
   return valid ? 0 : 1 + static_cast<unsigned long long>(i << 32 | j);
 }
 
@@ -132,7 +136,8 @@ class DeviceCostFunctor final : public HostCostFunctor<Functor> {
 ///     double(const double* x, const double* y, int dimension)   with a point of each measure
 ///     double(std::int64_t i, std::int64_t j)                    with their indices
 ///
-/// It may return +infinity to forbid a pair. NaN and -infinity are errors.
+/// It may return +infinity to forbid a pair. NaN and -infinity are errors. A result keeps the
+/// functor and calls it again, but cannot own what it points at: capture data by value.
 template <class Functor>
 CustomCost custom_cost(Functor functor) {
   return {std::make_shared<detail::HostCostFunctor<Functor>>(std::move(functor))};

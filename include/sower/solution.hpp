@@ -30,8 +30,9 @@ struct Gradients {
   Matrix support_points{};
 };
 
-/// Copies share their state, and may be used from several threads. The calls from plan() down
-/// evaluate costs, so a borrowed cost matrix must still be there when they are made.
+/// Copies share their state, and may be used from several threads. It owns all that it needs of
+/// the caller's arrays. The calls from plan() down evaluate costs, so whatever a custom cost points
+/// at must still be there, unchanged, when they are made.
 class SOWER_API Solution {
  public:
   explicit Solution(std::shared_ptr<detail::SolutionState> state);

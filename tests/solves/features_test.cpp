@@ -7,6 +7,8 @@
 
 #include <sower/custom_cost.hpp>
 
+#include <algorithm>
+#include <cfloat>
 #include <future>
 
 namespace sower::tests {
@@ -234,6 +236,33 @@ TEST_P(Solves, SeparateSolvesRunOnSeparateThreads) {
     }));
   }
   for (std::future<void>& solve : solves) solve.get();
+}
+
+TEST_P(Solves, AResultOutlivesTheArraysThatItBorrowed) {
+  std::vector<double> points{0, 1};
+  std::vector<float> costs{0, 1, 1, 0};
+  const Solution fit = estimate({.source = {.weights = {0.8, 0.2}},
+                                 .prior = {Matrix::view(points.data(), 2, 1)},
+                                 .cost = CostMatrix{Matrix::view(costs.data(), 2, 2)},
+                                 .epsilon = 0.5,
+                                 .eta = 1});
+  std::ranges::fill(points, 7);
+  std::ranges::fill(costs, 7);
+  EXPECT_EQ(rows_of(fit.support()), Table({{0}, {1}}));
+  EXPECT_NEAR(fit.objective_parts().transport_cost, 0.175182, 1e-5);
+
+  const EstimateProblem owning = base_case();
+  EXPECT_EQ(estimate(owning).support().data(), owning.prior.points.data());
+}
+
+TEST_P(Solves, HugeCostsForbidPairsInTheSolvesOwnCopy) {
+  const auto with = [](double marker) { return Matrix{{0, 1, marker}, {marker, 2, 0.5}}; };
+  const Matrix marked = with(DBL_MAX);
+  const Solution fit = transport({.cost = CostMatrix{marked}});
+  const Solution exact = transport({.cost = CostMatrix{with(HUGE_VAL)}});
+  EXPECT_EQ(fit.summary().epsilon, exact.summary().epsilon);
+  EXPECT_NEAR(fit.objective_parts().transport_cost, 2.0 / 3, 1e-4);
+  EXPECT_EQ(marked(0, 2), DBL_MAX);
 }
 
 TEST(Cpu, TheSameSeedGivesTheSameBitsOnAnyNumberOfThreads) {

@@ -65,6 +65,14 @@ TEST_P(Refusals, CostMatrices) {
   EXPECT_THAT([&] { transport(as_transport(problem_)); }, is_refused_with("cost column 1"));
 }
 
+TEST_P(Refusals, ForbiddenPairsThatLeaveNoPlan) {
+  for (const double no : {kInf, 1e20}) {
+    const CostMatrix costs{{{0, no, no}, {1, no, no}, {2, 0, 1}}};
+    EXPECT_THAT([&] { transport({.cost = costs}); },
+                is_refused_with("no feasible plan", "cost rows 0 to 1", "cost column 0"));
+  }
+}
+
 TEST_P(Refusals, PointsThatTheCostCannotTake) {
   problem_.cost = Metric::cosine;
   EXPECT_THAT(solving(), is_refused_with("source.points row 0 is the zero vector"));

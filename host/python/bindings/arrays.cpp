@@ -1,3 +1,4 @@
+#include "host/core/matrix_owner.hpp"
 #include "host/python/bindings/bindings.hpp"
 
 namespace sower::python {
@@ -35,6 +36,10 @@ std::vector<double> values_of(const Matrix& matrix) {
 
 Matrix matrix_of(nb::handle array) {
   return array.is_none() ? Matrix() : nb::cast<const Array&>(array).matrix;
+}
+
+Matrix shared_matrix_of(nb::handle array) {
+  return detail::MatrixOwner::kept_by(shared_object(array), matrix_of(array));
 }
 
 Weights weights_of(nb::handle array) {

@@ -23,6 +23,8 @@ struct Array {
 
 /// `array` is an Array or None.
 Matrix matrix_of(nb::handle array);
+/// For an Array that nobody will write, which a result may then keep in the place of a copy.
+Matrix shared_matrix_of(nb::handle array);
 Weights weights_of(nb::handle array);
 /// A matrix in host memory with values of its own.
 Matrix copy_of(const Matrix& matrix);

@@ -1,6 +1,6 @@
 #include "host/python/bindings/bindings.hpp"
 
-#include <sower/detail/cost_functor.hpp>
+#include <sower/custom_cost.hpp>
 
 #include <algorithm>
 #include <array>
@@ -42,7 +42,7 @@ class PythonCost final : public detail::CostFunctor {
       for (std::int64_t c = 0; c < columns; ++c) {
         const double cost = costs(r, c);
         request.costs[r * request.row_stride + c * request.column_stride] =
-            cost >= -DBL_MAX ? cost : HUGE_VAL;
+            cost >= -DBL_MAX && cost <= detail::kLargestCost ? cost : HUGE_VAL;
         if (cost >= -DBL_MAX) continue;
         // As CostRequest::fault is read: the row in the high half, the column in the low, plus 1.
         *request.fault =
@@ -77,7 +77,7 @@ class Fields {
   [[nodiscard]] Cost cost() const {
     const nb::object cost = (*this)["cost"];
     if (nb::isinstance<nb::int_>(cost)) return static_cast<Metric>(nb::cast<int>(cost));
-    if (nb::isinstance<Array>(cost)) return CostMatrix{matrix_of(cost)};
+    if (nb::isinstance<Array>(cost)) return CostMatrix{shared_matrix_of(cost)};
     return CustomCost{std::make_shared<PythonCost>(cost)};
   }
 

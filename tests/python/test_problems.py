@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import pytest
@@ -113,6 +114,7 @@ def test_the_divergence_of_a_shift(clouds):
     divergence = sower.sinkhorn_divergence(clouds[0], clouds[0] + [0.3, 0.4])
     assert divergence.converged
     assert float(divergence) == pytest.approx(0.25)
+    assert abs(divergence.value - 0.25) <= divergence.objective_error
 
 
 def test_warm_starts_and_checkpoints(clouds, tmp_path):
@@ -134,6 +136,11 @@ def test_warm_starts_and_checkpoints(clouds, tmp_path):
         ({"cost": "l2"}, "cost must be"),
         ({"seed": -1}, "seed is -1"),
         ({"method": "sinkhorn", "batch_size": 4}, "batch_size has no effect"),
+        ({"method": "multiscale", "skip_tiles": False}, "without method='sinkhorn'"),
+        ({"block": 4, "skip_tiles": False}, "without method='sinkhorn'"),
+        ({"cost": "cosine", "cost_matrix": np.ones((30, 20))}, "cannot both"),
+        ({"cost_matrix": np.ones((31, 20))}, "has 30 rows"),
+        ({"cost_matrix": np.ones((30, 20)), "free_support": True}, "needs a Metric"),
         ({"resume": True}, "checkpoint"),
     ],
 )
@@ -179,3 +186,31 @@ def test_warnings(clouds):
     assert caught[0].filename == __file__
     with pytest.warns(sower.SowerWarning, match="try eta"):
         sower.estimate(*clouds, eta=1e6)
+    with pytest.warns(sower.SowerWarning, match="max_samples has no effect") as caught:
+        sower.estimate(*clouds, method="sinkhorn", max_samples=5)
+    assert caught[0].filename == __file__
+
+
+@pytest.mark.parametrize(
+    ("options", "advice", "remedy"),
+    [
+        ({"max_iterations": 2}, "raise max_iterations", {"max_iterations": 1000}),
+        ({"max_seconds": 1e-9}, "raise max_seconds", {"max_seconds": 60}),
+        ({"method": "sgd", "max_samples": 50}, "raise max_samples", {"max_samples": 10**9}),
+        ({"precision": "f32", "tolerance": 1e-18}, "precision='auto'", {"precision": "auto"}),
+        ({"tolerance": 1e-40}, "finer than doubles", {"tolerance": 1e-15}),
+        ({"progress": lambda _: "cancel"}, "warm_start", {"progress": None}),
+    ],
+)
+def test_stopping_short_names_a_remedy_that_works(clouds, options, advice, remedy):
+    with pytest.warns(sower.ConvergenceWarning, match=advice) as caught:
+        short = sower.estimate(*clouds, **options)
+    assert sower.estimate(*clouds, **options | remedy, warm_start=short).converged
+    if looser := re.search(r"accept tolerance=(\S+)", str(caught[0].message)):
+        assert sower.estimate(*clouds, **options | {"tolerance": float(looser[1])}).converged
+
+
+def test_a_divergence_that_stops_short_warns_once(clouds):
+    with pytest.warns(sower.ConvergenceWarning, match="max_iterations") as caught:
+        sower.sinkhorn_divergence(*clouds, max_iterations=1)
+    assert [warning.filename for warning in caught] == [__file__]

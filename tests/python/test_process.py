@@ -112,6 +112,7 @@ def test_a_pickle_of_each_format_opens(root):
     stored = pickle.loads((root / "tests/data/pickles/format1.pickle").read_bytes())
     for opened, fresh in zip(stored, results_of_every_kind(), strict=True):
         assert_alike(opened, fresh)
+        assert opened.objective_error == opened.report["objective_error"] == np.inf
 
 
 def test_plots(clouds):

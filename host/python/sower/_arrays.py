@@ -42,7 +42,7 @@ def on_host(array: Any) -> Any:
     return array.get() if library == "cupy" else np.asarray(array)
 
 
-def _numpy_floats(array: Any, name: str) -> NDArray[Any]:
+def _numpy_floats(array: Any, name: str, copy: bool) -> NDArray[Any]:
     if np.ma.is_masked(array):
         raise ValueError(f"{name} has masked values; fill them in or leave their rows out")
     try:
@@ -54,41 +54,51 @@ def _numpy_floats(array: Any, name: str) -> NDArray[Any]:
     if values.dtype.kind not in "biuf":
         raise ValueError(f"{name} holds {values.dtype}; it must hold real numbers")
     single = values.dtype.kind == "f" and values.dtype.itemsize <= 4
-    return np.require(values, np.float32 if single else np.float64, ["C", "A"])
+    dtype = np.float32 if single else np.float64
+    return np.array(values, dtype, order="C") if copy else np.require(values, dtype, ["C", "A"])
 
 
-def as_floats(array: Any, name: str) -> Any:
-    """Contiguous floats or doubles where the array is. One that already is so is not copied."""
+def as_floats(array: Any, name: str, copy: bool = False) -> Any:
+    """Contiguous floats or doubles where the array is.
+
+    With `copy` they share no memory with it. Without, one that already is so is not copied.
+    """
     # The usual case, for which the checks below would take a tenth of a small solve's time.
     if type(array) is np.ndarray and array.dtype in _FLOATS and array.flags.carray:
-        return array
+        return array.copy() if copy else array
     library = library_of(array)
     if library == "numpy":
-        return _numpy_floats(array, name)
+        return _numpy_floats(array, name, copy)
     dtype = str(array.dtype).removeprefix("torch.")
     if dtype.startswith("complex"):
         raise ValueError(f"{name} holds {dtype}; it must hold real numbers")
     as_it_is = dtype in ("float32", "float64")
     if library == "torch":
-        return (array if as_it_is else array.double()).detach().resolve_neg().contiguous()
+        torch = sys.modules["torch"]
+        wide = array.dtype if as_it_is else torch.float64
+        values = array.detach().to(wide, copy=copy, memory_format=torch.contiguous_format)
+        return values.resolve_neg().contiguous()
     if library == "cupy":
         with array.device:
-            return array.astype(dtype if as_it_is else "float64", order="C", copy=False)
-    return array if as_it_is else array.astype(float)
+            return array.astype(dtype if as_it_is else "float64", order="C", copy=copy)
+    if not as_it_is:
+        return array.astype(float)
+    # A JAX array cannot be written, but it can be deleted, or be a view of a NumPy array.
+    return array.copy().block_until_ready() if copy else array
 
 
-def as_rows(array: Any, name: str) -> Any:
+def as_rows(array: Any, name: str, copy: bool = False) -> Any:
     """One row a point. A vector is points in one dimension."""
     if array is None:
         return None
-    values = as_floats(array, name)
+    values = as_floats(array, name, copy)
     if values.ndim not in (1, 2):
         raise ValueError(f"{name} has shape {tuple(values.shape)}; it needs one row a point")
     return values[:, None] if values.ndim == 1 else values
 
 
-def as_column(array: Any, name: str) -> Any:
-    values = as_rows(array, name)
+def as_column(array: Any, name: str, copy: bool = False) -> Any:
+    values = as_rows(array, name, copy)
     if values is not None and values.shape[1] != 1:
         raise ValueError(f"{name} has shape {tuple(values.shape)}; it must be a vector")
     return values
@@ -114,30 +124,32 @@ def view(array: Any, stream: int | None = None) -> _core.Array | None:
     return _core.Array(array.__dlpack__())
 
 
-def with_columns_of(frame: Any, other: Any, name: str) -> Any:
-    """Two frames are matched by their columns' names, never by position."""
-    if not (hasattr(frame, "columns") and hasattr(other, "columns")):
+def columns_of(*arrays: Any) -> list[Any] | None:
+    """The column names of the first of them that is a frame."""
+    for array in arrays:
+        if hasattr(array, "columns"):
+            return list(array.columns)
+    return None
+
+
+def in_column_order(frame: Any, columns: list[Any] | None, name: str) -> Any:
+    """A frame is matched to `columns` by name, never by position. Other arrays pass as they are."""
+    if columns is None or not hasattr(frame, "columns"):
         return frame
-    ours, theirs = list(frame.columns), list(other.columns)
-    if ours == theirs or len(ours) == len(theirs) == 1:
+    ours = list(frame.columns)
+    if ours == columns or len(ours) == len(columns) == 1:
         return frame
-    if len(ours) != len(theirs) or set(ours) != set(theirs):
+    if len(ours) != len(columns) or set(ours) != set(columns):
         raise ValueError(
-            f"{name} has the columns {ours}, but the source has {theirs}; "
-            "give both the same columns, or pass plain arrays"
+            f"{name} has the columns {ours}, but the problem's are {columns}; "
+            "give every frame the same columns, or pass plain arrays"
         )
-    return frame[theirs]
-
-
-def check_same_rows(values: Any, frame: Any, name: str) -> None:
-    """A series whose index is the frame's in another order would land on the wrong points."""
-    if values is None:
-        return
-    ours, theirs = getattr(values, "index", None), getattr(frame, "index", None)
-    if ours is None or not (hasattr(ours, "equals") and hasattr(theirs, "equals")):
-        return
-    if not ours.equals(theirs) and ours.isin(theirs).all() and len(ours) == len(frame):
-        raise ValueError(f"{name} lists the points' rows in another order; reindex it to theirs")
+    if len(set(ours)) < len(ours):
+        raise ValueError(
+            f"{name} has the columns {ours}, and a repeated name cannot be matched to {columns}; "
+            "give each column a name of its own, or pass plain arrays"
+        )
+    return frame[columns]
 
 
 @dataclass(frozen=True)

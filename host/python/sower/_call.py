@@ -44,10 +44,18 @@ def _checked_cost(function: Callable[[Any, Any], Any]) -> Callable[[Any, Any], A
 
 @dataclass
 class Call:
-    """`fields` hold prepared arrays, alone or in tuples. A measure is (points, weights)."""
+    """`fields` hold prepared arrays, alone or in tuples. A measure is (points, weights).
+
+    The arrays are copies that nothing else holds, so the library shares a cost matrix.
+    """
 
     task: str
     fields: dict[str, Any]
+    columns: list[Any] | None = None
+    """The names of the coordinates: the source frame's columns, or else the support's."""
+    source_labels: tuple[Any, ...] = ()
+    """For each source, its rows' labels or None. It is empty if nothing is known."""
+    support_labels: Any = None
     # The library borrows these for as long as the solution lives.
     _views: dict[str, Any] = field(default_factory=dict)
     _arrays: list[Any] | None = field(default=None, init=False)
@@ -64,13 +72,28 @@ class Call:
     def stored_fields(self) -> dict[str, Any]:
         return dict(_map_arrays(self.fields, on_host))
 
+    def stored_names(self) -> dict[str, Any]:
+        """Labels go as NumPy arrays, so that a pickle opens without pandas."""
+
+        def plain(labels: Any) -> Any:
+            return None if labels is None else np.asarray(labels)
+
+        return {
+            "columns": self.columns,
+            "source_labels": tuple(map(plain, self.source_labels)),
+            "support_labels": plain(self.support_labels),
+        }
+
     def run(self, options: Mapping[str, Any], **extra: Any) -> Any:
         """`extra` goes to the library beside the options."""
         gpus = {gpu_of(array) for array in self.arrays()} - {None}
         if len(gpus) > 1:
             raise ValueError("the arrays are on several GPUs; move them to one")
         bar = Bar()
-        settings = for_core(options, gpus.pop() if gpus else None, bar) | extra
+        settings = for_core(options, gpus.pop() if gpus else None, bar, extra.get("methods"))
+        settings |= extra
+        if "max_samples" in settings and settings.get("method") in ("sinkhorn", "multiscale"):
+            settings["warn"]("max_samples has no effect without method='sgd'; use max_iterations")
         self._views = _map_arrays(self.fields, lambda array: view(array, options.get("stream")))
         cost = self.fields.get("cost")
         if isinstance(cost, str):

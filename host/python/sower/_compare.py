@@ -11,9 +11,9 @@ import numpy as np
 
 from sower._arrays import ArrayLike
 from sower._call import METRICS, Call
-from sower._options import METHODS, OF_SGD, Options
+from sower._options import METHODS, Options
 from sower._plot import draw_curves
-from sower._problems import Cost, _cost, _fields, _number, _warner
+from sower._problems import Cost, _call, _number, _warner
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -127,15 +127,14 @@ def compare(
         raise ValueError(f"methods has {unknown[0]!r}; each must be one of {', '.join(METHODS)}")
     if "method" in options:
         raise ValueError("a comparison takes methods, not method")
-    if "sgd" not in names and (idle := [key for key in OF_SGD if options.get(key) is not None]):
-        raise ValueError(f"{idle[0]} has no effect without 'sgd' among the methods")
     if points is None:
         if dimension is not None:
             raise ValueError("dimension needs points")
         if source is None and cost_matrix is None:
             raise ValueError("there is no problem; give points, or a source and a support")
-        problem = _fields(source, support, source_weights, prior, epsilon, eta)
-        problem["cost"] = _cost(cost, cost_matrix)
+        call = _call(
+            "compare", source, support, source_weights, prior, epsilon, eta, cost, cost_matrix
+        )
     else:
         data = (source, support, source_weights, prior, cost_matrix)
         if any(given is not None for given in data) or cost != METRICS[0]:
@@ -146,6 +145,7 @@ def compare(
             "epsilon": _number(epsilon, "epsilon"),
             "eta": _number(eta, "eta"),
         }
-    found = Call("compare", problem).run(options, methods=names, warn=_warner(depth=2))
+        call = Call("compare", problem)
+    found = call.run(options, methods=names, warn=_warner(depth=2))
     runs = [_run_of(run) for run in found["runs"]]
     return Comparison(runs, found["tolerance"], found["cancelled"], found["table"])

@@ -4,7 +4,7 @@ import math
 import os
 import re
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal, TypedDict
@@ -51,12 +51,13 @@ class Options(TypedDict, total=False):
     stream: a cudaStream_t, as an integer. It must outlive the result.
     precision: "auto", "f32", "f64" or "tf32".
     tolerance: on the result's `error`. By default 1e-10 up to 2^26 pairs, then 1e-4; 1e-3 for sgd.
+        Setting it drops the demand that the objective be within 0.1%, or a divergence within 1%.
     certify: end with an exact check over all pairs, which is a proof where one is known.
     max_seconds, max_iterations, max_samples: limits at which the solve stops short.
     seed, threads: threads=0 takes every core.
     step, step_scale, block, batch_size, report_every: for sgd, which they imply. block is how many
         draws are crossed: 1 is the paper's method, and by default the log step grows it.
-    skip_tiles: for sinkhorn; False makes it evaluate every pair.
+    skip_tiles: False implies sinkhorn, and makes it evaluate every pair.
     warm_start: an earlier result on as many points, or its potentials.
     progress: True shows a bar. A function is called with each Progress, and cancels the solve by
         returning "cancel".
@@ -96,7 +97,7 @@ _CHOICES = {
     "precision": ("auto", "f32", "f64", "tf32"),
     "step": ("log", "inverse", "sqrt"),
 }
-OF_SGD = ("step", "step_scale", "block", "batch_size", "report_every")
+_OF_SGD = ("step", "step_scale", "block", "batch_size", "report_every")
 _COUNTS = ("max_iterations", "max_samples", "block", "batch_size", "report_every")
 
 
@@ -137,8 +138,25 @@ def _tell(listener: Callable[[Progress], object], fields: dict[str, Any], fetch:
         del _FETCHERS[id(progress)]
 
 
-def for_core(options: Mapping[str, Any], gpu: int | None, bar: Bar) -> dict[str, Any]:
-    """`gpu` is the device that the arrays are on."""
+def _imply_method(given: dict[str, Any], compared: Sequence[str] | None) -> None:
+    """An option of one method chooses that method, and is refused beside another."""
+    needs = [(key, "sgd") for key in _OF_SGD if key in given]
+    if not given.get("skip_tiles", True):
+        needs.append(("skip_tiles=False", "sinkhorn"))
+        if given.get("method") == "auto":
+            del given["method"]
+    for option, method in needs:
+        if compared is not None:
+            if method not in compared:
+                raise ValueError(f"{option} has no effect without {method!r} among the methods")
+        elif given.setdefault("method", method) != method:
+            raise ValueError(f"{option} has no effect without method={method!r}")
+
+
+def for_core(
+    options: Mapping[str, Any], gpu: int | None, bar: Bar, compared: Sequence[str] | None = None
+) -> dict[str, Any]:
+    """`gpu` is the device that the arrays are on, and `compared` the methods of a comparison."""
     if unknown := options.keys() - _KEYWORDS:
         known = ", ".join(Options.__annotations__)
         raise TypeError(f"unexpected keyword {min(unknown)!r}; the options are {known}")
@@ -149,8 +167,8 @@ def for_core(options: Mapping[str, Any], gpu: int | None, bar: Bar) -> dict[str,
     for key in _COUNTS:
         if key in given and isinstance(given[key], float) and given[key].is_integer():
             given[key] = int(given[key])
-    if (of_sgd := given.keys() & OF_SGD) and given.setdefault("method", "sgd") != "sgd":
-        raise ValueError(f"{min(of_sgd)} has no effect without method='sgd'")
+    if given:
+        _imply_method(given, compared)
 
     device = str(given.get("device", "auto"))
     if not _DEVICE.fullmatch(device):

@@ -14,12 +14,20 @@ from sower._arrays import (
     as_column,
     as_floats,
     as_rows,
-    check_same_rows,
+    columns_of,
+    in_column_order,
     on_host,
     view,
-    with_columns_of,
 )
 from sower._call import METRICS, Call
+from sower._labels import (
+    check_row_order,
+    first_labels,
+    in_class_order,
+    in_matrix_order,
+    labels_of,
+    sigma_in_column_order,
+)
 from sower._options import Options
 from sower._results import (
     ConvergenceWarning,
@@ -29,6 +37,7 @@ from sower._results import (
     Result,
     SowerWarning,
 )
+from sower._shortfall import explain_shortfall
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -37,9 +46,12 @@ Cost: TypeAlias = str | Callable[[Any, Any], Any]
 AnyResult = TypeVar("AnyResult", bound=Result)
 
 
-def _measure(points: Any, weights: Any, name: str, weights_name: str) -> tuple[Any, Any]:
-    check_same_rows(weights, points, weights_name)
-    return as_rows(points, name), as_column(weights, weights_name)
+def _measure(
+    points: Any, weights: Any, name: str, weights_name: str, copy: bool = True
+) -> tuple[Any, Any]:
+    if weights is not None:
+        check_row_order(weights, labels_of(points), weights_name)
+    return as_rows(points, name, copy), as_column(weights, weights_name, copy)
 
 
 def _number(value: Any, name: str) -> float | None:
@@ -57,23 +69,45 @@ def _cost(cost: Cost, cost_matrix: ArrayLike = None) -> Any:
     if cost_matrix is None:
         return cost
     if cost != METRICS[0]:
-        raise ValueError("cost and cost_matrix cannot both be given")
-    matrix = as_floats(cost_matrix, "cost_matrix")
+        raise ValueError("cost and cost_matrix cannot both be given; leave one out")
+    matrix = as_floats(cost_matrix, "cost_matrix", copy=True)
     if matrix.ndim != 2:
         raise ValueError(f"cost_matrix has shape {tuple(matrix.shape)}; it must have two axes")
     return matrix
 
 
-def _fields(
-    source: Any, support: Any, source_weights: Any, prior: Any, epsilon: Any, eta: Any, **rest: Any
-) -> dict[str, Any]:
-    return {
+def _call(
+    task: str,
+    source: Any,
+    support: Any,
+    source_weights: Any,
+    prior: Any,
+    epsilon: Any,
+    eta: Any,
+    cost: Cost = "sqeuclidean",
+    cost_matrix: ArrayLike = None,
+    columns: list[Any] | None = None,
+) -> Call:
+    """What every problem has, in arrays of its own."""
+    rows, places = labels_of(cost_matrix), None
+    if rows is None:
+        rows, places = first_labels(source, source_weights), first_labels(support, prior)
+    else:
+        places = getattr(cost_matrix, "columns", None)
+        check_row_order(source, rows, "source")
+        check_row_order(support, places, "support")
+        source_weights = in_matrix_order(source_weights, rows, "source_weights")
+        prior = in_matrix_order(prior, places, "prior")
+    columns = columns or columns_of(source, support)
+    support = in_column_order(support, columns, "support")
+    fields = {
         "sources": (_measure(source, source_weights, "source", "source_weights"),),
-        "support": _measure(with_columns_of(support, source, "support"), prior, "support", "prior"),
+        "support": _measure(support, prior, "support", "prior"),
         "epsilon": _number(epsilon, "epsilon"),
         "eta": _number(eta, "eta"),
-        **rest,
+        "cost": _cost(cost, cost_matrix),
     }
+    return Call(task, fields, columns, (rows,), places)
 
 
 def _warner(depth: int) -> Callable[[str], None]:
@@ -81,19 +115,10 @@ def _warner(depth: int) -> Callable[[str], None]:
     return lambda message: warnings.warn(message, SowerWarning, stacklevel=depth + 2)
 
 
-def _warn_if_short(result: Result, depth: int) -> None:
-    if not result.converged:
-        warnings.warn(
-            f"stopped short ({result.status}) with error {result.error:.3g} "
-            f"and tolerance {result.tolerance:.3g}",
-            ConvergenceWarning,
-            stacklevel=depth,
-        )
-
-
 def _solve(kind: type[AnyResult], call: Call, options: Mapping[str, Any]) -> AnyResult:
     result = kind(call, call.run(options, warn=_warner(depth=3)))
-    _warn_if_short(result, depth=4)
+    if not result.converged:
+        warnings.warn(explain_shortfall(result, options), ConvergenceWarning, stacklevel=3)
     return result
 
 
@@ -119,15 +144,19 @@ def estimate(
         eta: the prior's pull; by default 2 epsilon. 0 is maximum likelihood.
         cost: sqeuclidean (with no factor 1/2), euclidean, manhattan, cosine or haversine; or a
             function of two NumPy arrays of points that broadcasts them and reduces the last axis.
-        cost_matrix: in the place of points. inf forbids a pair.
+            The plan calls it again, so the data that it reads must not change.
+        cost_matrix: in the place of points. inf forbids a pair, and so does a finite marker that
+            is vastly above the other costs.
         free_support: moves the support's points too, to a local minimum.
         options: see `sower.Options`.
 
     Raises ValueError for bad input. Stopping short gives a ConvergenceWarning and a status.
     """
-    fields = _fields(source, support, source_weights, prior, epsilon, eta)
-    fields |= {"cost": _cost(cost, cost_matrix), "free_support": free_support}
-    return _solve(Result, Call("estimate", fields), options)
+    call = _call(
+        "estimate", source, support, source_weights, prior, epsilon, eta, cost, cost_matrix
+    )
+    call.fields["free_support"] = free_support
+    return _solve(Result, call, options)
 
 
 def transport(
@@ -142,8 +171,10 @@ def transport(
     **options: Unpack[Options],
 ) -> Result:
     """OT_epsilon between two given measures. `prior` weights the support; see `estimate`."""
-    fields = _fields(source, support, source_weights, prior, epsilon, None)
-    return _solve(Result, Call("transport", fields | {"cost": _cost(cost, cost_matrix)}), options)
+    call = _call(
+        "transport", source, support, source_weights, prior, epsilon, None, cost, cost_matrix
+    )
+    return _solve(Result, call, options)
 
 
 def sinkhorn_divergence(
@@ -157,25 +188,35 @@ def sinkhorn_divergence(
     **options: Unpack[Options],
 ) -> Divergence:
     """`transport`, less half of each measure's transport to itself: 0 for equal measures."""
-    fields = _fields(source, support, source_weights, prior, epsilon, None, cost=_cost(cost))
-    whole = Call("sinkhorn_divergence", fields)
+    whole = _call(
+        "sinkhorn_divergence", source, support, source_weights, prior, epsilon, None, cost
+    )
     solved = whole.run(options, warn=_warner(depth=2))
 
-    def part(rows: Any, columns: Any, solution: Any) -> Result:
+    def part(rows: tuple[Any, Any], columns: tuple[Any, Any], solution: Any) -> Result:
         call = replace(
-            whole, task="transport", fields=fields | {"sources": (rows,), "support": columns}
+            whole,
+            task="transport",
+            fields=whole.fields | {"sources": (rows[0],), "support": columns[0]},
+            source_labels=(rows[1],),
+            support_labels=columns[1],
         )
-        result = Result(call, solution)
-        _warn_if_short(result, depth=4)
-        return result
+        return Result(call, solution)
 
-    first, second = fields["sources"][0], fields["support"]
-    return Divergence(
-        solved.value,
+    first = whole.fields["sources"][0], whole.source_labels[0]
+    second = whole.fields["support"], whole.support_labels
+    parts = (
         part(first, second, solved.across),
         part(first, first, solved.within_source),
         part(second, second, solved.within_target),
     )
+    divergence = Divergence(solved.value, *parts)
+    if not divergence.converged:
+        # A part that missed its tolerance says more than one that missed only the value's accuracy.
+        short = [one for one in parts if not one.converged]
+        worst = max(short, key=lambda one: one.error / one.tolerance)
+        warnings.warn(explain_shortfall(worst, options, divergence), ConvergenceWarning, 2)
+    return divergence
 
 
 def barycenter(
@@ -203,30 +244,32 @@ def barycenter(
 
     The rest is as in `estimate`.
     """
+    if hasattr(sources, "columns"):
+        raise ValueError("sources is one frame; it must be a list, with a frame for each input")
     weights = [None] * len(sources) if source_weights is None else source_weights
     if len(weights) != len(sources):
         raise ValueError(
             f"source_weights has {len(weights)} arrays; it needs one for each of the "
             f"{len(sources)} sources"
         )
-    first = sources[0] if len(sources) > 0 else None
-    fields = _fields(None, with_columns_of(support, first, "support"), None, prior, epsilon, eta)
-    fields |= {
+    columns = columns_of(*sources, support)
+    call = _call("barycenter", None, support, None, prior, epsilon, eta, cost, columns=columns)
+    call.source_labels = tuple(map(first_labels, sources, weights))
+    call.fields |= {
         "sources": tuple(
-            _measure(with_columns_of(points, first, name), given, name, f"source_weights[{k}]")
+            _measure(in_column_order(points, columns, name), given, name, f"source_weights[{k}]")
             for k, (points, given) in enumerate(zip(sources, weights, strict=True))
             for name in [f"sources[{k}]"]
         ),
         "theta": [] if theta is None else on_host(as_column(theta, "theta"))[:, 0].tolist(),
         "debiased": debiased,
-        "cost": _cost(cost),
         "free_support": free_support,
     }
-    return _solve(Result, Call("barycenter", fields), options)
+    return _solve(Result, call, options)
 
 
 def _sigma(sigma: ArrayLike, rows: int, width: int) -> Any:
-    values = as_floats(sigma, "sigma")
+    values = as_floats(sigma, "sigma", copy=True)
     if values.ndim == 1 and len(values) == rows == width > 1:
         raise ValueError(
             f"sigma has {rows} values, which could be one a row or one a coordinate; "
@@ -250,16 +293,18 @@ def deconvolve(
 
     Args:
         sigma: the noise's standard deviation: one value, one for each coordinate, one for each
-            row, or an array of the source's shape.
+            row, or an array of the source's shape. A frame or a series that has the source's
+            column names is matched by them.
         support: left out, a grid in up to three dimensions, and a sample of the source above.
         eta: 0 is maximum likelihood, and more smooths. With one sigma, epsilon is 2 sigma^2 and eta
             is in the same units; with several, epsilon is 1.
     """
-    fields = _fields(source, support, source_weights, prior, None, eta)
-    check_same_rows(sigma, source, "sigma")
-    points = fields["sources"][0][0]
-    fields["sigma"] = _sigma(sigma, *((0, 0) if points is None else points.shape))
-    return _solve(Deconvolution, Call("deconvolve", fields), options)
+    call = _call("deconvolve", source, support, source_weights, prior, None, eta)
+    sigma = sigma_in_column_order(sigma, call.columns, call.source_labels[0])
+    check_row_order(sigma, call.source_labels[0], "sigma")
+    points = call.fields["sources"][0][0]
+    call.fields["sigma"] = _sigma(sigma, *((0, 0) if points is None else points.shape))
+    return _solve(Deconvolution, call, options)
 
 
 def _classes(labels: ArrayLike) -> dict[str, Any]:
@@ -300,22 +345,28 @@ def mixture(
         labels: a number or a text for each support point. `prior` then shapes each class.
         components: in their place, a matrix with a row for each support point, whose columns are
             the components' weights.
-        class_prior: what eta pulls w towards, in the order of `classes`; uniform if left out.
+        class_prior: what eta pulls w towards, in the order of `classes`; uniform if left out. A
+            series is matched to the labels, or to the columns of a frame of components.
 
     The rest is as in `estimate`.
     """
     if (labels is None) == (components is None):
         raise ValueError("a mixture needs either labels or components")
-    check_same_rows(labels, support, "labels")
-    fields = _fields(source, support, source_weights, prior, epsilon, eta)
-    fields |= (
-        {"components": as_rows(components, "components")} if labels is None else _classes(labels)
-    )
-    fields |= {
-        "cost": _cost(cost, cost_matrix),
-        "class_prior": as_column(class_prior, "class_prior"),
-    }
-    return _solve(Mixture, Call("mixture", fields), options)
+    call = _call("mixture", source, support, source_weights, prior, epsilon, eta, cost, cost_matrix)
+    name, given = ("components", components) if labels is None else ("labels", labels)
+    if labels_of(cost_matrix) is not None:
+        given = in_matrix_order(given, call.support_labels, name)
+    check_row_order(given, call.support_labels, name)
+    if labels is None:
+        matrix = call.fields["components"] = as_rows(given, "components", copy=True)
+        numbers = list(range(matrix.shape[1]))
+        classes = columns_of(given) or numbers
+        class_prior = in_class_order(class_prior, classes, named=classes != numbers)
+    else:
+        call.fields |= _classes(given)
+        class_prior = in_class_order(class_prior, call.fields["classes"], named=True)
+    call.fields["class_prior"] = as_column(class_prior, "class_prior", copy=True)
+    return _solve(Mixture, call, options)
 
 
 def estimate_stream(
@@ -343,17 +394,24 @@ def estimate_stream(
         raise ValueError(
             "source must be a function or a sequence; an iterator cannot be read again"
         )
+    if hasattr(source, "columns"):
+        raise ValueError("source is one frame; give a list of chunks, or use estimate")
+    call = _call("estimate_stream", None, support, None, prior, epsilon, eta, cost)
+    # The first frame among the support and the chunks names the coordinates.
+    columns = call.columns
 
     def read(number: int) -> list[Any]:
+        nonlocal columns
         piece = source(number) if callable(source) else source[number]
         points, weights = piece if isinstance(piece, tuple) else (piece, None)
         if callable(source) and weights is not None:
             raise ValueError("a source that is a function must return points alone")
-        measure = _measure(
-            with_columns_of(points, support, "a chunk"), weights, "a chunk", "its weights"
-        )
+        columns = columns or columns_of(points)
+        points = in_column_order(points, columns, "a chunk")
+        measure = _measure(points, weights, "a chunk", "its weights", copy=False)
         return [None if array is None else view(on_host(array)) for array in measure]
 
-    fields = _fields(None, support, None, prior, epsilon, eta, cost=_cost(cost), read=read)
-    fields["chunks"] = None if callable(source) else len(source)
-    return _solve(Result, Call("estimate_stream", fields), options)
+    call.fields |= {"read": read, "chunks": None if callable(source) else len(source)}
+    result = _solve(Result, call, options)
+    call.columns = columns
+    return result

@@ -1,5 +1,6 @@
 """What the solvers return."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -19,7 +20,7 @@ class SowerWarning(UserWarning):
 
 
 class ConvergenceWarning(SowerWarning):
-    """A solve stopped short of its tolerance."""
+    """A solve stopped short of its tolerance, or of the accuracy that its objective needs."""
 
 
 class Gradients(NamedTuple):
@@ -38,6 +39,7 @@ class Gradients(NamedTuple):
 class Result:
     """A solved problem. The report's keys are its attributes, and `report` holds them all.
 
+    It owns copies of the problem's arrays, and each array that it hands out is a fresh copy.
     A pickled result holds the problem's arrays, and opens with NumPy arrays. Its plan is then
     rebuilt on first use, by a solve that starts from the stored potentials.
     """
@@ -45,6 +47,8 @@ class Result:
     status: str
     """converged, max_seconds, max_iterations, max_samples, stalled, diverged or cancelled."""
     objective: float
+    objective_error: float
+    """How far `objective` may be from the minimum, proven or estimated as `certified` says."""
     error: float
     """Infinite, as gradient_norm is, if the solve was stopped before it could be measured."""
     error_kind: str
@@ -70,8 +74,11 @@ class Result:
         self._kind = call.kind()
         self._solution = solution
         self._weights = solution.weights()
-        self._summary: dict[str, Any] = solution.summary()
-        vars(self).update(self._summary)
+        self._take_summary(solution.summary())
+
+    def _take_summary(self, summary: dict[str, Any]) -> None:
+        self._summary = summary
+        vars(self).update(summary, warnings=list(summary["warnings"]))
 
     def __repr__(self) -> str:
         bound = "<=" if self.certified else "~"
@@ -86,10 +93,10 @@ class Result:
         """The true error is at most the tolerance if certified, and three times it if not."""
         return self.status == "converged"
 
-    @cached_property
+    @property
     def weights(self) -> Any:
         """nu, in the support's order. For transport, the target; for a mixture, the proportions."""
-        return self._kind.dress(self._weights)
+        return self._kind.dress(self._weights.copy())
 
     @cached_property
     def _support(self) -> Any:
@@ -119,7 +126,7 @@ class Result:
         if self._call.task == "estimate_stream":
             raise ValueError("a stream's plan is not pickled, since its source is not held")
         # The stored point already has this error, so the solve ends at its first check.
-        tolerance = max(self.tolerance, self.error) if self.converged else 2 * self.error
+        tolerance = max(self.tolerance, self.error if self.converged else 2 * self.error)
         if not np.isfinite(tolerance):
             tolerance = self.tolerance
         method = "multiscale" if self.method == "multiscale" else "auto"
@@ -161,10 +168,11 @@ class Result:
     @property
     def report(self) -> dict[str, Any]:
         """The keys of the command line's report."""
+        report = self._summary | {"warnings": list(self._summary["warnings"])}
         if self._call.task == "estimate_stream":
-            return dict(self._summary)
+            return report
         names = ("transport_cost", "plan_kl", "prior_kl")
-        return self._summary | dict(zip(names, self._parts, strict=True))
+        return report | dict(zip(names, self._parts, strict=True))
 
     def gradients(self) -> Gradients:
         """The objective's derivatives in the points and the weights."""
@@ -190,6 +198,7 @@ class Result:
             "format": PICKLE_FORMAT,
             "task": self._call.task,
             "fields": fields,
+            "names": self._call.stored_names(),
             "summary": self._summary,
             "weights": self._weights,
             "potentials": self._potentials,
@@ -198,13 +207,12 @@ class Result:
     def __setstate__(self, state: dict[str, Any]) -> None:
         if state["format"] > PICKLE_FORMAT:
             raise ValueError(f"this result is of format {state['format']}; it needs a newer sower")
-        self._call = Call(state["task"], state["fields"])
+        self._call = Call(state["task"], state["fields"], **state.get("names", {}))
         self._kind = Kind()
         self._weights = state["weights"]
         self._support = state["fields"]["support"][0]
         self._potentials = state["potentials"]
-        self._summary = state["summary"]
-        vars(self).update(self._summary)
+        self._take_summary({"objective_error": math.inf} | state["summary"])
 
 
 class Deconvolution(Result):
@@ -253,7 +261,14 @@ class Divergence:
     within_target: Result
 
     @property
+    def objective_error(self) -> float:
+        """How far `value` may be from the truth; proven if all three solves are certified."""
+        within = self.within_source.objective_error + self.within_target.objective_error
+        return self.across.objective_error + within / 2
+
+    @property
     def converged(self) -> bool:
+        """Unless a tolerance was set, `objective_error` is also within 1% of the value."""
         return all(part.converged for part in (self.across, self.within_source, self.within_target))
 
     def __float__(self) -> float:

@@ -42,7 +42,11 @@ class Loader {
     if (!arguments_.labels.empty())
       support.row_values = find_labels(arguments_, support.file, columns, files_);
 
+    if (inputs_.cost_file) check_names_of_costs();
+
     choose_columns();
+    if (!arguments_.sigma.empty()) match_to_coordinates(sigmas, *source.file, source.columns);
+    source.row_values = sigmas.by_row;
     for (LoadedMeasure& loaded : inputs_.sources)
       read_numbers(loaded, "source", barycenter ? RankGroup() : arguments_.ranks());
     read_numbers(support, "support");
@@ -196,6 +200,8 @@ class Loader {
       inputs_.factor =
           whole_matrix(*inputs_.factor_file, plan.times.empty() ? "--transposed-times" : "--times",
                        "fill it in", inputs_.factor_columns);
+      const LoadedMeasure& side = plan.times.empty() ? inputs_.sources[0] : inputs_.support;
+      if (side.file) check_row_names(*side.file, *inputs_.factor_file);
     }
     if (plan.map_points.empty()) return;
     if (!arguments_.cost_matrix.empty()) refuse("--map-points cannot be used with --cost-matrix");
@@ -228,6 +234,17 @@ class Loader {
       if (!loaded->file || loaded->file->rows() == count) continue;
       refuse(loaded->file->name(), " has ", loaded->file->rows(), " points, but ", file.name(),
              " has ", count, loaded == &inputs_.support ? " columns" : " rows");
+    }
+  }
+
+  void check_names_of_costs() const {
+    const LoadedMeasure& source = inputs_.sources[0];
+    const LoadedMeasure& support = inputs_.support;
+    for (const FileHandle& file : {source.file, source.weights_file}) {
+      if (file) check_row_names(*inputs_.cost_file, *file);
+    }
+    for (const FileHandle& file : {support.file, support.weights_file, support.row_values.file}) {
+      if (file) check_column_names(*inputs_.cost_file, inputs_.cost_columns, *file);
     }
   }
 

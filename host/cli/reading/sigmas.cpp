@@ -26,9 +26,14 @@ Sigmas find_sigmas(const std::string& given, const FileHandle& points, OpenFiles
                               : listed_columns(*file, reference.columns, "--sigma");
   if (columns.empty()) refuse("--sigma: ", file->name(), " has no column of numbers");
   const RowValues data{file, columns};
+  // Columns that the user listed stay in that order.
+  std::vector<std::string> names;
+  if (reference.columns.empty() && !file->names().empty()) {
+    for (const std::size_t k : columns) names.push_back(file->names()[k]);
+  }
   if (file->rows() == points->rows()) {
     check_row_names(*points, *file);
-    return {{}, data};
+    return {{}, data, names};
   }
   if (file->rows() > 1 && (columns.size() > 1 || file->rows() > points->width())) {
     refuse("--sigma: ", file->name(), " has ", file->rows(), " rows, but ", points->name(), " has ",
@@ -39,7 +44,30 @@ Sigmas find_sigmas(const std::string& given, const FileHandle& points, OpenFiles
     for (const std::size_t k : columns) listed.push_back(file->number(row, k));
   }
   const auto width = std::ssize(listed);
-  return {{std::move(listed), width}, {}};
+  return {{std::move(listed), width}, {}, file->rows() == 1 ? names : std::vector<std::string>()};
+}
+
+void match_to_coordinates(Sigmas& sigmas, const InputFile& points, const Columns& coordinates) {
+  if (points.names().empty() || sigmas.names.size() != coordinates.size()) return;
+  std::vector<std::string> wanted;
+  wanted.reserve(coordinates.size());
+  for (const std::size_t k : coordinates) wanted.push_back(points.names()[k]);
+  if (wanted == sigmas.names || !std::ranges::is_permutation(wanted, sigmas.names)) return;
+  Columns columns;
+  std::vector<double> shared;
+  for (const std::string& name : wanted) {
+    const auto found = std::ranges::find(sigmas.names, name);
+    const auto place = found - sigmas.names.begin();
+    found->clear();  // so that a repeated name goes on to its next column
+    if (sigmas.by_row.file) {
+      columns.push_back(sigmas.by_row.columns[place]);
+    } else {
+      shared.push_back(sigmas.shared(0, place));
+    }
+  }
+  const auto width = std::ssize(shared);
+  sigmas = {
+      {std::move(shared), width}, {sigmas.by_row.file, std::move(columns)}, std::move(wanted)};
 }
 
 Matrix read_sigmas(const Sigmas& sigmas, const std::vector<std::size_t>& rows) {

@@ -13,23 +13,24 @@
 namespace sower {
 namespace {
 
-using PointSet = std::vector<bool>;
+/// A set of rows or of columns.
+using PointMask = std::vector<bool>;
 
-double mass_of_set(const PointSet& set, const std::vector<double>& masses) {
+double mass_of_set(const PointMask& set, const std::vector<double>& masses) {
   long double total = 0;
   for (std::size_t k = 0; k < set.size(); ++k) total += set[k] ? masses[k] : 0;
   return static_cast<double>(total);
 }
 
-PointSet others_with_mass(PointSet set, const std::vector<double>& masses) {
+PointMask others_with_mass(PointMask set, const std::vector<double>& masses) {
   for (std::size_t k = 0; k < set.size(); ++k) set[k] = !set[k] && masses[k] > 0;
   return set;
 }
 
-Index size_of_set(const PointSet& set) { return std::count(set.begin(), set.end(), true); }
+Index size_of_set(const PointMask& set) { return std::count(set.begin(), set.end(), true); }
 
 /// "cost rows 0 to 4, 7 and 12 more". Only `as_fields` may an interface spell them its own way.
-Message list_of_points(const PointSet& set, bool are_rows, bool as_fields) {
+Message list_of_points(const PointMask& set, bool are_rows, bool as_fields) {
   constexpr int kMostRuns = 5;
   Index left = size_of_set(set);
   const auto name = [&](Index k, const std::string& before) {
@@ -133,15 +134,15 @@ class BottleneckSearch {
     return found;
   }
 
-  [[nodiscard]] Message name_rows(const PointSet& rows) const {
+  [[nodiscard]] Message name_rows(const PointMask& rows) const {
     const bool whole = !problem_.ranks.several();
     return Message(list_of_points(rows, true, whole), whole ? "" : " (counted over all the ranks)");
   }
 
   [[nodiscard]] std::optional<Bottleneck> stranded_column() const {
-    const PointSet unreached =
-        others_with_mass(allowed_.columns_reached_by(PointSet(mu_.size(), true)), beta_);
-    const Index column = std::find(unreached.begin(), unreached.end(), true) - unreached.begin();
+    const PointMask unreached =
+        others_with_mass(allowed_.columns_reached_by(PointMask(mu_.size(), true)), beta_);
+    const Index column = std::ranges::find(unreached, true) - unreached.begin();
     if (column == std::ssize(unreached)) return std::nullopt;
     return Bottleneck{
         stranded_cause(false, column),
@@ -152,9 +153,9 @@ class BottleneckSearch {
   }
 
   [[nodiscard]] std::optional<Bottleneck> of_transport() const {
-    PointSet rows = overloaded_rows(allowed_, mu_, beta_, tolerance_, monitor_);
+    PointMask rows = overloaded_rows(allowed_, mu_, beta_, tolerance_, monitor_);
     if (rows.empty()) return std::nullopt;
-    PointSet columns = allowed_.columns_reached_by(rows);
+    PointMask columns = allowed_.columns_reached_by(rows);
     const double excess = mass_of_set(rows, mu_) - mass_of_set(columns, beta_);
     // The other columns are short of as much, and may be fewer to name.
     const bool by_rows =
@@ -186,17 +187,17 @@ class BottleneckSearch {
     const Index classes = std::ssize(prior);
     Eigen::VectorXd proportions = Eigen::Map<const Eigen::VectorXd>(prior.data(), classes);
     Eigen::MatrixXd room(classes, 0);
-    std::vector<PointSet> cuts;
+    std::vector<PointMask> cuts;
     while (std::ssize(cuts) < kMostCuts) {
       std::vector<double> nu(beta_.size());
       for (const auto& [j, l, weight] : mixing.entries()) nu[j] += weight * proportions[l];
-      const PointSet rows = overloaded_rows(allowed_, mu_, nu, tolerance_, monitor_);
+      const PointMask rows = overloaded_rows(allowed_, mu_, nu, tolerance_, monitor_);
       if (rows.empty() || std::ranges::count(cuts, rows) > 0) break;
       cuts.push_back(rows);
       room.conservativeResize(Eigen::NoChange, room.cols() + 1);
       auto of_cut = room.col(room.cols() - 1);
       of_cut.setConstant(-mass_of_set(rows, mu_));
-      const PointSet reached = allowed_.columns_reached_by(rows);
+      const PointMask reached = allowed_.columns_reached_by(rows);
       for (const auto& [j, l, weight] : mixing.entries())
         of_cut[l] += reached[j] && prior[l] > 0 ? weight : 0;
 
@@ -209,7 +210,7 @@ class BottleneckSearch {
     return std::nullopt;
   }
 
-  [[nodiscard]] Bottleneck of_overloaded_classes(const std::vector<PointSet>& cuts,
+  [[nodiscard]] Bottleneck of_overloaded_classes(const std::vector<PointMask>& cuts,
                                                  const Eigen::VectorXd& used, double excess) const {
     constexpr int kMostNamed = 3;
     Message sets;

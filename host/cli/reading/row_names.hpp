@@ -1,5 +1,6 @@
 #pragma once
 
+#include "host/cli/reading/columns.hpp"
 #include "host/cli/reading/input_file.hpp"
 
 namespace sower::cli {

@@ -44,10 +44,15 @@ add_library(sower_host OBJECT
   core/sparse_matrix.cpp
   core/staged_file.cpp
   core/vectors.cpp
+  intake/allowed_pairs.cpp
+  intake/bottlenecks.cpp
   intake/classes.cpp
+  intake/cost_survey.cpp
   intake/embedding.cpp
+  intake/forbidden_pairs.cpp
   intake/given_arrays.cpp
   intake/intake.cpp
+  intake/markers.cpp
   intake/noise.cpp
   marginals/dual.cpp
   marginals/fixed_marginal.cpp

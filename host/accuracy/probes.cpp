@@ -187,7 +187,7 @@ Probe QueuedProbe::read() const {
             .outlier_error = kInfinity};
   }
   Probe seen{.rows = residuals_of(rows, problem.rows() <= count_),
- .columns = residuals_of(columns, problem.columns() <= count_)};
+             .columns = residuals_of(columns, problem.columns() <= count_)};
   // H(a) takes the exact psi, which is the given one less epsilon times the column residuals.
   seen.objective = dual_value - problem.epsilon * seen.columns.mean;
   seen.gradient_norm = std::sqrt(squared_gradient(rows) + squared_gradient(columns));

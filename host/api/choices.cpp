@@ -139,8 +139,8 @@ ObjectiveGoal choose_objective_goal(const Request& request, const Options& optio
   if (request.objective_tolerance) return {.floor = *request.objective_tolerance};
   if (options.stop.tolerance) return {};
   const double extent = cost_across(problem.cost, squared_radius_of(problem));
-  return {kShareOfObjective,
-          kNegligibleObjective * (extent > 0 ? std::min(extent, problem.epsilon) : problem.epsilon)};
+  return {kShareOfObjective, kNegligibleObjective * (extent > 0 ? std::min(extent, problem.epsilon)
+                                                                : problem.epsilon)};
 }
 
 /// Multiscale ends as warm-started Sinkhorn when its levels cannot reach the tolerance, so choosing

@@ -21,7 +21,8 @@ inline constexpr Index kMostPairsOfSmall = Index{1} << 26;
 double choose_tolerance(const Request& request, const Options& options, Index pairs);
 
 /// None if the caller set a tolerance, which then says all that `converged` means.
-ObjectiveGoal choose_objective_goal(const Request& request, const Options& options, const Problem& problem);
+ObjectiveGoal choose_objective_goal(const Request& request, const Options& options,
+                                    const Problem& problem);
 /// Never Auto, and Sgd only if that was asked for.
 Method choose_method(const Problem& problem, const Method& asked, double tolerance);
 

@@ -108,7 +108,8 @@ class DivergenceSolver {
     cancelled_ |= summary.status == Status::cancelled;
     // By Hoeffding's lemma, every larger epsilon gives a term within this of it.
     if (is_limited_)
-      summary.objective_error += std::pow(largest_cost(solved->intake->problem), 2) / (8 * summary.epsilon);
+      summary.objective_error +=
+          std::pow(largest_cost(solved->intake->problem), 2) / (8 * summary.epsilon);
     if (term) {
       const Summary before = term->summary;
       const Summary after = summary;

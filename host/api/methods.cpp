@@ -64,7 +64,8 @@ void settle_rows(const Problem& problem, const SolveContext& solve, Fit& fit) {
   const Vec log_nu = log_target(problem, fit.point.psi);
   try {
     fit.point.a =
-        passes.onto_source(problem.source, problem.support, {log_nu, fit.point.psi, problem.epsilon})
+        passes
+            .onto_source(problem.source, problem.support, {log_nu, fit.point.psi, problem.epsilon})
             .values;
   } catch (const Interrupted&) {  // NOLINT(bugprone-empty-catch): the result stands as it is
   }

@@ -10,6 +10,7 @@
 #include "host/api/solution_state.hpp"
 #include "host/api/supports.hpp"
 #include "host/core/text.hpp"
+#include "host/intake/forbidden_pairs.hpp"
 #include "host/problem/cost_range.hpp"
 #include "host/problem/cost_scale.hpp"
 #include "host/problem/extent.hpp"
@@ -132,11 +133,11 @@ std::shared_ptr<Intake> take_request(SolutionState& state, Request& request, con
       !is_given(given.support.points)) {
     given.support.points = choose_support(*state.backend, given, warn);
   }
-  state.support = given.support.points;
   state.streamed = request.stream != nullptr;
   state.is_placeholder = given.is_placeholder;
   auto intake = std::make_shared<Intake>(take_in(*state.backend, given, ranks));
   state.intake = intake;
+  state.support = owned_matrix(given.support.points, state.backend);
   if (ranks.several()) check_ranks_agree(request, options, *state.backend, ranks);
   Problem& problem = intake->problem;
   agree_on_extent(problem);
@@ -172,7 +173,8 @@ void measure_costs_for_proof(Problem& problem, const Method& method, const Solve
     problem.cost_range = measure_costs(problem, [&] {
       if (!problem.ranks.several()) monitor.poll();
     });
-  } catch (const Interrupted&) {  // NOLINT(bugprone-empty-catch): the solver stops at its first poll
+  } catch (
+      const Interrupted&) {  // NOLINT(bugprone-empty-catch): the solver stops at its first poll
   }
 }
 
@@ -223,6 +225,7 @@ SolvedState solve_on(const Ranks& ranks, Request& request, const Options& option
   Monitor monitor(options.stop, options.on_progress, settings.tolerance, start_time, ranks);
   monitor.weigh_by([&state](const Vec& psi) { return weights_in_progress(*state, psi); });
   if (!request.times_callback) monitor.leave_callback_untimed();
+  settle_forbidden_pairs(*intake, monitor, warn);
   Checkpointer checkpoints = open_checkpoints(*state, request, options, warn);
   give_advice(intake->problem, request, options, warn);
   const Method method =

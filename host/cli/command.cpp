@@ -9,8 +9,8 @@
 #include "host/cli/writing/plan_outputs.hpp"
 #include "host/cli/writing/plan_shape.hpp"
 #include "host/cli/writing/result_files.hpp"
-#include "host/core/staged_file.hpp"
 #include "host/cli/writing/summary.hpp"
+#include "host/core/staged_file.hpp"
 #include "host/core/text.hpp"
 
 #include <atomic>

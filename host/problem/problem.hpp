@@ -51,6 +51,11 @@ struct Problem {
   /// Measured only where a proof needs it.
   std::optional<CostRange> cost_range{};
 
+  /// Of a matrix or a functor. Costs from the first up mark pairs as unwanted, and set no scale. A
+  /// plan exists without those from the second up.
+  double least_marker = kInfinity;
+  double least_unused_cost = kInfinity;
+
   [[nodiscard]] Index rows() const { return whole ? whole->rows : source.count; }
   [[nodiscard]] Index columns() const { return whole ? whole->columns : support.count; }
   [[nodiscard]] Index groups() const { return whole ? whole->groups : source.group_count(); }

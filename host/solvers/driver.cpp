@@ -56,7 +56,7 @@ Status Driver::finish() {
 Fit drive(Iteration& method, const SolveContext& solve) {
   solve.checkpoints.load([&method](Archive& archive) { method.load(archive); });
   Driver driver(method, solve.settings.tolerance, solve.monitor,
- method.limits(solve.monitor.stop()), solve.settings.objective);
+                method.limits(solve.monitor.stop()), solve.settings.objective);
   Status status = Status::stalled;
   bool interrupted = false;
   try {

@@ -107,7 +107,8 @@ TEST(SweepBudget, AMixingTakesMoreLaunchesAndNoMoreWaits) {
   const EstimateProblem clouds = slow_problem(2, 300, 200);
   std::vector<std::int64_t> labels(200);
   for (std::size_t j = 0; j < labels.size(); ++j) labels[j] = static_cast<std::int64_t>(j % 4);
-  expect_within_budget(dearest_sweep(MixtureProblem{clouds.source, clouds.prior, labels, {}, 0.02}, Precision::f64, false, &check),
+  expect_within_budget(dearest_sweep(MixtureProblem{clouds.source, clouds.prior, labels, {}, 0.02},
+                                     Precision::f64, false, &check),
                        19);
   EXPECT_LE(check.waits, 4 * 48);
 }

@@ -154,5 +154,15 @@ TEST_F(Reading, BadInputNamesTheFileAndRowOrTheOption) {
   EXPECT_EQ(run(kBaseCase + "--device cuda:99"s).status, 1);
 }
 
+TEST_F(Reading, NamesMatchSigmasToCoordinatesAndWeightsToCosts) {
+  files_.write("p.csv", "u,v\n0,0\n1,2\n2,1\n");
+  files_.write("s.csv", "v,u\n3,0.5\n");
+  const auto line = "sower deconvolve --source p.csv --support p.csv --out - --sigma "s;
+  EXPECT_EQ(run(line + "s.csv").out, run(line + "0.5,3").out);
+  files_.write("c.csv", ",p,q\na,0,1\nb,1,0\n");
+  files_.write("w.csv", "name,weight\nq,1\np,3\n");
+  expect_refusal("sower transport --cost-matrix c.csv --prior w.csv", {"'q'", "same order"});
+}
+
 }  // namespace
 }  // namespace sower::tests

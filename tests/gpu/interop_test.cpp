@@ -28,6 +28,10 @@ TEST_P(Interop, DevicePointersAndTheCallersStream) {
     const Solution fit = sower::estimate(there, {.device = Device::cuda(0, stream.get())});
     EXPECT_EQ(fit.summary().device, GetParam() + ":0");
     EXPECT_LE(kl_divergence(exact.weights, stream.download(fit.device_weights(), 40)), 1e-10);
+    // The result has a copy of its own, on the device too.
+    EXPECT_NE(fit.support().data(), there.prior.points.data());
+    EXPECT_EQ(stream.download(static_cast<const double*>(fit.support().data()), 1)[0],
+              problem_.prior.points(0, 0));
   }
   EXPECT_THAT([&] { sower::estimate(there, {.device = Device::cpu()}); },
               is_refused_with("Memory::device", "cpu"));

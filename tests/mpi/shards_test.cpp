@@ -87,6 +87,20 @@ TEST_F(Shards, ACostMatrixWhoseColumnsOnlyOneShardReaches) {
   expect_alike(transport(as_transport(shard), shared()), transport(as_transport(whole)));
 }
 
+TEST_F(Shards, MarkersAndBottlenecksAreFoundAcrossShards) {
+  const EstimateProblem points = random_problem(9, 4, 1, 0.1, 0.05);
+  Table costs = cost_table(points.source.points, points.prior.points);
+  for (std::size_t i = 3; i < 9; ++i) costs[i][3] = 1e20;
+  expect_alike(transport({.cost = CostMatrix{own(costs)}}, shared()),
+               transport({.cost = CostMatrix{costs}}));
+  costs[2][3] = 1e20;
+  EXPECT_THAT([&] { transport({.cost = CostMatrix{own(costs)}}, shared()); },
+              is_refused_with("no feasible plan", "cost column 3", "cost rows 0 to 1"));
+  costs[8].assign(4, 1e20);
+  EXPECT_THAT([&] { estimate({.cost = CostMatrix{own(costs)}}, shared()); },
+              is_refused_with("every pair forbidden"));
+}
+
 TEST_F(Shards, BarycentersShardTheirInputs) {
   Random random(1);
   BarycenterProblem problem{

@@ -16,7 +16,8 @@ std::string extra_lines(const Result& result, const Inputs& inputs) {
   // More would push the summary off the screen; --out has them all.
   constexpr std::size_t kMostClassesShown = 30;
   if (result.divergence)
-    return text("divergence ", std::setprecision(10), result.divergence->value, within(result.divergence->objective_error()), "\n");
+    return text("divergence ", std::setprecision(10), result.divergence->value,
+                within(result.divergence->objective_error()), "\n");
   if (result.deconvolution)
     return text("log-lik.   ", std::setprecision(10), result.deconvolution->log_likelihood(), "\n");
   std::string lines;
@@ -37,10 +38,11 @@ std::string summary_text(const Result& result, const Inputs& inputs) {
                                 : text(std::setprecision(3), summary.error,
                                        summary.certified ? " (a proven bound" : " (an estimate");
   return text("status     ", name(summary.status), "\n", "objective  ", std::setprecision(10),
-              summary.objective, within(summary.objective_error), "\n", "error      ", error, "; tolerance ", std::setprecision(3),
-              summary.tolerance, ")\n", "settings   epsilon ", std::setprecision(6),
-              summary.epsilon, std::isinf(summary.eta) ? "" : text(", eta ", summary.eta), "\n",
-              "solver     ", summary.method, " on ", summary.device,
+              summary.objective, within(summary.objective_error), "\n", "error      ", error,
+              "; tolerance ", std::setprecision(3), summary.tolerance, ")\n", "settings   epsilon ",
+              std::setprecision(6), summary.epsilon,
+              std::isinf(summary.eta) ? "" : text(", eta ", summary.eta), "\n", "solver     ",
+              summary.method, " on ", summary.device,
               summary.ranks > 1 ? text(" (", summary.ranks, " ranks)") : "", " in ",
               name(summary.precision), "\n", "work       ", summary.iterations,
               summary.iterations == 1 ? " iteration, " : " iterations, ", std::setprecision(3),
@@ -62,10 +64,11 @@ std::string shortfall_text(const Summary& summary) {
       default: return "";
     }
   };
-  return text("stopped short (", name(summary.status), ") with error ", summary.error,
-              " and tolerance ", summary.tolerance,
-              of_objective ? text(", but an objective known only within ", summary.objective_error) : "",
-              remedy());
+  return text(
+      "stopped short (", name(summary.status), ") with error ", summary.error, " and tolerance ",
+      summary.tolerance,
+      of_objective ? text(", but an objective known only within ", summary.objective_error) : "",
+      remedy());
 }
 
 }  // namespace sower::cli

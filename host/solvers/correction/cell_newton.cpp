@@ -189,7 +189,8 @@ class CellDual {
   /// M^T values
   [[nodiscard]] std::vector<double> collected(const std::vector<double>& values) const {
     std::vector<double> sums(log_prior_.size());
-    for (const auto& [column, component, value] : mixing_) sums[component] += value * values[column];
+    for (const auto& [column, component, value] : mixing_)
+      sums[component] += value * values[column];
     return sums;
   }
 
@@ -309,7 +310,10 @@ CellSolution solve_cells(CellProblem problem, double mismatch, Monitor& monitor)
     radius = std::clamp(cuts == 0 ? std::max(radius, kRadiusGrowth * length) : length, 1.0,
                         kLargestRadius);
   }
-  if (getenv("TRACE")) fprintf(stderr, "      newton K %d steps %d gain %.3g travel %.3g mismatch %.2g\n", (int)masses.size(), steps, here.gain, here.shifts.lpNorm<Eigen::Infinity>(), here.gradient.lpNorm<1>());
+  if (getenv("TRACE"))
+    fprintf(stderr, "      newton K %d steps %d gain %.3g travel %.3g mismatch %.2g\n",
+            (int)masses.size(), steps, here.gain, here.shifts.lpNorm<Eigen::Infinity>(),
+            here.gradient.lpNorm<1>());
   return {.psi = dual.psi(here),
           .gain = std::max(0.0, here.gain),
           .answer_change = dual.answer_change(here),

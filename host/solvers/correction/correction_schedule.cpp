@@ -39,7 +39,8 @@ double CorrectionSchedule::sweeps_to(double wanted) const {
 bool CorrectionSchedule::is_due(const Certificate& proof, double wanted, bool scaling,
                                 Corrector& corrector) {
   ++sweeps_;
-  residuals_.push_back(std::min(proof.residual, residuals_.empty() ? kInfinity : residuals_.back()));
+  residuals_.push_back(
+      std::min(proof.residual, residuals_.empty() ? kInfinity : residuals_.back()));
   if (std::ssize(residuals_) > kSweepsForRate + 1) residuals_.pop_front();
   // A few idle sweeps do not show that it will never end, so the forecast is held to the past.
   constexpr double kFurthestForecast = 20;
@@ -52,7 +53,8 @@ bool CorrectionSchedule::is_due(const Certificate& proof, double wanted, bool sc
     engaged_ = true;
     if (last_correction_ == 0) last_refinement_ = sweeps_;
   }
-  if (slow && sweeps_ - last_refinement_ >= kSweepsToRefine && ahead * (1 + corrector.price() / 2) > kShareOfRefinedPrice * corrector.refined_price()) {
+  if (slow && sweeps_ - last_refinement_ >= kSweepsToRefine &&
+      ahead * (1 + corrector.price() / 2) > kShareOfRefinedPrice * corrector.refined_price()) {
     corrector.refine();
     last_refinement_ = sweeps_;
   }

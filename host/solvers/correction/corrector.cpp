@@ -108,7 +108,8 @@ double Corrector::price_of(Index cells) const {
       kSecondsPerEntry * static_cast<double>(cells * problem_.points()) +
       kUsualNewtonSteps * (kSecondsPerEntry * entries + kSecondsPerCubedCell * all * all * all);
   const Index pass = pairs_per_pass(problem_);
-  const auto kernel = static_cast<double>(is_between_grids() ? std::min(cells, problem_.pairs() / pass) * pass : pass);
+  const auto kernel = static_cast<double>(
+      is_between_grids() ? std::min(cells, problem_.pairs() / pass) * pass : pass);
   return (on_host + pair * kernel) / (kSecondsBesidePasses + 2 * pair * static_cast<double>(pass));
 }
 
@@ -127,7 +128,8 @@ CellBlock Corrector::block_of(Index k, const DualPoint& point, const Vec& log_nu
     cells = single_rows(part.source);
     if (k == std::ssize(costs_)) {
       costs_.push_back(
-          tabulate_costs(part.backend(), part.cost, part.source.side(), part.support.side()).to_host());
+          tabulate_costs(part.backend(), part.cost, part.source.side(), part.support.side())
+              .to_host());
       monitor_.count_pairs(part.pairs());
     }
     block.log_kernel = kernel_of_rows(costs_[k], cells, potential, settings.epsilon);

@@ -265,7 +265,9 @@ class MultiscaleIteration final : public Iteration {
     level.outlier_error = seen.outlier_error;
     fit.error = estimate_error(seen, drift) + solved->error;
     fit.objective = seen.objective;
-    fit.objective_error = objective_error_of(problem_, seen, fit.error, passes.expected_error(weighted.size), hidden_by_cells(*solved, seen));
+    fit.objective_error =
+        objective_error_of(problem_, seen, fit.error, passes.expected_error(weighted.size),
+                           hidden_by_cells(*solved, seen));
     fit.gradient_norm = seen.gradient_norm;
     fit.measured = seen.measured;
     fit.coarse = {{std::move(coarse.source), std::move(weighted.a), std::move(cut.rows.picks),
@@ -331,7 +333,8 @@ class MultiscaleIteration final : public Iteration {
             monitor_};
   }
 
-  /// To the narrowest arithmetic whose rounding is well within the tolerance, and the objective's goal.
+  /// To the narrowest arithmetic whose rounding is well within the tolerance, and the objective's
+  /// goal.
   void widen_for_extension(double size, double objective) {
     const double gain = problem_.marginal->is_fixed() ? 1 : problem_.epsilon / problem_.eta;
     precision_.climb_until(

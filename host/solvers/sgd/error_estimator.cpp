@@ -53,8 +53,9 @@ Assessment ErrorEstimator::assess(const MeasurementContext& context, DualPoint p
 }
 
 /// The probe may still need the point, so it is moved only here.
-Assessment ErrorEstimator::read(SampledProbe& probe, const Drift& drift, const MeasurementContext& context, double size,
- DualPoint& point) const {
+Assessment ErrorEstimator::read(SampledProbe& probe, const Drift& drift,
+                                const MeasurementContext& context, double size,
+                                DualPoint& point) const {
   const Probe seen = probe.read();
   const double error = error_of(seen, drift, context.pairs_seen);
   return {{.point = std::move(point),
@@ -62,7 +63,8 @@ Assessment ErrorEstimator::read(SampledProbe& probe, const Drift& drift, const M
            .error = error,
            .gradient_norm = seen.gradient_norm,
            .measured = seen.measured,
-           .objective_error = objective_error_of(problem_, seen, error, context.passes.expected_error(size))},
+           .objective_error =
+               objective_error_of(problem_, seen, error, context.passes.expected_error(size))},
           error_without_drift(problem_, seen),
           seen.likely_error(problem_),
           probe.is_exact(),

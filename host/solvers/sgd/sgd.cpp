@@ -127,9 +127,10 @@ class SgdIteration final : public Iteration {
         complete_start(problem_, schedule_, std::move(given_start_), passes(), random_);
     far_ = std::move(far);
     const double size = weighted_norm(problem_.source.weights, point.a);
-    precision_.climb_until([&](Arithmetic /*arithmetic*/) { return passes().expected_error(size); },
-std::min(std::sqrt(tolerance) / (1 + problem_.epsilon / problem_.eta),
- kRoundingShareOfGoal * settings_.objective.allowed(size) / problem_.epsilon));
+    precision_.climb_until(
+        [&](Arithmetic /*arithmetic*/) { return passes().expected_error(size); },
+        std::min(std::sqrt(tolerance) / (1 + problem_.epsilon / problem_.eta),
+                 kRoundingShareOfGoal * settings_.objective.allowed(size) / problem_.epsilon));
     const double partners = check_partners(problem_, point.psi, pass_settings(), monitor_, warn_);
     stepper_.emplace(problem_, schedule_, Stepper::in_step_units(problem_, options_, point),
                      pass_settings(), far_);
@@ -193,7 +194,7 @@ std::min(std::sqrt(tolerance) / (1 + problem_.epsilon / problem_.eta),
                  .error = fit.error,
                  .gradient_norm = fit.gradient_norm,
                  .certified = fit.certified,
- .objective_error = fit.objective_error};
+                 .objective_error = fit.objective_error};
     incumbent_.offer(std::move(checked), reported_.meets(settings_));
     return &reported_;
   }

@@ -39,9 +39,9 @@ FirstStage first_stage(const Problem& problem) {
   if (!is_stiff(problem, problem.epsilon)) return {problem.epsilon};
   const double range = cost_spread(problem, kPointsForRange, 0);
   if (range < kLeastRangeToScale * problem.epsilon) return {problem.epsilon};
-  return {std::min(kFirstShareOfEta * problem.marginal->stiffness(problem),
-                   kFirstShareOfRange * range),
-          range >= kLeastSharpRange * problem.epsilon};
+  return {
+      std::min(kFirstShareOfEta * problem.marginal->stiffness(problem), kFirstShareOfRange * range),
+      range >= kLeastSharpRange * problem.epsilon};
 }
 
 double stage_residual(bool corrected) {

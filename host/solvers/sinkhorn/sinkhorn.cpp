@@ -76,7 +76,10 @@ Outcome SinkhornIteration::step(const Budget& budget) {
   if (!is_scaling()) best_.measure(sweep);
   const Certificate proof = sweep.certificate();
   if (variant_.counts_iterations) monitor_.count_iterations(1);
-  if (getenv("TRACE")) fprintf(stderr, "%3d n %d eps %.3g ar %d res %.2e floor %.1e err %.1e obj %.10g +- %.1e\n", (int)sweeps_, (int)problem_.source.count, epsilon_, (int)precision_.arithmetic(), proof.residual, proof.floor(), proof.error, proof.objective, proof.objective_error);
+  if (getenv("TRACE"))
+    fprintf(stderr, "%3d n %d eps %.3g ar %d res %.2e floor %.1e err %.1e obj %.10g +- %.1e\n",
+            (int)sweeps_, (int)problem_.source.count, epsilon_, (int)precision_.arithmetic(),
+            proof.residual, proof.floor(), proof.error, proof.objective, proof.objective_error);
   if (sweeps_++ == 0 && !is_scaling()) start_error_ = proof.start_error;
 
   const bool is_best = !is_scaling() && best_.offer(sweep, proof, precision_);
@@ -136,7 +139,8 @@ void SinkhornIteration::follow(Correction correction, const Sweep& sweep) {
   const double damping = std::min(1.0, marginal.eta_at(problem_, epsilon_) / epsilon_);
   if (damping < 1 && !correction.is_whole && !marginal.holds_ratios()) {
     const Vec step = combine({{1, correction.psi}, {-1, sweep.centred_start()}});
-    correction.psi = combine({{1, correction.psi}, {damping - 1, marginal.part_that_moves_nu(step)}});
+    correction.psi =
+        combine({{1, correction.psi}, {damping - 1, marginal.part_that_moves_nu(step)}});
   }
   if (correction.travel > kLongestTravelWithHistory) {
     anderson_.restart_from(std::move(correction.psi));
@@ -177,14 +181,14 @@ void SinkhornIteration::set_epsilon(double epsilon) {
 void SinkhornIteration::review_progress(const Certificate& proof, Outcome& outcome) {
   const double tolerance = best_.wanted_residual(proof);
   const double objective_share =
- proof.objective_rounding / settings_.objective.allowed(proof.objective);
+      proof.objective_rounding / settings_.objective.allowed(proof.objective);
   const Index idle = safeguard_.idle_sweeps();
   const bool at_rounding = safeguard_.lowest_residual() < proof.floor();
   if (precision_.arithmetic() == Arithmetic::f64) {
     const bool stuck =
         idle > (at_rounding ? kIdleSweepsAtRounding : std::max(kIdleSweepsToGiveUp, sweeps_ / 2));
-    const bool unprovable =
-        (proof.floor() > settings_.tolerance || objective_share > 1) && proof.residual < kSpentResidual * proof.floor();
+    const bool unprovable = (proof.floor() > settings_.tolerance || objective_share > 1) &&
+                            proof.residual < kSpentResidual * proof.floor();
     outcome.needs_precision = stuck || unprovable;
     return;
   }
@@ -211,8 +215,8 @@ Limits SinkhornIteration::limits(const Stop& stop) const {
 
 Fit SinkhornIteration::conclude(Status status) {
   Fit fit = best().exists() ? take_best()
-                           : sketched_fit(problem_, precision_.arithmetic(), settings_.seed,
-                                          iterate(), monitor_);
+                            : sketched_fit(problem_, precision_.arithmetic(), settings_.seed,
+                                           iterate(), monitor_);
   fit.status = status;
   return fit;
 }

@@ -74,9 +74,10 @@ class DrawIteration final : public Iteration {
     steps_.count_points(batch);
     monitor_.count_iterations(1);
     if (repeats_.is_repeat(batch)) {
-      warn_(Message(FieldName("source.draw", "the sampler"),
-                    " returned the same points twice, so the answer cannot be tested on fresh ones; "
-                    "seed its generator once, outside it, or give fixed points as chunks"));
+      warn_(
+          Message(FieldName("source.draw", "the sampler"),
+                  " returned the same points twice, so the answer cannot be tested on fresh ones; "
+                  "seed its generator once, outside it, or give fixed points as chunks"));
       test_.reset();
       fit_ = {};
       return {.dead_end = Status::stalled};

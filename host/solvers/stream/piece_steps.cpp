@@ -55,7 +55,9 @@ Vec PieceSteps::step(const Cloud& piece, const Vec& start, double share) const {
   const double scale = std::min(epsilon, problem_.eta);
   const double part = g * epsilon / scale;
   const Vec ratio = combine({{1 / epsilon, psi}, {-1 / epsilon, exact}}, std::log(part));
-  return combine({{1, psi}, {-scale, log_add(filled(problem_.backend(), psi.size(), std::log1p(-part)), ratio)}});
+  return combine(
+      {{1, psi},
+       {-scale, log_add(filled(problem_.backend(), psi.size(), std::log1p(-part)), ratio)}});
 }
 
 Fit PieceSteps::unmeasured_fit(Vec psi) const {

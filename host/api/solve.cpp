@@ -163,8 +163,15 @@ SolverSettings settings_of(const Request& request, const Options& options, const
 
 /// A stiff problem's proofs need the range of its costs. Without geometry that takes a pass, which
 /// is spent only where sweeps are expected.
-void measure_costs_for_proof(Problem& problem, const Method& method, const SolverSettings& settings,
+void measure_costs_for_proof(Intake& intake, const Method& method, const SolverSettings& settings,
                              Monitor& monitor) {
+  Problem& problem = intake.problem;
+  // A plan can be repaired without the markers that it can do without.
+  const auto unused = std::ranges::find(intake.survey.gaps, problem.least_unused_cost, &MarkerGap::least_marker);
+  if (problem.cost.kind == CostKind::matrix && problem.marginal->is_fixed() && unused != intake.survey.gaps.end()) {
+    problem.cost_range = {unused->scale, true};
+    return;
+  }
   const bool sweeps = std::holds_alternative<Sinkhorn>(method) || settings.certify ||
                       problem.pairs() <= kMostPairsOfSmall;
   if (problem.cost.has_geometry() || !is_stiff(problem, problem.epsilon) || !sweeps) return;
@@ -231,7 +238,7 @@ SolvedState solve_on(const Ranks& ranks, Request& request, const Options& option
   const Method method =
       state->streamed ? Sinkhorn{} : arrange_points(*intake, options, settings, monitor);
 
-  measure_costs_for_proof(intake->problem, method, settings, monitor);
+  measure_costs_for_proof(*intake, method, settings, monitor);
   DualPoint start = take_warm_start(*state, options.warm_start);
   checkpoints.load([&start](Archive& archive) {
     start = {};

@@ -128,7 +128,7 @@ class DivergenceSolver {
   /// Returns whether a smaller one is to stand in.
   bool limit_epsilon() {
     // Where the two errors are about equal.
-    constexpr double kMostEpsilonOverCosts = 1e11;
+    constexpr double kMostEpsilonOverCosts = 1e12;
     const Problem& problem = terms_[0]->intake->problem;
     const double limit = kMostEpsilonOverCosts * largest_cost(problem);
     is_limited_ = limit > 0 && limit < problem.epsilon;

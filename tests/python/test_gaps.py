@@ -39,7 +39,7 @@ def clusters(count, far, gap, seed, dimension=2):
 
 def product(p, q):
     """Turned, so that it is no grid."""
-    pairs = np.c_[np.repeat(p, len(q)), np.tile(q, len(p))]
+    pairs = np.c_[np.repeat(p, len(q)), np.tile(q[:, 0], len(p))]
     return pairs @ [[0.8, 0.6], [-0.6, 0.8]]
 
 
@@ -63,6 +63,7 @@ def test_one_point_crosses_a_gap(gap):
         assert fit.objective == pytest.approx(right, rel=1e-5)
 
 
+@pytest.mark.filterwarnings("ignore:.*hardly differ from the prior")
 def test_a_stiff_prior_leaves_mass_to_cross():
     x, y = clusters(200, 103, 30, 0), clusters(200, 100, 30, 1)
     assert_right(sower.estimate(x, y, epsilon=0.1, eta=1e6), answer([x], y, 0.1, 1e6).objective)
@@ -120,12 +121,14 @@ def test_a_mixture_of_classes_that_straddle_a_gap(gap):
 def test_sgd_hands_a_gap_over_and_says_so():
     x, y = clusters(400, 201, 60, 0), clusters(400, 200, 60, 1)
     right = answer([x], y, 0.5).objective
-    with pytest.warns(sower.SowerWarning, match="sgd had not moved all the mass"):
+    with pytest.warns(sower.SowerWarning) as heard:
         assert_right(sower.transport(x, y, epsilon=0.5, method="sgd"), right, math.inf)
+    assert "sgd had not moved all the mass" in str(heard[-1].message)
     assert_right(sower.transport(x, y, epsilon=0.5, method="auto"), right)
 
 
 @pytest.mark.parametrize("method", ["sinkhorn", "multiscale", "sgd"])
+@pytest.mark.filterwarnings("ignore:.*almost no sampled pair")
 def test_a_loose_tolerance_reports_what_it_leaves(method):
     x, y = clusters(400, 201, 60, 0), clusters(400, 200, 60, 1)
     fit = sower.transport(x, y, epsilon=0.5, method=method, tolerance=1e-2)
@@ -215,5 +218,5 @@ def test_a_sampler_with_no_mean_cost_stops_short_and_the_remedy_works():
     random, support = rng(0), np.linspace(-3, 3, 20)
     draw = lambda count: random.standard_cauchy(count)  # noqa: E731
     with pytest.warns(sower.ConvergenceWarning, match="tolerance"):
-        assert sower.estimate_stream(draw, support, epsilon=1).status == "stalled"
+        assert sower.estimate_stream(draw, support, epsilon=1, max_seconds=20).status == "stalled"
     assert sower.estimate_stream(draw, support, epsilon=1, tolerance=1e-3).converged

@@ -1,20 +1,31 @@
 #include "host/solvers/stream/piece_steps.hpp"
 
+#include "host/problem/extent.hpp"
 #include "host/solvers/sinkhorn/sinkhorn.hpp"
 
 #include <algorithm>
 
 namespace sower {
+namespace {
+
+/// Of a piece's largest cost to epsilon. Floats round an exponent this large by a few hundredths.
+constexpr double kLargestCostForFloats = 1e5;
+
+PassSettings piece_settings(const Problem& problem, const SolverSettings& settings,
+                            Arithmetic arithmetic) {
+  return {problem.epsilon, arithmetic, problem.marginal->slack_for(problem, settings.tolerance),
+          false};
+}
+
+}  // namespace
 
 PieceSteps::PieceSteps(const Problem& problem, const SolverSettings& settings,
                        Arithmetic arithmetic, Monitor& monitor)
     : problem_(problem),
       precision_(settings.precision),
       monitor_(monitor),
-      passes_(problem,
-              {problem.epsilon, arithmetic,
-               problem.marginal->slack_for(problem, settings.tolerance), false},
-              monitor) {}
+      passes_(problem, piece_settings(problem, settings, arithmetic), monitor),
+      in_doubles_(problem, piece_settings(problem, settings, Arithmetic::f64), monitor) {}
 
 Vec PieceSteps::first_iterate(const Vec& start) const {
   if (!start.empty()) return start.clone();
@@ -35,7 +46,8 @@ void PieceSteps::count_points(const Cloud& piece) const {
 PieceSteps::PiecePlan PieceSteps::plan_of(const Cloud& piece, const Vec& psi,
                                           const Vec& log_nu) const {
   const double epsilon = problem_.epsilon;
-  RoundTrip done = passes_.round_trip(piece, {log_nu, psi, epsilon});
+  const bool far = cost_across(problem_.cost, piece.squared_reach) > kLargestCostForFloats * epsilon;
+  RoundTrip done = (far ? in_doubles_ : passes_).round_trip(piece, {log_nu, psi, epsilon});
   Vec log_marginal = combine({{1, log_nu}, {1 / epsilon, psi}, {-1 / epsilon, done.psi}});
   return {std::move(done.a), std::move(done.psi), std::move(log_marginal)};
 }

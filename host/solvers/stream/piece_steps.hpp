@@ -38,6 +38,8 @@ class PieceSteps {
   Precision precision_;
   Monitor& monitor_;
   Passes passes_;
+  /// For a piece that reaches too far for floats.
+  Passes in_doubles_;
 };
 
 }  // namespace sower

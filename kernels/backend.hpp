@@ -2,6 +2,7 @@
 
 #include "kernels/common/pair_pass.hpp"
 #include "kernels/common/periodic_sums.hpp"
+#include "kernels/common/row_search.hpp"
 #include "kernels/operations.hpp"
 
 #include <sower/detail/cost_functor.hpp>
@@ -100,6 +101,8 @@ class Backend {
   virtual void run_pass(const PairPass& pass) = 0;
   /// Whether the pass can give its column_masses too, for less than a second pass would cost.
   [[nodiscard]] virtual bool can_sum_columns(const PairPass& /*pass*/) const { return false; }
+  /// The pass has no values and no column masses, and its cost is not a functor.
+  virtual void search_rows(const PairPass& pass, const RowSearch& search) = 0;
   virtual void run_axis_pass(const AxisPass& pass) = 0;
   virtual void evaluate_functor(const detail::CostFunctor& functor,
                                 const detail::CostRequest& request) = 0;

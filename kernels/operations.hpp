@@ -43,7 +43,7 @@ using ElementOp = std::variant<
     // cell_ops.hpp and level_ops.hpp
     MarkCells, NumberCells, StoreSuspects,
     // plan_ops.hpp
-    TabulateCosts, ExponentiateCosts, TopColumns, ColumnsAbove, DrawColumns, MeanCostGradients>;
+    TabulateCosts, ExponentiateCosts, ScorePairs, TopColumns, ColumnsAbove, MeanCostGradients>;
 
 /// Each total has a term of its own for each element.
 using ReduceOp =

@@ -2,6 +2,7 @@
 
 #include "host/api/solution_state.hpp"
 #include "host/marginals/dual.hpp"
+#include "host/plans/checked_coupling.hpp"
 
 #include <sower/solution.hpp>
 
@@ -51,9 +52,10 @@ std::vector<double> in_prior_weights(const SolutionState& state) {
 }
 
 /// Adds one input's part to the rows of `gradient` from `first` on.
-void add_positions(const Embedding& embedding, Coupling& plan, Onto side, double theta,
+void add_positions(const Embedding& embedding, CheckedCoupling& plans, Onto side, double theta,
                    const std::vector<double>& given, int width, Index first,
                    std::vector<double>& gradient) {
+  Coupling& plan = plans.for_gradients(side);
   const std::vector<double> means = plan.mean_cost_gradients(side);
   const std::vector<double>& masses = plan.side(side).masses;
   std::vector<double> pulled(width);
@@ -77,12 +79,16 @@ Gradients Solution::gradients() const {
     const std::vector<double> support = state_->given_points(Onto::support);
     std::vector<double> of_source(source.size());
     std::vector<double> of_support(support.size());
+    // The check is in embedded coordinates, and the cosine's chain rule can drop most of a
+    // gradient.
+    const ShortCuts short_cuts =
+        embedding->is_shift() || embedding->is_geographic() ? ShortCuts::checked : ShortCuts::never;
     for (Index k = 0; k < problem.source.group_count(); ++k) {
-      Coupling plan(state_->solved(), k, PlanKind::as_solved);
+      CheckedCoupling plans(state_->solved(), k, short_cuts);
       const double theta = theta_of(problem, k);
-      add_positions(*embedding, plan, Onto::source, theta, source, width,
+      add_positions(*embedding, plans, Onto::source, theta, source, width,
                     problem.source.group_start(k), of_source);
-      add_positions(*embedding, plan, Onto::support, theta, support, width, 0, of_support);
+      add_positions(*embedding, plans, Onto::support, theta, support, width, 0, of_support);
     }
     gradients.source_points = {std::move(of_source), width};
     gradients.support_points = {std::move(of_support), width};

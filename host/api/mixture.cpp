@@ -1,5 +1,6 @@
 #include "host/api/solution_state.hpp"
 #include "host/marginals/dual.hpp"
+#include "host/plans/checked_coupling.hpp"
 
 #include <sower/solution.hpp>
 
@@ -16,10 +17,10 @@ void for_each_membership(const SolutionState& state, const Take& take) {
   constexpr Index kClassesAtOnce = 32;
   if (state.is_placeholder) return;
   const Problem& problem = state.intake->problem;
-  Coupling plan(state.solved(), 0, PlanKind::as_solved);
+  CheckedCoupling plans(state.solved(), 0, ShortCuts::checked);
   const std::vector<double> log_proportions = log_answer(problem, state.fit.point.psi).to_host();
   const std::vector<double> log_nu = log_target(problem, state.fit.point.psi).to_host();
-  const std::vector<Id>& places = plan.side(Onto::support).places;
+  const std::vector<Id>& places = plans.side(Onto::support).places;
   for (Index first = 0; first < std::ssize(log_proportions); first += kClassesAtOnce) {
     const auto width =
         static_cast<int>(std::min(kClassesAtOnce, std::ssize(log_proportions) - first));
@@ -29,8 +30,9 @@ void for_each_membership(const SolutionState& state, const Take& take) {
       shares[Index{point} * width + component - first] =
           std::exp(std::log(weight) + log_proportions[component] - log_nu[point]);
     }
+    shares = gather(shares, places, width);
     const std::vector<double> means =
-        plan.means(Onto::source, gather(shares, places, width), width);
+        plans.for_means(Onto::source, shares, width).means(Onto::source, shares, width);
     for (Index entry = 0; entry < std::ssize(means); ++entry) {
       take(entry / width, first + entry % width, std::clamp(means[entry], 0.0, 1.0));
     }

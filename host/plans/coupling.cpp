@@ -3,8 +3,10 @@
 #include "host/cells/cells.hpp"
 #include "host/marginals/dual.hpp"
 #include "host/softmin/separable.hpp"
+#include "host/softmin/skipping.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 namespace sower {
 namespace {
@@ -53,7 +55,44 @@ PassSettings settings_of(const Solved& solved, PlanKind kind) {
   return settings;
 }
 
+/// Of each column, roughly. Unlike the mean, an outlier does not move it.
+std::vector<double> rough_medians(const std::vector<double>& masses, std::span<const double> values,
+                                  int width) {
+  constexpr int kSampled = 31;
+  std::vector<std::size_t> picks;
+  double total = 0;
+  for (std::size_t p = 0; p < masses.size(); ++p) {
+    total += masses[p];
+    while (static_cast<double>(picks.size()) + 0.5 < total * kSampled) picks.push_back(p);
+  }
+  std::vector<double> medians(width);
+  for (int k = 0; k < width && !picks.empty(); ++k) {
+    const auto middle = picks.begin() + std::ssize(picks) / 2;
+    std::ranges::nth_element(picks, middle, {},
+                             [&](std::size_t p) { return values[p * width + k]; });
+    medians[k] = values[*middle * width + k];
+  }
+  return medians;
+}
+
 }  // namespace
+
+Cloud points_at(const Cloud& cloud, const Buffer<Id>& picks) {
+  return select_points(cloud, picks, filled(cloud.weights.backend(), picks.size(), 0));
+}
+
+Cloud points_at(const Cloud& cloud, std::span<const Id> picks) {
+  return points_at(cloud, Buffer<Id>::from_host(cloud.weights.backend(), picks));
+}
+
+Members::Members(const PlanSide& side)
+    : points(side.places.size()), starts(side.nodes().count + 1) {
+  for (std::size_t p = 0; p < points.size(); ++p) ++starts[side.node_of(p) + 1];
+  std::inclusive_scan(starts.begin(), starts.end(), starts.begin());
+  std::vector<Id> next = starts;
+  for (std::size_t p = 0; p < points.size(); ++p)
+    points[next[side.node_of(p)]++] = static_cast<Id>(p);
+}
 
 std::vector<double> gather(const std::vector<double>& values, std::span<const Id> picks,
                            int width) {
@@ -81,7 +120,7 @@ std::vector<double> PlanSide::node_shares() const {
 Coupling::Coupling(const Solved& solved, Index input, PlanKind kind, bool with_source)
     : problem_(solved.problem), passes_(problem_, settings_of(solved, kind), unlimited_) {
   const Fit& fit = solved.fit;
-  const CoarsePlan* coarse = fit.coarse && kind == PlanKind::as_solved ? &*fit.coarse : nullptr;
+  const CoarsePlan* coarse = fit.coarse && kind == PlanKind::by_cells ? &*fit.coarse : nullptr;
   const Target target(problem_, fit.point.psi);
   const Vec potential =
       kind == PlanKind::posterior
@@ -97,32 +136,32 @@ Coupling::Coupling(const Solved& solved, Index input, PlanKind kind, bool with_s
   rows_normalised_ = coarse != nullptr;
 }
 
-const PlanSide& Coupling::opposite(Onto onto) {
-  if (onto == Onto::source) return support_;
-  if (!rows_normalised_) {
-    source_.potential =
-        with_weights(source_.cloud.log_weights, softmin(Onto::source), problem_.epsilon);
-    rows_normalised_ = true;
-  }
-  return source_;
+void Coupling::prepare(Onto onto) {
+  if (onto == Onto::source || rows_normalised_) return;
+  source_.potential = with_weights(source_.cloud.log_weights,
+                                   softmin_at(Onto::source, source_.cloud), problem_.epsilon);
+  rows_normalised_ = true;
 }
 
 Vec Coupling::softmin(Onto onto) {
-  const PlanSide& from = opposite(onto);
-  return onto == Onto::source
-             ? passes_.onto_source(source_.cloud, from.nodes(), from.node_potential()).values
-             : passes_.onto_support(support_.cloud, from.nodes(), from.node_potential()).values;
+  prepare(onto);
+  return softmin_at(onto, side(onto).cloud);
 }
 
-std::vector<double> Coupling::means_at(Onto onto, const Cloud& rows, const PlanSide& from,
-                                       std::span<const double> values, int width) const {
-  // The pass may be in floats, so each column goes in less its mean and over its largest size.
-  std::vector<double> centres(width);
+Vec Coupling::softmin_at(Onto onto, const Cloud& rows) const {
+  const PlanSide& from = side(other_side(onto));
+  return onto == Onto::source
+             ? passes_.onto_source(rows, from.nodes(), from.node_potential()).values
+             : passes_.onto_support(rows, from.nodes(), from.node_potential()).values;
+}
+
+std::vector<double> Coupling::means_at(Onto onto, const Cloud& rows, std::span<const double> values,
+                                       int width) const {
+  const PlanSide& from = side(other_side(onto));
+  // The pass may be in floats, so each column goes in less its median and over its largest size.
+  const std::vector<double> centres = rough_medians(from.masses, values, width);
   std::vector<double> scales(width, DBL_MIN);
   const std::vector<double> shares = from.node_shares();
-  for (std::size_t p = 0; p < shares.size(); ++p) {
-    for (int k = 0; k < width; ++k) centres[k] += from.masses[p] * values[p * width + k];
-  }
   std::vector<double> at_nodes(from.nodes().count * width);
   for (std::size_t p = 0; p < shares.size(); ++p) {
     for (int k = 0; k < width; ++k) {
@@ -148,13 +187,17 @@ std::vector<double> Coupling::means_at(Onto onto, const Cloud& rows, const PlanS
 }
 
 std::vector<double> Coupling::means(Onto onto, std::span<const double> values, int width) {
-  return gather(means_at(onto, side(onto).cloud, opposite(onto), values, width), side(onto).places,
-                width);
+  prepare(onto);
+  return gather(means_at(onto, side(onto).cloud, values, width), side(onto).places, width);
 }
 
-std::vector<double> Coupling::source_means_at(const Cloud& rows, std::span<const double> values,
-                                              int width) const {
-  return means_at(Onto::source, rows, support_, values, width);
+std::vector<Id> Coupling::order_for_skipping(Cloud& rows) const {
+  rows.ordered = true;
+  const bool pays = can_skip(problem_, passes_.settings(), {Onto::source, rows, support_.nodes()});
+  rows.ordered = false;
+  Placement placement;
+  if (pays) placement.order_in_space(rows);
+  return placement.places(rows);
 }
 
 std::vector<double> Coupling::marginal(Onto onto) {
@@ -170,18 +213,23 @@ std::vector<double> Coupling::marginal(Onto onto) {
 }
 
 std::vector<double> Coupling::mean_cost_gradients(Onto onto) {
+  prepare(onto);
   const Cloud& rows = side(onto).cloud;
-  const PlanSide& from = opposite(onto);
+  return gather(mean_cost_gradients_at(onto, rows), side(onto).places, rows.dimension);
+}
+
+std::vector<double> Coupling::mean_cost_gradients_at(Onto onto, const Cloud& rows) const {
+  const PlanSide& from = side(other_side(onto));
   const int dimension = rows.dimension;
   if (problem_.cost.kind == CostKind::squared) {
     std::vector<double> gradients = means_at(
-        onto, rows, from, gather(from.cloud.points.to_host(), from.places, dimension), dimension);
+        onto, rows, gather(from.cloud.points.to_host(), from.places, dimension), dimension);
     const std::vector<double> points = rows.points.to_host();
     for (std::size_t entry = 0; entry < points.size(); ++entry)
       gradients[entry] = 2 * (points[entry] - gradients[entry]);
-    return gather(gradients, side(onto).places, dimension);
+    return gradients;
   }
-  const Vec normalisers = softmin(onto);
+  const Vec normalisers = softmin_at(onto, rows);
   Vec gradients(problem_.backend(), rows.points.size());
   problem_.backend().for_each(
       rows.count, kernels::MeanCostGradients{{},
@@ -190,7 +238,7 @@ std::vector<double> Coupling::mean_cost_gradients(Onto onto) {
                                              normalisers.data(),
                                              problem_.epsilon,
                                              gradients.data()});
-  return gather(gradients.to_host(), side(onto).places, dimension);
+  return gradients.to_host();
 }
 
 }  // namespace sower

@@ -34,6 +34,18 @@ struct PlanSide {
   [[nodiscard]] std::vector<double> node_shares() const;
 };
 
+/// The caller's points of a side, node by node.
+struct Members {
+  explicit Members(const PlanSide& side);
+
+  [[nodiscard]] std::span<Id> of(Id node) {
+    return std::span(points).subspan(starts[node], starts[node + 1] - starts[node]);
+  }
+
+  std::vector<Id> points;
+  std::vector<Id> starts;
+};
+
 /// A solved problem, with where the caller's points are in it.
 struct Solved {
   const Problem& problem;
@@ -44,7 +56,8 @@ struct Solved {
 };
 
 enum class PlanKind : std::uint8_t {
-  as_solved,
+  /// Through the cells of a multiscale solve, if it left any.
+  by_cells,
   exact,
   /// Each row is Bayes' rule with nu as the prior.
   posterior,
@@ -54,7 +67,7 @@ enum class PlanKind : std::uint8_t {
 /// Arrays are on the host, row-major, and in the caller's order.
 class Coupling {
  public:
-  /// Without `with_source`, only source_means_at() may be used.
+  /// Without `with_source`, only the calls that take rows, onto the source, may be used.
   Coupling(const Solved& solved, Index input, PlanKind kind, bool with_source = true);
   Coupling(const Coupling&) = delete;
   Coupling& operator=(const Coupling&) = delete;
@@ -67,10 +80,6 @@ class Coupling {
 
   /// For each point of one side, the mean under the plan of the other side's values.
   std::vector<double> means(Onto onto, std::span<const double> values, int width);
-  /// The same for points that are not the source's.
-  [[nodiscard]] std::vector<double> source_means_at(const Cloud& rows,
-                                                    std::span<const double> values,
-                                                    int width) const;
   /// The plan's row or column sums.
   std::vector<double> marginal(Onto onto);
   /// For each point of one side, the mean gradient of the cost in its embedded coordinates.
@@ -78,11 +87,20 @@ class Coupling {
   /// At each point of side(onto).cloud, what normalises its part of the plan.
   [[nodiscard]] Vec softmin(Onto onto);
 
- private:
-  /// The side that a pass onto `onto` sums over, with its potential ready.
-  const PlanSide& opposite(Onto onto);
-  [[nodiscard]] std::vector<double> means_at(Onto onto, const Cloud& rows, const PlanSide& from,
+  /// The same at any points of a side. Onto the support, they take the source's potential as it
+  /// stands, which is the solve's own until one of the calls above has normalised the rows.
+  [[nodiscard]] std::vector<double> means_at(Onto onto, const Cloud& rows,
                                              std::span<const double> values, int width) const;
+  [[nodiscard]] std::vector<double> mean_cost_gradients_at(Onto onto, const Cloud& rows) const;
+  [[nodiscard]] Vec softmin_at(Onto onto, const Cloud& rows) const;
+
+  /// Puts new points of the source's side in spatial order, if that lets passes skip pairs. Returns
+  /// each one's place.
+  std::vector<Id> order_for_skipping(Cloud& rows) const;
+
+ private:
+  /// Readies the potential that a pass onto that side takes.
+  void prepare(Onto onto);
 
   const Problem& problem_;
   Monitor unlimited_;
@@ -91,6 +109,12 @@ class Coupling {
   PlanSide support_;
   bool rows_normalised_ = false;
 };
+
+inline Onto other_side(Onto onto) { return onto == Onto::source ? Onto::support : Onto::source; }
+
+/// As the rows or columns of a pass: they have no weights.
+Cloud points_at(const Cloud& cloud, const Buffer<Id>& picks);
+Cloud points_at(const Cloud& cloud, std::span<const Id> picks);
 
 /// Rows of `width` values.
 std::vector<double> gather(const std::vector<double>& values, std::span<const Id> picks,

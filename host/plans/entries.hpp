@@ -6,14 +6,19 @@
 
 #include <sower/plan.hpp>
 
+#include <string_view>
+
 namespace sower {
 
 /// Of any one result.
 inline constexpr Index kMostEntries = Index{1} << 28;
 
+/// Refuses more than that.
+void check_entry_count(double entries, std::string_view what, std::string_view advice);
+
+/// If the plan has cells, these two search only the likeliest.
 PlanEntries top_entries(Coupling& plan, Index count);
 PlanEntries entries_above(Coupling& plan, double mass);
-PlanEntries sample_entries(Coupling& plan, Index count, std::uint64_t seed);
 /// Row-major.
 std::vector<double> dense_entries(Coupling& plan);
 

@@ -20,24 +20,16 @@ constexpr double kLeastShareKept = 0.05;
 /// A piece is whole blocks of the most rows that a back end culls together.
 constexpr Index kSkippingRowUnit = 2048;
 
-/// All the pairs below exp(-this) hold less than the slack between them.
-double skip_threshold(Index columns, const PassSettings& settings) {
-  return std::log(static_cast<double>(columns) / settings.slack);
-}
-
 class SkippingOperator final : public DenseOperator {
  public:
   using DenseOperator::DenseOperator;
 
   [[nodiscard]] double seconds(const Pairs& pairs) const override {
-    const bool applies = pairs.rows.ordered && pairs.columns.ordered &&
-                         std::min(pairs.rows.count, pairs.columns.count) >= kFewestPointsToSkip &&
-                         is_sharp(problem_, settings_);
+    if (!can_skip(problem_, settings_, pairs)) return kInfinity;
     // For each group, the dense pass's three. Its proofs are reckoned as two more.
     constexpr Index kLaunches = 5;
-    return applies ? seconds_for(kUsualShareKept * static_cast<double>(pairs.count()),
-                                 problem_.cost.dimension, kLaunches * pairs.rows.group_count())
-                   : kInfinity;
+    return seconds_for(kUsualShareKept * static_cast<double>(pairs.count()),
+                       problem_.cost.dimension, kLaunches * pairs.rows.group_count());
   }
 
   [[nodiscard]] ErrorBound error_bound(const Pairs& pairs) const override {
@@ -83,6 +75,16 @@ bool is_sharp(const Problem& problem, const PassSettings& settings) {
   return settings.may_skip && dimension > 0 && dimension <= kernels::kMostSkippingDimensions &&
          cost_across(problem.cost, squared_radius_of(problem)) >
              kThresholdsAcross * settings.epsilon * skip_threshold(problem.points(), settings);
+}
+
+bool can_skip(const Problem& problem, const PassSettings& settings, const Pairs& pairs) {
+  return pairs.rows.ordered && pairs.columns.ordered &&
+         std::min(pairs.rows.count, pairs.columns.count) >= kFewestPointsToSkip &&
+         is_sharp(problem, settings);
+}
+
+double skip_threshold(Index columns, const PassSettings& settings) {
+  return std::log(static_cast<double>(columns) / settings.slack);
 }
 
 OperatorPtr skipping_operator(const OperatorContext& context) {

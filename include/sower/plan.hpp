@@ -11,7 +11,8 @@ namespace sower {
 
 namespace detail {
 struct SolutionState;
-}
+enum class ShortCuts : std::uint8_t { checked, always, never };
+}  // namespace detail
 
 /// Entry e joins source point rows[e] and support point columns[e].
 struct PlanEntries {
@@ -21,8 +22,8 @@ struct PlanEntries {
 };
 
 /// The transport plan, with a row for each source point and a total of 1. It is never stored: each
-/// call is a pass over the pairs. After a multiscale solve the calls go through the coarse cells,
-/// which makes them linear in the points, and approximate. Results are in host memory.
+/// call is a pass over the pairs. After a multiscale solve, maps and products go through the coarse
+/// cells, in linear time, if a check on exact rows allows it. Results are in host memory.
 class SOWER_API Plan {
  public:
   /// For each source point, the mean of the support points that it is sent to.
@@ -41,19 +42,27 @@ class SOWER_API Plan {
   [[nodiscard]] PlanEntries above(double mass) const;
   /// Independent draws, each with mass 1 / count.
   [[nodiscard]] PlanEntries sample(std::int64_t count, std::uint64_t seed = 0) const;
+  /// For each source point, a support point drawn from its row; -1 if all its pairs are forbidden.
+  [[nodiscard]] std::vector<std::int64_t> partners(std::uint64_t seed = 0) const;
+  /// The same for other points. The cost must be a Metric.
+  [[nodiscard]] std::vector<std::int64_t> partners(const Matrix& points,
+                                                   std::uint64_t seed = 0) const;
   /// Refused beyond 2^28 entries.
   [[nodiscard]] Matrix dense() const;
 
   /// The same plan, with every call going over all pairs.
   [[nodiscard]] Plan exact() const;
+  /// The same plan, going through a multiscale solve's cells with no check.
+  [[nodiscard]] Plan approximate() const;
 
  private:
   friend class Solution;
-  Plan(std::shared_ptr<detail::SolutionState> state, std::int64_t input, bool exact);
+  Plan(std::shared_ptr<detail::SolutionState> state, std::int64_t input,
+       detail::ShortCuts short_cuts = detail::ShortCuts::checked);
 
   std::shared_ptr<detail::SolutionState> state_;
   std::int64_t input_;
-  bool exact_;
+  detail::ShortCuts short_cuts_;
 };
 
 }  // namespace sower

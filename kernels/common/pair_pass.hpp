@@ -110,6 +110,19 @@ struct PairPass {
         uses_product() ? squared_norm(columns.points + j * cost.dimension, cost.dimension) : 0;
     return bits() * (potential[j] - norm);
   }
+
+  /// What the product form leaves out of each cost in a row.
+  [[nodiscard]] SOWER_HD double row_norm(Index i) const {
+    return uses_product() ? squared_norm(rows.points + i * cost.dimension, cost.dimension) : 0;
+  }
+
+  /// Between a pair's potential - cost and its exponent in a tile.
+  [[nodiscard]] SOWER_HD double exponent_of(Index i, double score) const {
+    return bits() * (score + row_norm(i));
+  }
+  [[nodiscard]] SOWER_HD double score_of(Index i, double exponent) const {
+    return exponent / bits() - row_norm(i);
+  }
 };
 
 /// One pass along the middle axis of an outer x length x inner array: with `in` and `out` in
@@ -204,10 +217,7 @@ struct MergeSlices {
     }
     const double mass = total(Partials::kMass, row, reference);
     const double log_mass = std::log2(mass);
-    const int dimension = pass.cost.dimension;
-    const double norm =
-        pass.uses_product() ? squared_norm(pass.rows.points + row * dimension, dimension) : 0;
-    pass.softmin[row] = norm - (reference + log_mass) / pass.bits();
+    pass.softmin[row] = -pass.score_of(row, reference + log_mass);
     if (pass.width == 0) return;
     const bool reached = mass > 0;
     pass.entropy[row] =

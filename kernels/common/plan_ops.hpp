@@ -1,6 +1,6 @@
 #pragma once
 
-// Reading a plan entry by entry. Each operation but the first is called once for each row.
+// Reading a plan entry by entry. Those that loop over points are called once for each row.
 
 #include "kernels/common/costs.hpp"
 
@@ -34,6 +34,33 @@ struct Scores {
 
   SOWER_HD double operator()(Index i, Index j) const {
     return potential[j] - pair_cost(cost, rows, i, columns, j);
+  }
+};
+
+/// The scores of listed pairs.
+struct ScorePairs {
+  Scores scores;
+  const Id* rows;
+  const Id* columns;
+  double* out;
+
+  SOWER_HD void operator()(Index pair) const {
+    if (scores.cost.kind != CostKind::squared) {
+      out[pair] = scores(rows[pair], columns[pair]);
+      return;
+    }
+    const Index dimension = scores.cost.dimension;
+    const double* x = scores.rows.points + rows[pair] * dimension;
+    const double* y = scores.columns.points + columns[pair] * dimension;
+    // Four chains, since a single one waits on each addition.
+    double sums[4] = {};
+    Index k = 0;
+    for (; k + 4 <= dimension; k += 4) {
+      for (Index c = 0; c < 4; ++c)
+        sums[c] += coordinate_term<CostKind::squared>(x[k + c], y[k + c]);
+    }
+    for (; k < dimension; ++k) sums[0] += coordinate_term<CostKind::squared>(x[k], y[k]);
+    out[pair] = scores.potential[columns[pair]] - ((sums[0] + sums[1]) + (sums[2] + sums[3]));
   }
 };
 
@@ -87,13 +114,12 @@ struct ColumnsAbove : LoopsOverPoints {
   std::uint64_t* ends;
   double* found_scores = nullptr;
   Id* found_columns = nullptr;
-  /// Optional: look only in the cells whose own score exceeds the bar.
+  /// It looks only in the cells whose own score exceeds the bar.
   Scores cells{};
   const Id* cell_starts = nullptr;
 
   SOWER_HD void operator()(Index i) const {
     std::uint64_t next = found_columns != nullptr && i > 0 ? ends[i - 1] : 0;
-    if (cell_starts == nullptr) search(i, 0, scores.columns.count, next);
     for (Index cell = 0; cell < cells.columns.count; ++cell) {
       if (cells(i, cell) > bars[i]) search(i, cell_starts[cell], cell_starts[cell + 1], next);
     }
@@ -110,34 +136,6 @@ struct ColumnsAbove : LoopsOverPoints {
       }
       ++next;
     }
-  }
-};
-
-/// Row i's draws are starts[i] to starts[i + 1], with ascending levels in [0, 1).
-struct DrawColumns : LoopsOverPoints {
-  Scores scores;
-  const double* softmin;
-  double epsilon;
-  const Index* starts;
-  const double* levels;
-  Id* drawn;
-
-  SOWER_HD void operator()(Index i) const {
-    Index next = starts[i];
-    double total = 0;
-    double likeliest = -kInfinity;
-    Id mode = 0;
-    for (Index j = 0; j < scores.columns.count && next < starts[i + 1]; ++j) {
-      const double exponent = (softmin[i] + scores(i, j)) / epsilon;
-      if (exponent > likeliest) {
-        likeliest = exponent;
-        mode = static_cast<Id>(j);
-      }
-      if (exponent > -50) total += std::exp(exponent);
-      while (next < starts[i + 1] && levels[next] < total) drawn[next++] = static_cast<Id>(j);
-    }
-    // Rounding can leave the total just short of the last level.
-    while (next < starts[i + 1]) drawn[next++] = mode;
   }
 };
 

@@ -94,6 +94,10 @@ class CpuBackend final : public HostBackend {
 
   void run_pass(const PairPass& pass) override { cpu::run_pass(*this, pool_, pass); }
 
+  void search_rows(const PairPass& pass, const RowSearch& search) override {
+    cpu::run_pass(*this, pool_, pass, &search);
+  }
+
   [[nodiscard]] bool can_sum_columns(const PairPass& pass) const override {
     return fits_strips(pass);
   }

@@ -8,114 +8,52 @@
 #define HWY_TARGET_INCLUDE "kernels/cpu/pass_simd.cpp"
 #include <hwy/foreach_target.h>  // must precede the per-target headers
 
-#include "kernels/cpu/panel_sums-inl.hpp"
-#include "kernels/cpu/table_tiles-inl.hpp"
+#include "kernels/cpu/block_tiles-inl.hpp"
+#include "kernels/cpu/row_search-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace sower::kernels::cpu::HWY_NAMESPACE {
 namespace {
 
 template <class Real>
-class BlockSums {
- public:
-  static constexpr Index kRows = kPanelRows<Real>;
-
-  explicit BlockSums(const BlockTask& task)
-      : task_(task),
-        pass_(*task.pass),
-        dimension_(pass_.cost.dimension),
-        panel_count_(divide_up(task.row_count, kRows)),
-        panels_(allocate_aligned<Real>(panel_count_ * kRows * dimension_)),
-        storage_(panel_count_ * kRows * task.partials.fields) {
-    pack_rows();
-    sums_.reserve(panel_count_);
-    for (Index panel = 0; panel < panel_count_; ++panel) {
-      sums_.emplace_back(&storage_[panel * kRows * task.partials.fields], task.partials.fields);
-    }
+bool try_add_fused(const PairPass& pass, PanelSums<Real>& sums, const TileInput<Real>& input,
+                   Tile<Real>& tile) {
+  switch (pass.uses_product() && pass.width == 0 ? input.dimension : 0) {
+    case 1: return sums.template try_add_fused<1>(input, tile);
+    case 2: return sums.template try_add_fused<2>(input, tile);
+    case 3: return sums.template try_add_fused<3>(input, tile);
+    default: return false;
   }
+}
 
-  void run() {
-    const TileFiller<Real> fill = choose_filler<Real>(pass_);
-    const auto arc_factor = static_cast<Real>(pass_.scaling().after);
-    Tile<Real> tile;
-    for (Index first = 0; first < task_.column_count; first += kTileColumns) {
-      const Index count = lesser(kTileColumns, task_.column_count - first);
-      tile.columns = round_up(count, kColumnBlock);
-      const Real* records = fetch(task_.column_records, dimension_ + 1, first, count, records_);
-      const Real* values = fetch(task_.value_records, pass_.width, first, count, values_);
-      for (Index panel = 0; panel < panel_count_; ++panel) {
-        if (fill != nullptr) {
-          const TileInput<Real> input{&panels_[panel * kRows * dimension_], records, dimension_,
-                                      arc_factor};
-          if (try_add_fused(sums_[panel], input, tile)) continue;
-          fill(input, tile);
-        } else {
-          const Index row_count = lesser(kRows, task_.row_count - panel * kRows);
-          table_.fill(pass_, pass_.rows.slice(task_.first_row + panel * kRows, row_count, 0),
-                      task_.first_column + first, count, tile);
-        }
-        if (pass_.width > 0) {
-          sums_[panel].add(tile, values);
-        } else {
-          sums_[panel].add(tile);
-        }
-      }
-    }
-    for (int field = 0; field < task_.partials.fields; ++field) {
-      for (Index row = 0; row < task_.row_count; ++row) {
-        task_.partials.at(task_.slice, field, task_.first_row + row) =
-            sums_[row / kRows].get(field, row % kRows);
+template <class Real>
+void sum_block_in(const BlockTask& task) {
+  if (const RowSearch* search = task.search) {
+    if (const auto* bounds = std::get_if<RankBounds>(search)) search_block<Real>(task, *bounds);
+    if (const auto* screen = std::get_if<Screen>(search)) search_block<Real>(task, *screen);
+    if (const auto* draws = std::get_if<ColumnDraws>(search)) search_block<Real>(task, *draws);
+    return;
+  }
+  const PairPass& pass = *task.pass;
+  BlockTiles<Real> tiles(task);
+  BlockSums<Real> sums(task);
+  std::vector<Real> gathered_values;
+  Tile<Real> tile;
+  for (Index first = 0; first < task.column_count; first += kTileColumns) {
+    tiles.move_to(first, tile);
+    const Real* values = tiles.fetch(task.value_records, pass.width, gathered_values);
+    for (Index panel = 0; panel < tiles.panel_count(); ++panel) {
+      if (try_add_fused(pass, sums[panel], tiles.input(panel), tile)) continue;
+      tiles.fill(panel, tile);
+      if (pass.width > 0) {
+        sums[panel].add(tile, values);
+      } else {
+        sums[panel].add(tile);
       }
     }
   }
-
- private:
-  bool try_add_fused(PanelSums<Real>& sums, const TileInput<Real>& input, Tile<Real>& tile) const {
-    switch (pass_.uses_product() && pass_.width == 0 ? dimension_ : 0) {
-      case 1: return sums.template try_add_fused<1>(input, tile);
-      case 2: return sums.template try_add_fused<2>(input, tile);
-      case 3: return sums.template try_add_fused<3>(input, tile);
-      default: return false;
-    }
-  }
-
-  /// Spare lanes repeat the last row.
-  void pack_rows() {
-    const double scale = pass_.scaling().before;
-    for (Index row = 0; row < panel_count_ * kRows; ++row) {
-      const Index point = task_.first_row + lesser(row, task_.row_count - 1);
-      for (Index k = 0; k < dimension_; ++k) {
-        panels_[(row / kRows * dimension_ + k) * kRows + row % kRows] =
-            static_cast<Real>(scale * pass_.rows.points[point * dimension_ + k]);
-      }
-    }
-  }
-
-  /// The records of a run of the task's columns, copied together if they are scattered.
-  const Real* fetch(const void* packed, Index stride, Index first, Index count,
-                    std::vector<Real>& scratch) const {
-    if (stride == 0) return nullptr;
-    const auto* records = static_cast<const Real*>(packed);
-    if (task_.chosen == nullptr) return records + (task_.first_column + first) * stride;
-    scratch.resize(kTileColumns * stride);
-    for (Index c = 0; c < round_up(count, kColumnBlock); ++c) {
-      const Index column = c < count ? task_.chosen[first + c] : pass_.columns.count;  // padding
-      for (Index k = 0; k < stride; ++k) scratch[c * stride + k] = records[column * stride + k];
-    }
-    return scratch.data();
-  }
-
-  const BlockTask& task_;
-  const PairPass& pass_;
-  int dimension_;
-  Index panel_count_;
-  hwy::AlignedFreeUniquePtr<Real[]> panels_;
-  std::vector<double> storage_;
-  std::vector<PanelSums<Real>> sums_;
-  std::vector<Real> records_;
-  std::vector<Real> values_;
-  TableTiles<Real> table_;
-};
+  sums.store();
+}
 
 /// Lanes are lines, so that one squared gap serves a whole panel.
 template <class Real>
@@ -184,9 +122,9 @@ void sum_lines_in(const AxisPass& pass, Index first_line) {
 
 void sum_block(const BlockTask& task) {
   if (task.pass->arithmetic == Arithmetic::f64) {
-    BlockSums<double>(task).run();
+    sum_block_in<double>(task);
   } else {
-    BlockSums<float>(task).run();
+    sum_block_in<float>(task);
   }
 }
 

@@ -64,7 +64,8 @@ void sum_with_skipping(BlockTask task, Index span, Index& pairs) {
 }
 
 template <class Real>
-void run_pass_in(Backend& backend, ThreadPool& pool, const PairPass& pass) {
+void run_pass_in(Backend& backend, ThreadPool& pool, const PairPass& pass,
+                 const RowSearch* search) {
   const Index rows = pass.rows.count;
   const Index columns = pass.columns.count;
   const int dimension = pass.cost.dimension;
@@ -87,8 +88,9 @@ void run_pass_in(Backend& backend, ThreadPool& pool, const PairPass& pass) {
   while (span > kBlockRows && rows < span * kFewestTasks / 8) span /= 4;
   const Index blocks = divide_up(rows, span);
   const Index wanted_slices =
-      skipping ? 1
-               : lesser(divide_up(kFewestTasks, blocks), divide_up(columns, kFewestSliceColumns));
+      skipping || search != nullptr
+          ? 1
+          : lesser(divide_up(kFewestTasks, blocks), divide_up(columns, kFewestSliceColumns));
   const Index slice_columns = round_up(divide_up(columns, wanted_slices), kTileColumns);
   Partials partials{.rows = rows,
                     .slices = static_cast<int>(divide_up(columns, slice_columns)),
@@ -108,7 +110,8 @@ void run_pass_in(Backend& backend, ThreadPool& pool, const PairPass& pass) {
                          .first_column = slice * slice_columns,
                          .column_count = lesser(slice_columns, columns - slice * slice_columns),
                          .partials = partials,
-                         .slice = slice};
+                         .slice = slice,
+                         .search = search};
     if (skipping) {
       Index pairs = 0;
       sum_with_skipping(task, span, pairs);
@@ -119,7 +122,8 @@ void run_pass_in(Backend& backend, ThreadPool& pool, const PairPass& pass) {
   };
   const Index tasks = blocks * partials.slices;
   pool.for_each(tasks, rows * columns < kFewestThreadedPairs ? tasks : 1, run_task);
-  pool.for_each(rows, grain_of_points(dimension), MergeSlices{pass, partials});
+  if (std::get_if<Screen>(search) == nullptr)
+    pool.for_each(rows, grain_of_points(dimension), MergeSlices{pass, partials});
   if (skipping) *pass.pairs_kept = static_cast<unsigned long long>(evaluated.load());
 }
 
@@ -164,7 +168,7 @@ bool fits_strips(const PairPass& pass) {
          pass.columns.count * (pass.cost.dimension + kStripRows + 2) * bytes <= kMostStripBytes;
 }
 
-void run_pass(Backend& backend, ThreadPool& pool, PairPass pass) {
+void run_pass(Backend& backend, ThreadPool& pool, PairPass pass, const RowSearch* search) {
   // Culling reads a column's potential again for every block of rows, so it is summed only once.
   Buffer<double> summed(backend, pass.skip_below > 0 ? pass.columns.count : 0);
   if (pass.skip_below > 0) {
@@ -176,9 +180,9 @@ void run_pass(Backend& backend, ThreadPool& pool, PairPass pass) {
   if (pass.column_masses != nullptr) {
     (doubles ? run_strips_in<double> : run_strips_in<float>)(backend, pool, pass);
   } else if (doubles) {
-    run_pass_in<double>(backend, pool, pass);
+    run_pass_in<double>(backend, pool, pass, search);
   } else {
-    run_pass_in<float>(backend, pool, pass);
+    run_pass_in<float>(backend, pool, pass, search);
   }
 }
 

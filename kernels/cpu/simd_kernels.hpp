@@ -3,6 +3,7 @@
 // The calls that are compiled for every SIMD target and dispatched at run time.
 
 #include "kernels/common/pair_pass.hpp"
+#include "kernels/common/row_search.hpp"
 #include "kernels/common/steps.hpp"
 
 #include <span>
@@ -23,6 +24,8 @@ struct BlockTask {
   const Id* chosen = nullptr;
   Partials partials{};
   Index slice = 0;
+  /// Optional. The task then has all the columns that matter to its rows.
+  const RowSearch* search = nullptr;
 };
 
 void sum_block(const BlockTask& task);

@@ -17,6 +17,7 @@ void accumulate_segments(const Context& context, Index segments, const SegmentAc
 int split_nodes(const Context& context, const TreeLevel& level);
 void score_splits(const Context& context, unsigned* arrivals, const ScoreSplits& scores);
 void run_pass(const Context& context, const PairPass& pass);
+void search_rows(const Context& context, const PairPass& pass, const RowSearch& search);
 void run_axis_pass(const Context& context, const AxisPass& pass);
 std::unique_ptr<Sampler> make_sampler(const Context& context, const SamplingProblem& problem);
 

@@ -213,6 +213,9 @@ class CudaBackend final : public Backend {
   }
 
   void run_pass(const PairPass& pass) override { on_device(cuda::run_pass, pass); }
+  void search_rows(const PairPass& pass, const RowSearch& search) override {
+    on_device(cuda::search_rows, pass, search);
+  }
   void run_axis_pass(const AxisPass& pass) override { on_device(cuda::run_axis_pass, pass); }
 
   void evaluate_functor(const detail::CostFunctor& functor,

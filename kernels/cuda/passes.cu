@@ -1,9 +1,11 @@
 #include "kernels/buffer.hpp"
 #include "kernels/cuda/calls.cuh"
 #include "kernels/cuda/pass_kernels.cuh"
+#include "kernels/cuda/search_kernels.cuh"
 #include "kernels/functor_requests.hpp"
 
 #include <type_traits>
+#include <variant>
 
 namespace sower::kernels::cuda {
 namespace {
@@ -48,6 +50,37 @@ PassKernel<Real> choose_kernel(const PairPass& pass) {
   }
 }
 
+/// An instantiation of search_pairs. Its blocks of rows are those of the pass's own kernel.
+template <class Real>
+struct SearchKernel {
+  void (*entry)(SearchLaunch<Real>);
+  int tile_columns;
+  /// Of a row in one slice.
+  int piles;
+};
+
+template <class Real, class Tiles>
+SearchKernel<Real> search_of() {
+  return {search_pairs<Real, Tiles>, Tiles::kColumns, Tiles::kLanesPerRow * Tiles::kRun};
+}
+
+template <class Real, Form F>
+SearchKernel<Real> search_for_form(const PairPass& pass) {
+  return is_narrow(pass) ? search_of<Real, NarrowTiles<Real, F>>()
+                         : search_of<Real, WideTiles<Real, F>>();
+}
+
+template <class Real>
+SearchKernel<Real> choose_search(const PairPass& pass) {
+  switch (pass.cost.kind) {
+    case CostKind::squared: return search_for_form<Real, Form::squared>(pass);
+    case CostKind::euclidean: return search_for_form<Real, Form::euclidean>(pass);
+    case CostKind::manhattan: return search_for_form<Real, Form::manhattan>(pass);
+    case CostKind::arc: return search_of<Real, NarrowTiles<Real, Form::arc>>();
+    default: return search_of<Real, TableTiles<Real>>();
+  }
+}
+
 template <class Real>
 struct PackBothSides {
   PackPoints<Real> rows;
@@ -78,13 +111,30 @@ class PassRunner {
     if (pass.cost.has_geometry()) pack_points();
   }
 
-  void run() {
-    const Index rows = pass_.rows.count;
-    const Index columns = pass_.columns.count;
-    launch_.slice_columns = slice_columns(rows, columns);
-    reserve_partials(divide_up(columns, launch_.slice_columns));
-    launch(launch_);
-    launch_each(context_, rows, MergeAndCount{{pass_, launch_.partials}, pairs_kept_.data()});
+  void run() { sum_in_slices(slice_columns(pass_.rows.count, pass_.columns.count)); }
+
+  void search(const RankBounds& bounds) {
+    run();
+    // With three piles for each rank, about a fifth more columns reach the bound.
+    const SearchKernel<Real> kernel = choose_search<Real>(pass_);
+    const Index slices = search_slices(kernel, divide_up(3 * bounds.rank, kernel.piles));
+    const Index piles = slices * kernel.piles;
+    Buffer<Real> leaders(backend_, piles * pass_.rows.count);
+    launch_search(kernel, slices, {launch_.input, launch_.matters, {}, leaders.data()});
+    launch_each(context_, pass_.rows.count,
+                RankLeaders<Real>{pass_, bounds, leaders.data(), piles});
+  }
+
+  void search(const Screen& screen) {
+    const SearchKernel<Real> kernel = choose_search<Real>(pass_);
+    launch_search(kernel, search_slices(kernel, 1),
+                  {launch_.input, launch_.matters, screen, nullptr});
+  }
+
+  void search(const ColumnDraws& draws) {
+    sum_in_slices(round_up(divide_up(pass_.columns.count, kDrawSlices), kTileColumns));
+    launch_each(context_, draws.count,
+                DrawFromSlices{pass_, draws, launch_.partials, launch_.slice_columns});
   }
 
   /// The functor fills one tile of costs after another, and each is summed while in cache.
@@ -112,6 +162,29 @@ class PassRunner {
   }
 
  private:
+  void sum_in_slices(Index columns_a_slice) {
+    launch_.slice_columns = columns_a_slice;
+    reserve_partials(divide_up(pass_.columns.count, columns_a_slice));
+    launch(launch_);
+    launch_each(context_, pass_.rows.count,
+                MergeAndCount{{pass_, launch_.partials}, pairs_kept_.data()});
+  }
+
+  /// As many as fill the device, and at least `wanted` if there are tiles enough.
+  [[nodiscard]] Index search_slices(const SearchKernel<Real>& kernel, Index wanted) const {
+    constexpr Index kMostGridHeight = 65535;
+    const Index columns = pass_.columns.count;
+    const Index filling = divide_up(columns, slice_columns(pass_.rows.count, columns));
+    return lesser(greater(filling, lesser(wanted, kMostGridHeight)),
+                  divide_up(columns, kernel.tile_columns));
+  }
+
+  void launch_search(const SearchKernel<Real>& kernel, Index slices,
+                     const SearchLaunch<Real>& what) const {
+    context_.launch(kernel.entry, grid_of(divide_up(pass_.rows.count, kernel_.block_rows), slices),
+                    kernel_.threads, what);
+  }
+
   void pack_values() {
     // A functor's tiles may start anywhere, so leave a whole tile of padding.
     const Index padded = pass_.columns.count + kTileColumns;
@@ -211,7 +284,23 @@ void run_pass_in(const Context& context, PairPass pass) {
   }
 }
 
+template <class Real>
+void search_rows_in(const Context& context, PairPass pass, const RowSearch& search) {
+  // Like means, searches are built for the difference form alone.
+  pass.as_product = false;
+  PassRunner<Real> runner(context, pass);
+  std::visit([&](const auto& what) { runner.search(what); }, search);
+}
+
 }  // namespace
+
+void search_rows(const Context& context, const PairPass& pass, const RowSearch& search) {
+  if (pass.arithmetic == Arithmetic::f64) {
+    search_rows_in<double>(context, pass, search);
+  } else {
+    search_rows_in<float>(context, pass, search);
+  }
+}
 
 void run_pass(const Context& context, const PairPass& pass) {
   if (pass.arithmetic == Arithmetic::f64) {

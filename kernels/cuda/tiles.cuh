@@ -6,7 +6,8 @@
 //   kRows, row(r)                    a thread's rows within the block
 //   kLanesPerRow                     adjacent lanes that share a row
 //   kWarpsPerRow, warp_in_row()      warps that share a row; each writes a slice of its own
-//   visit(first_column, fold)        calls fold(exponents[kRows][n], column_of) over the tile
+//   kRun                             the columns that a thread folds at once
+//   visit(first_column, fold)        calls fold(exponents[kRows][kRun], column_of) over the tile
 
 #include "kernels/common/pair_pass.hpp"
 #include "kernels/cuda/instructions.cuh"
@@ -66,6 +67,8 @@ class NarrowTiles {
   static constexpr int kColumns = kThreads;
   static constexpr int kLanesPerRow = 1;
   static constexpr int kWarpsPerRow = 1;
+  /// Columns between two checks for overflow: as many as registers allow.
+  static constexpr int kRun = sizeof(Real) == 4 && F != Form::arc ? 16 : 4;
 
   __device__ __forceinline__ NarrowTiles(const TileInput<Real>& input, Index first_row)
       : input_(input) {
@@ -101,9 +104,6 @@ class NarrowTiles {
   }
 
  private:
-  /// Columns between two checks for overflow: as many as registers allow.
-  static constexpr int kRun = sizeof(Real) == 4 && F != Form::arc ? 16 : 4;
-
   struct alignas(16) Record {
     Real values[kNarrowDimensions + 1];
   };
@@ -132,6 +132,7 @@ struct SquareLayout {
   static constexpr int kPacket = Packet<Real>::kSize;
   static constexpr int kThreads = kWideThreads;
   static constexpr int kRows = 2 * kPacket;
+  static constexpr int kRun = kRows;
   static constexpr int kBlockRows = kWideSide * kRows;
   static constexpr int kColumns = kBlockRows;
   static constexpr int kLanesPerRow = kWideSide;
@@ -277,6 +278,7 @@ class TensorTiles {
   static constexpr int kColumns = kBlockRows;
   static constexpr int kLanesPerRow = 4;
   static constexpr int kWarpsPerRow = 2;
+  static constexpr int kRun = 16;
 
   __device__ __forceinline__ TensorTiles(const TileInput<float>& input, Index first_row)
       : stages_(input, first_row) {}
@@ -286,7 +288,7 @@ class TensorTiles {
 
   template <class Fold>
   __device__ __forceinline__ void visit(Index first_column, Fold& fold) {
-    constexpr int kCount = 16;
+    constexpr int kCount = kRun;
     const int first = warp_in_row() * 64;
     const int t = lane() % 4;
     const auto column_of = [&](int c) {

@@ -31,6 +31,9 @@ inline constexpr int kMeansPerPass = 4;
 /// Folds between moving a float sum into a double, which most GPUs add 64 times more slowly.
 inline constexpr int kFoldsPerFlush = 16;
 
+/// A draw scans one of this many slices of its row in doubles, once the tiles have summed them all.
+inline constexpr Index kDrawSlices = 128;
+
 inline constexpr Index kFunctorTileRows = 4096;
 
 inline constexpr int kAxisThreads = 128;

@@ -6,6 +6,7 @@
 #include "kernels/host_backend.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <vector>
 
 namespace sower::kernels {
@@ -188,6 +189,16 @@ class ReferenceBackend final : public HostBackend {
     if (pass.skip_below > 0) *pass.pairs_kept = pass.rows.count * pass.columns.count;
   }
 
+  void search_rows(const PairPass& pass, const RowSearch& search) override {
+    if (!std::holds_alternative<Screen>(search)) run_pass(pass);
+    std::vector<double> scores(pass.columns.count);
+    for (Index i = 0; i < pass.rows.count; ++i) {
+      for (Index j = 0; j < pass.columns.count; ++j)
+        scores[j] = pass.potential[j] - pair_cost(pass.cost, pass.rows, i, pass.columns, j);
+      std::visit([&](const auto& wanted) { search_row(pass, i, scores, wanted); }, search);
+    }
+  }
+
   void run_axis_pass(const AxisPass& pass) override {
     std::vector<double> exponents(pass.from_count);
     for (Index line = 0; line < pass.lines(); ++line) {
@@ -206,6 +217,36 @@ class ReferenceBackend final : public HostBackend {
   }
 
  private:
+  static void search_row(const PairPass& /*pass*/, Index i, std::vector<double> scores,
+                         const RankBounds& search) {
+    std::ranges::sort(scores, std::greater());
+    search.bounds[i] = search.rank <= std::ssize(scores) ? scores[search.rank - 1] : -kInfinity;
+  }
+
+  static void search_row(const PairPass& /*pass*/, Index i, const std::vector<double>& scores,
+                         const Screen& screen) {
+    for (Index j = 0; j < std::ssize(scores); ++j) {
+      if (!(scores[j] > screen.bars[i])) continue;
+      const auto place = static_cast<Index>((*screen.found)++);
+      if (place >= screen.capacity) continue;
+      screen.rows[place] = static_cast<Id>(i);
+      screen.columns[place] = static_cast<Id>(j);
+    }
+  }
+
+  static void search_row(const PairPass& pass, Index i, const std::vector<double>& scores,
+                         const ColumnDraws& draws) {
+    for (Index draw = draws.begin(i); draw < draws.end(i); ++draw) {
+      draws.columns[draw] = -1;
+      double total = 0;
+      for (Index j = 0; j < std::ssize(scores) && total <= draws.levels[draw]; ++j) {
+        if (scores[j] == -kInfinity) continue;
+        total += std::exp((pass.softmin[i] + scores[j]) / pass.epsilon);
+        draws.columns[draw] = static_cast<Id>(j);
+      }
+    }
+  }
+
   static void average_row(const PairPass& pass, Index i, const std::vector<double>& exponents,
                           double log_mass) {
     double* means = pass.means + i * pass.width;

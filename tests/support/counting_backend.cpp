@@ -116,6 +116,13 @@ void CountingBackend::run_pass(const kernels::PairPass& pass) {
   cpu_->run_pass(pass);
 }
 
+void CountingBackend::search_rows(const kernels::PairPass& pass, const kernels::RowSearch& search) {
+  // In the order of the variant, beside packing.
+  constexpr int kLaunches[] = {4, 1, 3};
+  demands_.launches += (pass.cost.has_geometry() ? 1 : 0) + kLaunches[search.index()];
+  cpu_->search_rows(pass, search);
+}
+
 void CountingBackend::run_axis_pass(const kernels::AxisPass& pass) {
   ++demands_.launches;
   cpu_->run_axis_pass(pass);

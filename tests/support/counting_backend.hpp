@@ -57,6 +57,7 @@ class CountingBackend final : public kernels::Backend {
   int split_nodes(const kernels::TreeLevel& level) override;
   void score_splits(const kernels::ScoreSplits& scores) override;
   void run_pass(const kernels::PairPass& pass) override;
+  void search_rows(const kernels::PairPass& pass, const kernels::RowSearch& search) override;
   void run_axis_pass(const kernels::AxisPass& pass) override;
   void evaluate_functor(const detail::CostFunctor& functor,
                         const detail::CostRequest& request) override;

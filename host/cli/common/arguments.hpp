@@ -23,6 +23,7 @@ struct PlanArguments {
   std::optional<std::int64_t> input;
   std::string map;
   std::string map_points;
+  std::string partners;
   std::string entries;
   std::optional<std::int64_t> top;
   std::optional<double> threshold;
@@ -35,6 +36,7 @@ struct PlanArguments {
   std::string posterior;
   std::string assignments;
   bool exact = false;
+  bool approximate = false;
 
   /// From 0.
   [[nodiscard]] std::size_t input_index() const { return input.value_or(1) - 1; }

@@ -94,6 +94,8 @@ void combine_solve_options(const CLI::App& given, const RawOptions& raw, Argumen
   } else if (const char* dependent = first_given(given, {"--resume", "--checkpoint-every"})) {
     refuse(dependent, " needs --checkpoint FILE");
   }
+  if (arguments.plan.exact && arguments.plan.approximate)
+    refuse("give only one of --exact-plan and --approximate-plan");
   copy_numbers(raw, arguments);
   combine_sources(raw, arguments);
 }

@@ -156,7 +156,7 @@ void declare_running(Section section, Arguments& arguments, RawOptions& raw) {
   section.flag("--certify", options.certify, "End with an exact check over all pairs");
   section.count("--max-iterations", options.stop.max_iterations,
                 "Stop short after this many sweeps or batches");
-  section.value("--seed", "N", "For sgd and multiscale (default: 0)",
+  section.value("--seed", "N", "For sgd, multiscale and the plan's draws (default: 0)",
                 [&raw](const std::string& word) { raw.sgd.seed = seed_of(word); });
   section.count("--threads", raw.threads, "On the CPU (default: every core)");
   section.flag("--dense-sweeps", raw.dense_sweeps, "For sinkhorn: never skip negligible pairs");
@@ -192,7 +192,10 @@ void declare_outputs(Section section, Arguments& arguments, Checkpoint& checkpoi
 void declare_plan(Section section, PlanArguments& plan, Command command) {
   section.word("--map", "FILE", plan.map,
                "Where each source point is sent: .npy, .csv, or .png for colours");
-  section.word("--map-points", "FILE", plan.map_points, "Map these points in the source's place");
+  section.word("--partners", "FILE", plan.partners,
+               "A support point drawn for each source point: .csv");
+  section.word("--map-points", "FILE", plan.map_points,
+               "These points in the source's place, for --map and --partners");
   section.word("--plan", "FILE", plan.entries,
                "The plan: whole as .npy, or its entries as .csv or .mtx");
   section.count("--top", plan.top, "Only each row's N largest entries");
@@ -206,6 +209,8 @@ void declare_plan(Section section, PlanArguments& plan, Command command) {
                "The objective's gradient in each point and, last, in its weight");
   section.word("--support-gradient", "FILE", plan.support_gradient, "The same for the support");
   section.flag("--exact-plan", plan.exact, "Go over all pairs, even after a multiscale solve");
+  section.flag("--approximate-plan", plan.approximate,
+               "Go through a multiscale solve's cells, with no check");
   if (command == Command::barycenter)
     section.count("--input", plan.input, "Whose plan, counting the sources from 1");
   if (command == Command::deconvolve)

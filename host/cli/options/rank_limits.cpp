@@ -15,6 +15,7 @@ void check_for_ranks(const Arguments& arguments) {
         {"--plot", !arguments.plot.empty()},
         {"--plan", !plan.entries.empty()},
         {"--product", !plan.product.empty()},
+        {"--partners", !plan.partners.empty()},
         {"--map-points", !plan.map_points.empty()},
         {"a gradient", !(plan.source_gradient + plan.support_gradient).empty()},
         {"a barycenter's --map", barycenter && by_row},

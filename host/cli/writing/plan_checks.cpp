@@ -9,7 +9,12 @@ namespace {
 
 void check_map(const Arguments& arguments, const Inputs& inputs) {
   const PlanArguments& plan = arguments.plan;
-  if (plan.map.empty() && !plan.map_points.empty()) refuse("--map-points needs --map FILE");
+  if (!plan.map_points.empty()) {
+    if ((plan.map + plan.partners).empty())
+      refuse("--map-points needs --map FILE or --partners FILE");
+    if (inputs.sigma.rows() > 1) refuse("--map-points cannot be used with a sigma for each row");
+  }
+  check_extension("--partners", plan.partners, {".csv"});
   if (plan.map.empty()) return;
   check_extension("--map", plan.map, {".npy", ".csv", ".png"});
   const std::size_t width = inputs.coordinate_names().size();
@@ -21,8 +26,6 @@ void check_map(const Arguments& arguments, const Inputs& inputs) {
            "; a .png needs a picture of colours as the source, and colours as the support");
   }
   if (width == 0) refuse("--map needs the support's points; give --support");
-  if (!plan.map_points.empty() && inputs.sigma.rows() > 1)
-    refuse("--map-points cannot be used with a sigma for each row");
 }
 
 void check_entries(const Arguments& arguments, const Inputs& inputs) {
@@ -67,7 +70,7 @@ void check_product(const Arguments& arguments, const Inputs& inputs) {
 
 void check_plan_outputs(const Arguments& arguments, const Inputs& inputs) {
   const PlanArguments& plan = arguments.plan;
-  const bool uses_plan = !plan.map.empty() || !plan.entries.empty() || !plan.product.empty();
+  const bool uses_plan = !(plan.map + plan.partners + plan.entries + plan.product).empty();
   const auto sources = std::ssize(inputs.sources);
   if (uses_plan && sources > 1 && !plan.input)
     refuse("a barycenter has a plan for each source; choose one with --input");
@@ -80,8 +83,10 @@ void check_plan_outputs(const Arguments& arguments, const Inputs& inputs) {
   }
   if (arguments.stream &&
       (!(plan.entries + plan.product + plan.source_gradient + plan.support_gradient).empty() ||
-       (!plan.map.empty() && plan.map_points.empty()))) {
-    refuse("--stream does not hold the source, so the plan gives only --map with --map-points");
+       (!(plan.map + plan.partners).empty() && plan.map_points.empty()))) {
+    refuse(
+        "--stream does not hold the source, so the plan gives only --map with --map-points, "
+        "or --partners with them");
   }
   check_map(arguments, inputs);
   check_entries(arguments, inputs);

@@ -49,6 +49,21 @@ class PlanEncoder {
     return io::write_png(image);
   }
 
+  /// Both count from 1 among the files' rows. A point with no allowed pair is left out.
+  [[nodiscard]] std::string partners(const Result& result) const {
+    const LoadedMeasure& rows = mapped_points(plan_, inputs_);
+    const std::vector<std::int64_t> drawn =
+        plan_.map_points.empty() ? plan(result).partners(arguments_.seed)
+                                 : plan(result).partners(rows.measure.points, arguments_.seed);
+    std::string bytes = "source_row,support_row\n";
+    for (std::size_t i = 0; i < drawn.size(); ++i) {
+      if (drawn[i] < 0) continue;
+      bytes += std::to_string(rows.row_of(i) + 1) + ',' +
+               std::to_string(inputs_.support.row_of(drawn[i]) + 1) + '\n';
+    }
+    return bytes;
+  }
+
   /// Rows and columns count from 1 among the files' rows, in both sparse formats.
   [[nodiscard]] std::string entries(const Result& result) const {
     const Plan whole = plan(result);
@@ -129,6 +144,7 @@ class PlanEncoder {
  private:
   [[nodiscard]] Plan plan(const Result& result) const {
     const Plan solved = result.solution.plan(static_cast<std::int64_t>(plan_.input_index()));
+    if (plan_.approximate) return solved.approximate();
     return plan_.exact ? solved.exact() : solved;
   }
 
@@ -157,6 +173,7 @@ std::vector<PlanOutput> plan_outputs(const Arguments& arguments, const Inputs& i
     if (!path.empty()) outputs.push_back({option, path, std::bind_front(encode, encoder)});
   };
   add("--map", plan.map, &PlanEncoder::map);
+  add("--partners", plan.partners, &PlanEncoder::partners);
   add("--plan", plan.entries, &PlanEncoder::entries);
   add("--product", plan.product, &PlanEncoder::product);
   add("--source-gradient", plan.source_gradient, &PlanEncoder::source_gradient);

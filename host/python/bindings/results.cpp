@@ -114,7 +114,14 @@ void bind_results(nb::module_& module) {
       .def("above", without_gil_method(&Plan::above))
       .def("sample", without_gil_method(&Plan::sample))
       .def("dense", without_gil_method(&Plan::dense))
-      .def("exact", &Plan::exact);
+      .def("partners",
+           without_gil_method(nb::overload_cast<std::uint64_t>(&Plan::partners, nb::const_)))
+      .def("partners_of",
+           [](const Plan& self, const Array& points, std::uint64_t seed) {
+             return to_python(without_gil([&] { return self.partners(points.matrix, seed); }));
+           })
+      .def("exact", &Plan::exact)
+      .def("approximate", &Plan::approximate);
   nb::class_<Solution>(module, "Solution")
       .def("summary", [](const Solution& self) { return to_python(self.summary()); })
       .def("weights", without_gil_method(&Solution::weights))

@@ -1,10 +1,12 @@
 """The transport plan."""
 
+import operator
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import sower._core as _core
-from sower._arrays import ArrayLike, Kind, as_floats, as_rows, view
+from sower._arrays import ArrayLike, Kind, as_floats, as_rows, in_column_order, view
+from sower._call import Call
 
 
 class Entries(NamedTuple):
@@ -15,18 +17,24 @@ class Entries(NamedTuple):
     masses: Any
 
 
+def _checked_seed(seed: int) -> int:
+    if not 0 <= operator.index(seed) < 2**64:
+        raise ValueError(f"seed is {seed}; it must be from 0 to 2**64 - 1")
+    return operator.index(seed)
+
+
 class Plan:
     """The transport plan, with a row for each source point and a total of 1.
 
-    It is never stored: each call is a pass over the pairs. After a multiscale solve the calls go
-    through the coarse cells, which makes them linear in the points, and approximate: see `exact`.
+    It is never stored: each call is a pass over the pairs. After a multiscale solve, maps and
+    products go through the coarse cells, in linear time, if a check on exact rows allows it.
     `plan @ v` and `u @ plan` multiply by it.
     """
 
     # So that `array @ plan` comes here.
     __array_ufunc__ = None
 
-    def __init__(self, plan: _core.Plan, kind: Kind, owner: object) -> None:
+    def __init__(self, plan: _core.Plan, kind: Kind, owner: Call) -> None:
         self._plan = plan
         self._kind = kind
         self._owner = owner
@@ -42,9 +50,12 @@ class Plan:
     def _entries(self, arrays: tuple[Any, ...]) -> Entries:
         return Entries(*map(self._kind.dress, arrays))
 
+    def _new_points(self, points: ArrayLike) -> _core.Array | None:
+        return view(as_rows(in_column_order(points, self._owner.columns, "points"), "points"))
+
     def barycentric_map(self, points: ArrayLike = None) -> Any:
         """The mean of the support points that each source point, or each new point, is sent to."""
-        new = view(as_rows(points, "points"))
+        new = self._new_points(points)
         means = self._plan.barycentric_map() if new is None else self._plan.map_of(new)
         return self._kind.dress(means)
 
@@ -75,7 +86,16 @@ class Plan:
 
     def sample(self, count: int, seed: int = 0) -> Entries:
         """Independent draws, each with mass 1 / count."""
-        return self._entries(self._plan.sample(count, seed))
+        return self._entries(self._plan.sample(count, _checked_seed(seed)))
+
+    def partners(self, points: ArrayLike = None, seed: int = 0) -> Any:
+        """For each source point, or each new point, the index of a support point drawn for it.
+
+        It is -1 for a source point whose pairs are all forbidden.
+        """
+        new, seed = self._new_points(points), _checked_seed(seed)
+        drawn = self._plan.partners(seed) if new is None else self._plan.partners_of(new, seed)
+        return self._kind.dress(drawn)
 
     def dense(self) -> Any:
         """The whole matrix. Refused beyond 2^28 entries."""
@@ -84,3 +104,7 @@ class Plan:
     def exact(self) -> "Plan":
         """The same plan, with every call going over all pairs."""
         return Plan(self._plan.exact(), self._kind, self._owner)
+
+    def approximate(self) -> "Plan":
+        """The same plan, going through a multiscale solve's cells with no check."""
+        return Plan(self._plan.approximate(), self._kind, self._owner)

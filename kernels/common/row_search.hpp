@@ -1,0 +1,46 @@
+#pragma once
+
+// What a back end can look for in the rows of a pass, at the speed of its tiles. A pair's score is
+// potential_j - C_ij, as the pass's arithmetic rounds it.
+
+#include "kernels/common/pair_pass.hpp"
+
+#include <variant>
+
+namespace sower::kernels {
+
+/// For each row, a score that at least `rank` columns reach, and usually not many more; it may be
+/// -infinity. The pass's softmin is stored too.
+struct RankBounds {
+  Index rank = 1;
+  double* bounds = nullptr;
+};
+
+/// Lists, in any order, the pairs whose score exceeds their row's bar. The softmin is not stored.
+struct Screen {
+  const double* bars = nullptr;
+  /// Of each list. Pairs beyond it are only counted.
+  Index capacity = 0;
+  Id* rows = nullptr;
+  Id* columns = nullptr;
+  /// On the device, and 0 at the start.
+  unsigned long long* found = nullptr;
+};
+
+/// For each level, the column at which its row's running sum passes that share of the whole; -1 in
+/// a row with no allowed pair. The pass's softmin is stored too.
+struct ColumnDraws {
+  Index count = 0;
+  /// Where each row's draws end.
+  const std::uint64_t* ends = nullptr;
+  /// In [0, 1).
+  const double* levels = nullptr;
+  Id* columns = nullptr;
+
+  [[nodiscard]] SOWER_HD Index begin(Index row) const { return row > 0 ? end(row - 1) : 0; }
+  [[nodiscard]] SOWER_HD Index end(Index row) const { return static_cast<Index>(ends[row]); }
+};
+
+using RowSearch = std::variant<RankBounds, Screen, ColumnDraws>;
+
+}  // namespace sower::kernels

@@ -5,11 +5,12 @@
 #include <algorithm>
 #include <functional>
 #include <iterator>
+#include <ranges>
 
 namespace sower {
 namespace {
 
-/// Of a result's own spread, or of a gradient's length. For labels it bounds the total variation.
+/// In the mean over the rows: of total variation, or relative to a gradient's length.
 constexpr double kMostShortCutError = 0.01;
 /// Under each law that the rows are drawn by.
 constexpr Index kCheckedRows = 256;
@@ -92,24 +93,31 @@ CheckedCoupling::CheckedCoupling(const Solved& solved, Index input, ShortCuts sh
                                  bool with_source) {
   const bool has_cells = solved.fit.coarse.has_value();
   if (has_cells && short_cuts != ShortCuts::never)
-    by_cells_.emplace(solved, input, PlanKind::by_cells, with_source);
+    by_cells_ = std::make_unique<Coupling>(solved, input, PlanKind::by_cells, with_source);
   if (!has_cells || short_cuts != ShortCuts::always)
-    exact_.emplace(solved, input, PlanKind::exact, with_source);
+    exact_ = std::make_unique<Coupling>(solved, input, PlanKind::exact, with_source);
 }
 
-Coupling* CheckedCoupling::without_check(Onto onto, const Cloud& rows) {
-  if (!exact_ || !by_cells_) return &(exact_ ? exact_ : by_cells_).value();
+Coupling& CheckedCoupling::choose(Onto onto, const Cloud& rows,
+                                  const std::function<bool()>& passes) {
+  if (!exact_ || !by_cells_) return *(exact_ ? exact_ : by_cells_);
   const Cloud& columns = side(other_side(onto)).cloud;
   const bool is_quick = rows.count < kFewestRowsToCheck ||
                         rows.count * columns.count < kFewestPairsToCheck ||
                         (!rows.grid.empty() && !columns.grid.empty());
-  return is_quick ? &exact_.value() : nullptr;
+  if (is_quick) return *exact_;
+  do {
+    by_cells_->prepare(onto);
+    if (onto == Onto::support) exact_->borrow_normalisers(*by_cells_);
+    if (passes()) return *by_cells_;
+  } while (by_cells_->refine());
+  return *exact_;
 }
 
 /// An exact column needs every row's normaliser, which takes all the pairs. So the check of a
-/// column uses the solve's own, and counts their drift as error.
+/// column uses those of the cells, and counts their drift as error.
 CheckedCoupling::Drift CheckedCoupling::source_drift() const {
-  const Coupling& exact = exact_.value();
+  const Coupling& exact = *exact_;
   const PlanSide& source = side(Onto::source);
   const double epsilon = exact.problem().epsilon;
   const Buffer<Id> picks = rows_to_check(source.cloud, false);
@@ -124,19 +132,23 @@ CheckedCoupling::Drift CheckedCoupling::source_drift() const {
 }
 
 Coupling& CheckedCoupling::for_means(Onto onto, std::span<const double> values, int width) {
-  return for_means_at(onto, side(onto).cloud, values, width);
+  const Cloud& rows = side(onto).cloud;
+  return choose(onto, rows, [&] { return means_pass(onto, rows, values, width); });
 }
 
 Coupling& CheckedCoupling::for_source_means_at(const Cloud& rows, std::span<const double> values,
                                                int width) {
-  return for_means_at(Onto::source, rows, values, width);
+  return choose(Onto::source, rows, [&] { return means_pass(Onto::source, rows, values, width); });
 }
 
-Coupling& CheckedCoupling::for_means_at(Onto onto, const Cloud& rows,
-                                        std::span<const double> values, int width) {
-  if (Coupling* plan = without_check(onto, rows)) return *plan;
-  Coupling& exact = exact_.value();
-  Coupling& by_cells = by_cells_.value();
+Coupling& CheckedCoupling::for_gradients(Onto onto) {
+  return choose(onto, side(onto).cloud, [&] { return gradients_pass(onto); });
+}
+
+bool CheckedCoupling::means_pass(Onto onto, const Cloud& rows, std::span<const double> values,
+                                 int width) const {
+  const Coupling& exact = *exact_;
+  const Coupling& by_cells = *by_cells_;
   const Buffer<Id> picks = rows_to_check(rows, onto == Onto::source);
   const Cloud checked = points_at(rows, picks);
   double drift = 0;
@@ -151,35 +163,39 @@ Coupling& CheckedCoupling::for_means_at(Onto onto, const Cloud& rows,
                 offset / epsilon)
             .to_host();
     drift = spread + cautious_mean(0, [&](Index j) { return std::abs(std::expm1(log_ratios[j])); });
-    if (!(drift <= kMostShortCutError)) return exact;
+    if (!(drift <= kMostShortCutError)) return false;
   }
   const std::vector<double> right = exact.means_at(onto, checked, values, width);
   const std::vector<double> seen = by_cells.means_at(onto, checked, values, width);
   const ValueSpread given = spread_of_values(by_cells.side(other_side(onto)), values, width);
-  // Each column is held to its own spread, so a rare label is as right as a common one. Indicators'
-  // spreads sum to at most 2, which is what bounds the total variation.
+  // Each column is held to its own spread, so a rare label is as right as a common one. No spread
+  // exceeds the mean's distance from either end, so those of shares sum to at most 1, and twice the
+  // error allowed bounds the total variation.
   for (Index first = 0; first < checked.count; first += kCheckedRows) {
     for (int k = 0; k < width; ++k) {
       const auto truth = [&](Index row) { return right[row * width + k]; };
       const double mean = mean_over_checked(first, truth);
-      const double spread =
-          mean_over_checked(first, [&](Index row) { return std::abs(truth(row) - mean); });
+      const auto truths =
+          std::views::iota(first, first + kCheckedRows) | std::views::transform(truth);
+      const auto [lowest, highest] = std::ranges::minmax(truths);
+      const double spread = std::min(
+          {mean_over_checked(first, [&](Index row) { return std::abs(truth(row) - mean); }),
+           mean - lowest, highest - mean});
       const double error = cautious_mean(
           first, [&](Index row) { return std::abs(seen[row * width + k] - truth(row)); });
       if (!(error + given.rare_errors[k] + drift * given.deviations[k] <=
-            kMostShortCutError * spread)) {
-        return exact;
+            2 * kMostShortCutError * std::max(spread, 0.0))) {
+        return false;
       }
     }
   }
-  return by_cells;
+  return true;
 }
 
-Coupling& CheckedCoupling::for_gradients(Onto onto) {
+bool CheckedCoupling::gradients_pass(Onto onto) const {
+  const Coupling& exact = *exact_;
+  const Coupling& by_cells = *by_cells_;
   const Cloud& rows = side(onto).cloud;
-  if (Coupling* plan = without_check(onto, rows)) return *plan;
-  Coupling& exact = exact_.value();
-  Coupling& by_cells = by_cells_.value();
   const Cloud checked = points_at(rows, rows_to_check(rows, false));
   const std::vector<double> right = exact.mean_cost_gradients_at(onto, checked);
   std::vector<double> errors = by_cells.mean_cost_gradients_at(onto, checked);
@@ -199,7 +215,7 @@ Coupling& CheckedCoupling::for_gradients(Onto onto) {
                                : cost_across(problem.cost, 1);
     error += source_drift().spread * scatter;
   }
-  return error <= kMostShortCutError * mean_over_checked(0, lengths_of(right)) ? by_cells : exact;
+  return error <= kMostShortCutError * mean_over_checked(0, lengths_of(right));
 }
 
 }  // namespace sower

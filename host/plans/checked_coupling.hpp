@@ -6,21 +6,23 @@
 
 #include <sower/plan.hpp>
 
-#include <optional>
+#include <functional>
+#include <memory>
 
 namespace sower {
 
 using detail::ShortCuts;
 
-/// For each use, the plan through the cells if it agrees with a sample of exact rows, and otherwise
-/// the exact plan. The arguments are those of Coupling's own calls.
+/// For each use, the plan through the cells if it agrees with a sample of exact rows, or through
+/// finer cells that do, and otherwise the exact plan. The arguments are those of Coupling's own
+/// calls.
 class CheckedCoupling {
  public:
   CheckedCoupling(const Solved& solved, Index input, ShortCuts short_cuts, bool with_source = true);
 
   /// Its places and masses are those of either plan.
   [[nodiscard]] const PlanSide& side(Onto onto) const {
-    return (exact_ ? exact_ : by_cells_).value().side(onto);
+    return (exact_ ? exact_ : by_cells_)->side(onto);
   }
 
   Coupling& for_means(Onto onto, std::span<const double> values, int width);
@@ -28,11 +30,13 @@ class CheckedCoupling {
   Coupling& for_gradients(Onto onto);
 
  private:
-  /// The plan to use at these rows, unless that takes a check.
-  Coupling* without_check(Onto onto, const Cloud& rows);
-  Coupling& for_means_at(Onto onto, const Cloud& rows, std::span<const double> values, int width);
+  /// `passes()` checks the cells as they stand.
+  Coupling& choose(Onto onto, const Cloud& rows, const std::function<bool()>& passes);
+  [[nodiscard]] bool means_pass(Onto onto, const Cloud& rows, std::span<const double> values,
+                                int width) const;
+  [[nodiscard]] bool gradients_pass(Onto onto) const;
 
-  /// Of the source's potential as the solve left it, against exact normalisers.
+  /// Of the source's potential as the cells give it, against exact normalisers.
   struct Drift {
     /// The mean difference, which cancels in the plan, and the mean distance from it in epsilons.
     double offset;
@@ -40,8 +44,8 @@ class CheckedCoupling {
   };
   [[nodiscard]] Drift source_drift() const;
 
-  std::optional<Coupling> by_cells_;
-  std::optional<Coupling> exact_;
+  std::unique_ptr<Coupling> by_cells_;
+  std::unique_ptr<Coupling> exact_;
 };
 
 }  // namespace sower

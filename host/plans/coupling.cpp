@@ -47,6 +47,24 @@ PlanSide make_side(const Cloud& whole, const Placement& placement, const Vec& lo
   return side;
 }
 
+/// Centroids, each with the mean of its members' potentials. Their error falls with the square of
+/// the cells' width.
+PlanSide::Cells finer_cells(const Problem& problem, const PlanSide& side, Index wanted) {
+  // Rows that weigh little still need cells to land in.
+  constexpr double kEvenShare = 0.1;
+  const Cloud& cloud = side.cloud;
+  const Cells cells = cut_into_cells(
+      {score_splits(cloud, Law::with_uniform(cloud.weights, cloud.weights, kEvenShare)),
+       filled(problem.backend(), cloud.count, 0)},
+      wanted);
+  Vec plain = combine({{1, side.potential}, {-problem.epsilon, cloud.log_weights}});
+  replace_non_finite(plain, 0);
+  RandomSource random;
+  Representatives found = represent_cells(cells, cloud, nullptr, plain, problem.cost.kind, random);
+  Vec potential = with_weights(found.cloud.log_weights, found.potential, problem.epsilon);
+  return {std::move(found.cloud), std::move(potential), cells.cell_of.to_host(), {}};
+}
+
 PassSettings settings_of(const Solved& solved, PlanKind kind) {
   PassSettings settings = settings_for_plan(solved.problem, solved.fit, solved.tolerance);
   // A log-likelihood is a sum over many observations, and is compared to many digits.
@@ -141,6 +159,27 @@ void Coupling::prepare(Onto onto) {
   source_.potential = with_weights(source_.cloud.log_weights,
                                    softmin_at(Onto::source, source_.cloud), problem_.epsilon);
   rows_normalised_ = true;
+  if (finer_cells_ > 0) source_.cells = finer_cells(problem_, source_, finer_cells_);
+}
+
+void Coupling::borrow_normalisers(const Coupling& other) {
+  if (!rows_normalised_) source_.potential = other.source_.potential.clone();
+}
+
+bool Coupling::refine() {
+  // In three dimensions this takes two thirds off the error.
+  constexpr Index kGrowth = 5;
+  constexpr Index kFewestInCell = 4;
+  const Index wanted = kGrowth * std::max(finer_cells_, support_.nodes().count);
+  const bool has_source = source_.cloud.count > 0;
+  if (!uses_centroids(support_.cloud) || !support_.cloud.ordered ||
+      (has_source && !source_.cloud.ordered) || kFewestInCell * wanted > support_.cloud.count) {
+    return false;
+  }
+  finer_cells_ = wanted;
+  support_.cells = finer_cells(problem_, support_, wanted);
+  rows_normalised_ = false;
+  return true;
 }
 
 Vec Coupling::softmin(Onto onto) {

@@ -88,7 +88,7 @@ class Coupling {
   [[nodiscard]] Vec softmin(Onto onto);
 
   /// The same at any points of a side. Onto the support, they take the source's potential as it
-  /// stands, which is the solve's own until one of the calls above has normalised the rows.
+  /// stands, which is a guess until prepare() or one of the calls above has normalised the rows.
   [[nodiscard]] std::vector<double> means_at(Onto onto, const Cloud& rows,
                                              std::span<const double> values, int width) const;
   [[nodiscard]] std::vector<double> mean_cost_gradients_at(Onto onto, const Cloud& rows) const;
@@ -98,16 +98,22 @@ class Coupling {
   /// each one's place.
   std::vector<Id> order_for_skipping(Cloud& rows) const;
 
- private:
   /// Readies the potential that a pass onto that side takes.
   void prepare(Onto onto);
+  /// Until it has normalised its own rows, it uses the other plan's normalisers.
+  void borrow_normalisers(const Coupling& other);
+  /// Cuts the cells several times finer. Returns false if they would then save too little.
+  bool refine();
 
+ private:
   const Problem& problem_;
   Monitor unlimited_;
   Passes passes_;
   PlanSide source_;
   PlanSide support_;
   bool rows_normalised_ = false;
+  /// Once refined: the cells that each side is cut into.
+  Index finer_cells_ = 0;
 };
 
 inline Onto other_side(Onto onto) { return onto == Onto::source ? Onto::support : Onto::source; }

@@ -1,5 +1,6 @@
 #include "host/plans/row_searcher.hpp"
 
+#include "host/plans/coupling.hpp"
 #include "host/problem/extent.hpp"
 #include "host/softmin/rounding.hpp"
 #include "host/softmin/skipping.hpp"
@@ -22,7 +23,7 @@ std::vector<double> squared_norms_of(const Cloud& cloud) {
   return cloud.dimension > 0 ? cloud.squared_norms.to_host() : std::vector<double>(cloud.count);
 }
 
-/// Calls take(row, its columns) for each row with a finite or a negative bar.
+/// Calls take(row, its columns) for each row whose bar is not +infinity.
 void take_by_rows(std::span<const double> bars, const std::vector<Id>& rows,
                   const std::vector<Id>& columns, const std::vector<double>& scores,
                   const RowSearcher::TakeRow& take) {
@@ -78,23 +79,34 @@ void RowSearcher::search(const kernels::Scores& scores, double skip_below, doubl
                                  what);
 }
 
-RowSearcher::Ranked RowSearcher::rank(Index rank) const {
-  Vec softmin(problem_.backend(), rows_.count);
-  Vec bounds(problem_.backend(), rows_.count);
-  // A bound on half of the columns would save less than it costs.
-  const bool takes_all = 2 * rank > columns_.count;
-  // Skipping leaves a block of rows about as many columns as it has rows, or more.
-  constexpr Index kMostRankWhileSkipping = 128;
-  const double skip_below = rank <= kMostRankWhileSkipping ? skip_below_ : 0;
+RowSearcher::Ranked RowSearcher::rank_rows(const Cloud& rows, Index rank, double skip_below) const {
+  Vec softmin(problem_.backend(), rows.count);
+  Vec bounds(problem_.backend(), rows.count);
   // A GPU holds up to this many leaders for each rank of a row, and for a few ranks more.
   constexpr Index kLeadersPerRank = 12;
-  const Index sought = takes_all ? 1 : rank;
-  for_each_run(problem_, rows_, columns_, potential_, kLeadersPerRank * (sought + 6),
+  for_each_run(problem_, rows, columns_, potential_, kLeadersPerRank * (rank + 6),
                [&](Index first, const kernels::Scores& scores) {
                  search(scores, skip_below, softmin.data() + first,
-                        kernels::RankBounds{sought, bounds.data() + first});
+                        kernels::RankBounds{rank, bounds.data() + first});
                });
-  Ranked ranked{softmin.to_host(), bounds.to_host()};
+  return {softmin.to_host(), bounds.to_host()};
+}
+
+RowSearcher::Ranked RowSearcher::rank(Index rank) const {
+  // A bound on half of the columns would save less than it costs.
+  const bool takes_all = 2 * rank > columns_.count;
+  Ranked ranked = rank_rows(rows_, takes_all ? 1 : rank, skip_below_);
+  // Skipping can leave a row too few columns. Such rows look deeper, and at last at every pair.
+  for (const double deeper : {10.0, 100.0, 0.0}) {
+    std::vector<Id> short_rows;
+    for (Id i = 0; i < rows_.count && skip_below_ > 0; ++i) {
+      if (ranked.levels[i] == -kInfinity) short_rows.push_back(i);
+    }
+    if (short_rows.empty()) break;
+    const Ranked again = rank_rows(points_at(rows_, short_rows), rank, deeper * skip_below_);
+    for (std::size_t k = 0; k < short_rows.size(); ++k)
+      ranked.levels[short_rows[k]] = again.levels[k];
+  }
   const std::vector<double> norms = squared_norms_of(rows_);
   for (Index i = 0; i < rows_.count; ++i) {
     double& level = ranked.levels[i];
@@ -122,17 +134,15 @@ void RowSearcher::screen(const Wanted& wanted, const TakeRow& take) const {
       deep_bars.push_back(bar);
     }
   }
-  screen_rows(rows_, bars, skip_below_ > 0 ? deepest : 0, wanted, take);
+  if (std::ssize(deep_rows) < rows_.count)
+    screen_rows(rows_, bars, skip_below_ > 0 ? deepest : 0, wanted, take);
   if (deep_rows.empty()) return;
-  Backend& backend = problem_.backend();
-  const Cloud deep = select_points(rows_, Buffer<Id>::from_host(backend, deep_rows),
-                                   filled(backend, std::ssize(deep_rows), 0));
   // They are still in spatial order, and in a very sharp plan they are most of the rows.
   for (std::size_t k = 0; k < deep_rows.size(); ++k) {
     deepest = std::max(
         deepest, kSoftminRoom - (deep_bars[k] + wanted.softmin[deep_rows[k]]) / settings_.epsilon);
   }
-  screen_rows(deep, deep_bars, std::isfinite(deepest) ? deepest : 0, wanted,
+  screen_rows(points_at(rows_, deep_rows), deep_bars, std::isfinite(deepest) ? deepest : 0, wanted,
               [&](Index k, std::span<const ScoredColumn> found) { take(deep_rows[k], found); });
 }
 

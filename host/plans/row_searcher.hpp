@@ -83,6 +83,7 @@ class RowSearcher {
   /// Pairs whose share of their row is below exp(-skip_below) may be left out, if that is positive.
   void search(const kernels::Scores& scores, double skip_below, double* softmin,
               const kernels::RowSearch& what) const;
+  [[nodiscard]] Ranked rank_rows(const Cloud& rows, Index rank, double skip_below) const;
   void screen_rows(const Cloud& rows, std::span<const double> bars, double skip_below,
                    const Wanted& wanted, const TakeRow& take) const;
 

@@ -127,6 +127,21 @@ TEST_F(Family, ThePlanInEachForm) {
   expect_refusal(kBaseCase + "--product t.npy --times new.csv"s, {"new.csv has 3 rows"});
 }
 
+TEST_F(Family, PartnersAndTheChoiceOfShortCuts) {
+  files_.write("far.csv", "40\n-40\n");
+  succeed(kBaseCase + "--partners p.csv --map-points far.csv --approximate-plan"s);
+  EXPECT_EQ(files_.read("p.csv"), "source_row,support_row\n1,2\n2,1\n");
+  succeed(kBaseCase + "--partners p.csv --exact-plan --seed 3"s);
+  EXPECT_EQ(table("p.csv").rows(), 2U);
+  expect_refusal(kBaseCase + "--exact-plan --approximate-plan"s, {"only one of --exact-plan"});
+  expect_refusal(kBaseCase + "--map-points far.csv"s, {"--map FILE or --partners FILE"});
+  save("x.npy", Table{{0.0}, {1.0}});
+  const std::string stream = "sower estimate --source x.npy --support y.csv --stream 2 ";
+  expect_refusal(stream + "--partners p.csv", {"--map-points"});
+  succeed(stream + "--partners p.csv --map-points far.csv");
+  EXPECT_EQ(files_.read("p.csv"), "source_row,support_row\n1,2\n2,1\n");
+}
+
 TEST_F(Family, TheDivergenceAndAFreeSupport) {
   succeed(
       "sower transport --source x.csv --support y.csv --epsilon 0.5 --divergence --report r.json");

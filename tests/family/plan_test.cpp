@@ -114,11 +114,29 @@ TEST_P(Plans, NewPointsAreMappedAsTheSourcesOwn) {
   }
 }
 
+TEST_P(Plans, PartnersAreDrawnFromTheirOwnRows) {
+  EstimateProblem problem = random_problem(2, 9, 2, 0.1, 0.3);
+  const Plan plan = estimate(problem, close_).plan();
+  const std::vector<double> row = rows_of(plan.dense())[1];
+  const double mass = std::accumulate(row.begin(), row.end(), 0.0);
+  constexpr int kDraws = 500;
+  const std::vector<std::int64_t> drawn =
+      plan.partners(Table(kDraws, rows_of(problem.source.points)[1]), 2);
+  for (std::int64_t j = 0; j < std::ssize(row); ++j) {
+    const double expected = kDraws * row[j] / mass;
+    EXPECT_NEAR(std::ranges::count(drawn, j), expected, 4 * std::sqrt(expected) + 1);
+  }
+  problem = {.source = {.weights = {1, 0, 1}},
+             .cost = CostMatrix{{{HUGE_VAL, 1.0}, {HUGE_VAL, HUGE_VAL}, {1.0, HUGE_VAL}}},
+             .epsilon = 1};
+  EXPECT_EQ(estimate(problem).plan().partners(), (std::vector<std::int64_t>{1, -1, 0}));
+}
+
 TEST_P(Plans, AfterMultiscaleTheCellsGiveNearlyTheExactAnswers) {
   if (is_slow()) GTEST_SKIP() << "a billion pairs";
   constexpr std::int64_t kPoints = 33000;
   const EstimateProblem problem = random_problem(kPoints, kPoints, 2, 0.003, 0.006);
-  const Plan plan = estimate(problem, {Multiscale{}}).plan();
+  const Plan plan = estimate(problem, {Multiscale{}}).plan().approximate();
   const Plan exact = plan.exact();
   const Matrix& x = problem.source.points;
   const Matrix& y = problem.prior.points;

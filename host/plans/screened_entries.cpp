@@ -17,7 +17,7 @@ class MergedColumns {
     for (std::size_t node = 0; is_merged() && node < scores.size(); ++node) {
       const std::span<Id> points = members_.of(static_cast<Id>(node));
       if (points.size() < 2 || totals[node] == 0) continue;
-      std::ranges::stable_sort(points, std::greater(), [&](Id p) { return support.masses[p]; });
+      std::ranges::sort(points, {}, [&](Id p) { return std::pair(-support.masses[p], p); });
       const double heaviest = std::max(support.masses[points[0]], DBL_MIN);
       scores[node] += epsilon * std::log(heaviest / totals[node]);
       for (const Id p : points) handicaps_[p] = epsilon * std::log(support.masses[p] / heaviest);

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from bench import machine, plots, ranks, small_solves
+from bench import machine, plan_calls, plots, ranks, small_solves
 from bench.honesty.run import honesty_of_every_number
 from bench.peers import against_pandas, against_pot, race, real_files
 from bench.programs import BUILD
@@ -19,6 +19,7 @@ MADE_UP = (
     against_pot.estimator,
     against_pot.python_calls,
     small_solves.small_solves,
+    plan_calls.plan_calls,
     against_pot.barycenter,
     against_pandas.tables,
     ranks.ranks,

@@ -60,10 +60,14 @@ add_library(sower_host OBJECT
   marginals/marginal.cpp
   marginals/mixed_marginal.cpp
   plans/blurred_objective.cpp
+  plans/checked_coupling.cpp
   plans/coupling.cpp
+  plans/draws.cpp
   plans/entries.cpp
   plans/objective_parts.cpp
   plans/plan_passes.cpp
+  plans/row_searcher.cpp
+  plans/screened_entries.cpp
   problem/cloud.cpp
   problem/cost_range.cpp
   problem/cost_scale.cpp

@@ -18,6 +18,7 @@ add_library(sower_backend_suites OBJECT
   conformance/column_masses_test.cpp
   conformance/passes_test.cpp
   conformance/probes_test.cpp
+  conformance/row_search_test.cpp
   conformance/scene.cpp
   conformance/steps_test.cpp
   conformance/vectors_test.cpp

@@ -88,7 +88,7 @@ Plan Solution::plan(std::int64_t input) const {
   if (!problem.theta.empty() && problem.theta[input] <= kLeastTheta) {
     refuse(FieldName("theta").at(input), " is 0, so that input's plan was not solved for");
   }
-  return {state_, input, false};
+  return {state_, input};
 }
 
 ObjectiveParts Solution::objective_parts() const {

@@ -167,8 +167,10 @@ void measure_costs_for_proof(Intake& intake, const Method& method, const SolverS
                              Monitor& monitor) {
   Problem& problem = intake.problem;
   // A plan can be repaired without the markers that it can do without.
-  const auto unused = std::ranges::find(intake.survey.gaps, problem.least_unused_cost, &MarkerGap::least_marker);
-  if (problem.cost.kind == CostKind::matrix && problem.marginal->is_fixed() && unused != intake.survey.gaps.end()) {
+  const auto unused =
+      std::ranges::find(intake.survey.gaps, problem.least_unused_cost, &MarkerGap::least_marker);
+  if (problem.cost.kind == CostKind::matrix && problem.marginal->is_fixed() &&
+      unused != intake.survey.gaps.end()) {
     problem.cost_range = {unused->scale, true};
     return;
   }

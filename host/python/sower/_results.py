@@ -143,7 +143,7 @@ class Result:
 
     def plan_of(self, input: int) -> Plan:
         """The plan of one of a barycenter's inputs."""
-        return Plan(self._solution.plan(input), self._kind, self._call)
+        return Plan(self._solution.plan(input), self._kind, self._call, input)
 
     @cached_property
     def _parts(self) -> tuple[float, float, float]:

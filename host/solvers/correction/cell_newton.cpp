@@ -310,10 +310,6 @@ CellSolution solve_cells(CellProblem problem, double mismatch, Monitor& monitor)
     radius = std::clamp(cuts == 0 ? std::max(radius, kRadiusGrowth * length) : length, 1.0,
                         kLargestRadius);
   }
-  if (getenv("TRACE"))
-    fprintf(stderr, "      newton K %d steps %d gain %.3g travel %.3g mismatch %.2g\n",
-            (int)masses.size(), steps, here.gain, here.shifts.lpNorm<Eigen::Infinity>(),
-            here.gradient.lpNorm<1>());
   return {.psi = dual.psi(here),
           .gain = std::max(0.0, here.gain),
           .answer_change = dual.answer_change(here),

@@ -76,10 +76,6 @@ Outcome SinkhornIteration::step(const Budget& budget) {
   if (!is_scaling()) best_.measure(sweep);
   const Certificate proof = sweep.certificate();
   if (variant_.counts_iterations) monitor_.count_iterations(1);
-  if (getenv("TRACE"))
-    fprintf(stderr, "%3d n %d eps %.3g ar %d res %.2e floor %.1e err %.1e obj %.10g +- %.1e\n",
-            (int)sweeps_, (int)problem_.source.count, epsilon_, (int)precision_.arithmetic(),
-            proof.residual, proof.floor(), proof.error, proof.objective, proof.objective_error);
   if (sweeps_++ == 0 && !is_scaling()) start_error_ = proof.start_error;
 
   const bool is_best = !is_scaling() && best_.offer(sweep, proof, precision_);

@@ -168,7 +168,7 @@ def test_a_divergence_across_a_gap():
 def test_the_divergence_of_a_translate_is_its_squared_shift_at_any_epsilon(epsilon, shift):
     x = rng(0).normal(size=(150, 2))
     with pytest.warns(sower.SowerWarning) if epsilon > 1 else np.errstate():
-        got = sower.sinkhorn_divergence(x, x + [shift, 0], epsilon=epsilon)
+        got = sower.sinkhorn_divergence(x, x + np.array([shift, 0]), epsilon=epsilon)
     assert got.converged
     assert abs(got.value - shift**2) <= got.objective_error <= 0.01 * shift**2
 

@@ -214,6 +214,7 @@ def test_a_sampled_transport_cost_is_the_plans(kind):
 
 
 def test_values_in_another_order_than_the_points_are_refused():
+    pd = pytest.importorskip("pandas")
     x, y = (pd.DataFrame(np.eye(3), index=list(names)) for names in ("abc", "def"))
     plan = sower.transport(x, y).plan
     for product, frame in ((plan.times, y), (plan.exact().transposed_times, x)):

@@ -171,7 +171,7 @@ void measure_costs_for_proof(Intake& intake, const Method& method, const SolverS
       std::ranges::find(intake.survey.gaps, problem.least_unused_cost, &MarkerGap::least_marker);
   if (problem.cost.kind == CostKind::matrix && problem.marginal->is_fixed() &&
       unused != intake.survey.gaps.end()) {
-    problem.cost_range = {unused->scale, true};
+    problem.cost_range = {unused->scale, true, intake.mass_rounding};
     return;
   }
   const bool sweeps = std::holds_alternative<Sinkhorn>(method) || settings.certify ||
@@ -182,6 +182,7 @@ void measure_costs_for_proof(Intake& intake, const Method& method, const SolverS
     problem.cost_range = measure_costs(problem, [&] {
       if (!problem.ranks.several()) monitor.poll();
     });
+    if (problem.cost_range->forbids) problem.cost_range->spare_mass = intake.mass_rounding;
   } catch (
       const Interrupted&) {  // NOLINT(bugprone-empty-catch): the solver stops at its first poll
   }

@@ -28,6 +28,8 @@ struct CostRange {
   /// The largest finite cost less the smallest.
   double width = 0;
   bool forbids = false;
+  /// If so, the mass that may have no plan, since the weights were rounded.
+  double spare_mass = 0;
 };
 
 /// What every solver is given, as a constant. Transport is the limit eta = infinity, and maximum
@@ -62,6 +64,7 @@ struct Problem {
   [[nodiscard]] Index source_parts() const { return whole ? whole->parts : source.group_count(); }
   [[nodiscard]] Backend& backend() const { return source.weights.backend(); }
   [[nodiscard]] Index pairs() const { return rows() * support.group_size(0); }
+  [[nodiscard]] double spare_mass() const { return cost_range ? cost_range->spare_mass : 0; }
   [[nodiscard]] Index points() const { return rows() + columns(); }
   /// This rank's weight in a sum over the source that every rank gets the total of.
   [[nodiscard]] double share_in_column_sums() const { return theta.empty() ? ranks.share() : 1; }

@@ -220,3 +220,21 @@ def test_a_sampler_with_no_mean_cost_stops_short_and_the_remedy_works():
     with pytest.warns(sower.ConvergenceWarning, match="tolerance"):
         assert sower.estimate_stream(draw, support, epsilon=1, max_seconds=20).status == "stalled"
     assert sower.estimate_stream(draw, support, epsilon=1, tolerance=1e-3).converged
+
+
+@pytest.mark.parametrize("width", [np.float32, np.float64])
+@pytest.mark.parametrize("epsilon", [0.5, 0.02])
+def test_blocks_whose_masses_agree_only_to_rounding(width, epsilon):
+    x, y, w, v = clusters(90, 0, 0, 0), clusters(70, 0, 0, 1), rng(2).random(90), rng(3).random(70)
+    right = 0
+    for rows, columns, mass in ((np.s_[:40], np.s_[:30], 1 / 3), (np.s_[40:], np.s_[30:], 2 / 3)):
+        w[rows] *= mass / w[rows].sum()
+        v[columns] *= mass / v[columns].sum()
+        block = answer([x[rows]], y[columns], epsilon, weights=[w[rows]], prior=v[columns])
+        right += mass * (block.objective - epsilon * math.log(mass))
+    allowed = (np.arange(90) < 40)[:, None] == (np.arange(70) < 30)
+    costs = np.where(allowed, cdist(x, y, "sqeuclidean"), np.inf)
+    fit = sower.transport(None, None, w.astype(width), v.astype(width), epsilon, cost_matrix=costs)
+    assert fit.converged
+    assert fit.iterations <= 100
+    assert fit.objective == pytest.approx(right, rel=1e-5)

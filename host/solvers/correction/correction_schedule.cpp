@@ -15,6 +15,9 @@ constexpr double kUsualCorrections = 4;
 /// In sweeps, for corrections before any sweep has proved slow.
 constexpr double kCheapPrice = 20;
 constexpr int kMostIdleCorrections = 2;
+/// A correction may raise the residual for a while. Where no plan exists, each gains without end.
+constexpr int kMostStaleCorrections = 8;
+constexpr double kLeastFallOfResidual = 0.9;
 /// Anderson takes the steps between, for the directions that cells miss.
 constexpr Index kSweepsPerCorrection = 3;
 constexpr Index kSweepsToRefine = 6;
@@ -65,7 +68,11 @@ void CorrectionSchedule::note(const Correction& done, double expected, bool scal
   last_correction_ = sweeps_;
   if (scaling) return;
   idle_corrections_ = done.gain > expected || done.is_whole ? 0 : idle_corrections_ + 1;
-  engaged_ = idle_corrections_ < kMostIdleCorrections;
+  const double lowest = residuals_.empty() ? kInfinity : residuals_.back();
+  stale_corrections_ =
+      lowest < kLeastFallOfResidual * lowest_at_progress_ ? 0 : stale_corrections_ + 1;
+  if (stale_corrections_ == 0) lowest_at_progress_ = lowest;
+  engaged_ = idle_corrections_ < kMostIdleCorrections && stale_corrections_ < kMostStaleCorrections;
   if (!engaged_) patience_ = std::max(2 * patience_, kSweepsToRefine);
 }
 

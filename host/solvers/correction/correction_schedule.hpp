@@ -32,8 +32,10 @@ class CorrectionSchedule {
   Index sweeps_ = 0;
   Index last_correction_ = 0;
   Index last_refinement_ = 0;
-  /// Corrections in a row that gained little.
+  /// Corrections in a row that gained little, and that left the residual as it was.
   int idle_corrections_ = 0;
+  int stale_corrections_ = 0;
+  double lowest_at_progress_ = kInfinity;
   /// The sweeps between one attempt and the next.
   Index patience_ = 0;
 };

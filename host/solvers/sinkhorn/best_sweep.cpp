@@ -14,22 +14,35 @@ void BestSweep::measure(const Sweep& sweep) {
   if (drift_) drift_->measure(sweep.components);
 }
 
+/// Once a tiny mass has crossed a gap, the larger potentials can round by more than it.
+bool BestSweep::is_better(const Certificate& proof) const {
+  const double rise = proof.objective - proof_.objective;
+  const bool has_crossed = proof.error <= settings_.tolerance &&
+                           rise > proof.objective_rounding + proof_.objective_rounding;
+  return proof.is_finite() && (proof.error < proof_.error || has_crossed);
+}
+
 bool BestSweep::offer(Sweep& sweep, const Certificate& proof, const PrecisionLadder& precision) {
   const bool in_doubles = precision.arithmetic() == Arithmetic::f64;
-  const bool is_best =
-      drift_ ? drift_->record(proof, in_doubles) : proof.is_finite() && proof.error < proof_.error;
+  const bool is_best = drift_ ? drift_->record(proof, in_doubles) : is_better(proof);
   if (is_best) {
     // What a check found wrong may have been mended since.
     if (!fit_.meets(settings_)) hidden_.forget();
     hidden_.record(proof);
-    proof_ = proof;
     is_spent_ = in_doubles && (proof.residual <= proof.floor() || precision.is_checking());
+    proof_ = proof;
     fit_ = {.point = std::move(sweep.point),
             .objective = proof.objective,
             .gradient_norm = proof.gradient_norm,
             .swept = true};
   }
   if (!fit_.exists()) return false;
+  // Mass that has no plan keeps the residual from falling, as rounding does.
+  constexpr double kLeastFallBesideSpareMass = 0.9;
+  const double spare = std::pow(2 * problem_.spare_mass(), 2);
+  is_spent_ |=
+      proof_.residual <= spare && proof.residual > kLeastFallBesideSpareMass * last_residual_;
+  last_residual_ = proof.residual;
   unchecked_ = {.error = proof_.error, .certified = true};
   if (drift_) drift_->judge(unchecked_);
   judge();

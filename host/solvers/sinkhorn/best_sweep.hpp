@@ -31,6 +31,7 @@ class BestSweep {
   [[nodiscard]] double wanted_residual(const Certificate& proof) const;
 
  private:
+  [[nodiscard]] bool is_better(const Certificate& proof) const;
   void judge();
   [[nodiscard]] bool may_estimate(const Certificate& proof) const;
 
@@ -43,6 +44,7 @@ class BestSweep {
   Certificate proof_;
   /// Of the answer, before any check.
   Fit unchecked_;
+  double last_residual_ = kInfinity;
   /// Whether more sweeps could not tighten the proof.
   bool is_spent_ = false;
   bool awaits_check_ = false;

@@ -123,8 +123,8 @@ Correction SinkhornIteration::correct(const DualPoint& point, const Certificate&
   const double mismatch =
       kShareLeft * std::min(std::sqrt(std::min(proof.residual, settings_.tolerance)),
                             allowed / largest_cost(problem_));
-  Correction done =
-      corrector_.value().correct(point, passes().settings(), std::max(mismatch, kLeastMismatch));
+  Correction done = corrector_.value().correct(
+      point, passes().settings(), std::max({mismatch, kLeastMismatch, 2 * problem_.spare_mass()}));
   schedule_.note(done, epsilon_ * proof.residual, is_scaling());
   return done;
 }

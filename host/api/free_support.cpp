@@ -1,12 +1,16 @@
 #include "host/api/free_support.hpp"
 
+#include "host/api/defaults.hpp"
 #include "host/api/solution_state.hpp"
 #include "host/core/text.hpp"
+#include "host/defaults/reseeding.hpp"
 #include "host/solvers/driver.hpp"
 
 #include <algorithm>
 #include <deque>
+#include <functional>
 #include <numeric>
+#include <optional>
 
 namespace sower {
 namespace {
@@ -29,6 +33,9 @@ constexpr int kMostQuasiNewtonCuts = 3;
 constexpr double kLeastMassShare = 1e-4;
 /// Keeps a degree of longitude at a pole from having no length.
 constexpr double kLeastCosine = 0.01;
+/// Each round of jumps costs a descent. One that gains less than this, in epsilons, is the last.
+constexpr int kMostJumpRounds = 10;
+constexpr double kLeastJumpGain = 0.01;
 
 double dot(const Numbers& x, const Numbers& y) {
   return std::inner_product(x.begin(), x.end(), y.begin(), 0.0);
@@ -58,6 +65,7 @@ class MoveIteration final : public Iteration {
   MoveIteration(const Request& request, const Options& options, std::shared_ptr<Backend> backend)
       : request_(request),
         inner_(options),
+        on_warning_(options.on_warning),
         backend_(std::move(backend)),
         tolerance_(options.stop.tolerance.value_or(kDefaultTolerance)),
         monitor_(options.stop, options.on_progress, tolerance_, Monitor::Clock::now()) {
@@ -68,7 +76,9 @@ class MoveIteration final : public Iteration {
              " cannot be checkpointed; continue a run by giving it the support that it "
              "reached");
     metric_ = *metric;
+    prepare_start();
     request_.free_support = false;
+    request_.is_centred = true;
     inner_.stop = {.tolerance = kInnerShare * tolerance_};
     inner_.on_progress = [this](const Progress& progress) {
       // Until the first position is solved, its solve's weights are all that there is.
@@ -93,16 +103,20 @@ class MoveIteration final : public Iteration {
     monitor_.weigh_by([this](const Vec& /*psi*/) { return Solution(here_.state).weights(); });
     const Summary& first = here_.state->summary;
     first_warnings_ = first.warnings;
-    // What the first solve chose must not follow the points.
-    request_.epsilon = first.epsilon;
     inner_.on_warning = nullptr;
     if (interruption_) throw Interrupted(*interruption_);
-    if (first.converged()) return {.measured = &measure()};
+    if (first.converged()) return review();
     return {.measured = &measure(), .finality = Finality::provisional, .dead_end = first.status};
   }
 
   Outcome step(const Budget& /*budget*/) override {
-    return move(here_) ? Outcome{.measured = &measure()} : Outcome{.dead_end = Status::stalled};
+    if (jumps_) {
+      start_trial();
+    } else if (!move(trial_ ? *trial_ : here_)) {
+      if (!trial_) return propose_jumps() ? Outcome{} : Outcome{.dead_end = Status::stalled};
+      trial_.reset();
+    }
+    return review();
   }
 
   Fit conclude(Status status) override {
@@ -116,6 +130,7 @@ class MoveIteration final : public Iteration {
     Summary& summary = here_.state->summary;
     summary.status = fit.status;
     summary.error = fit.error;
+    summary.objective_error += summary.epsilon * here_.stationarity;
     summary.error_kind = ErrorKind::stationarity;
     summary.certified = false;
     summary.gradient_norm = fit.gradient_norm;
@@ -124,6 +139,13 @@ class MoveIteration final : public Iteration {
     summary.seconds = monitor_.seconds();
     summary.tolerance = tolerance_;
     std::ranges::copy(first_warnings_, std::back_inserter(warnings));
+    if (fit.status == Status::converged && (jumps_ || trial_ || rounds_ > kMostJumpRounds)) {
+      const Message warning(FieldName("free_support"),
+                            " stopped at a local minimum where some points may serve little of "
+                            "the data; solve again from the support that it reached");
+      warnings.push_back(warning.str());
+      pass_warning(on_warning_, warning);
+    }
     summary.warnings = std::move(warnings);
     return here_.state;
   }
@@ -133,6 +155,52 @@ class MoveIteration final : public Iteration {
     Numbers points;
     Numbers gradient;
   };
+
+  /// Fixes epsilon, which must not follow the points, and replaces a start that is far away.
+  void prepare_start() {
+    const Intake intake = take_in(*backend_, request_.given);
+    if (!request_.epsilon) request_.epsilon = choose_epsilon(request_, intake.problem);
+    if (request_.has_own_support) return;
+    reseeding_.emplace(*backend_, request_.given, *request_.epsilon);
+    Matrix& start = request_.given.support.points;
+    const Numbers points =
+        take_points(*backend_, start, FieldName("prior.points"), false).to_host();
+    if (std::optional<Matrix> nearer = reseeding_->nearer_start(points)) start = std::move(*nearer);
+  }
+
+  /// Returns whether there are any to try.
+  bool propose_jumps() {
+    const double gain = objective_before_jumps_ - here_.objective;
+    if (!reseeding_ || gain < kLeastJumpGain * *request_.epsilon) return false;
+    objective_before_jumps_ = here_.objective;
+    jumps_ = reseeding_->after_jumps(here_.points);
+    if (jumps_ && ++rounds_ > kMostJumpRounds) jumps_.reset();
+    return jumps_.has_value();
+  }
+
+  void start_trial() {
+    request_.given.support.points = *jumps_;
+    inner_.warm_start.reset();
+    history_.clear();
+    Position there = evaluate();
+    if (interruption_) throw Interrupted(*interruption_);
+    monitor_.count_iterations(1);
+    jumps_.reset();
+    if (there.state->summary.converged()) trial_ = std::move(there);
+  }
+
+  /// A stationary position is final once jumps from it have been tried.
+  Outcome review() {
+    if (trial_ && trial_->objective < here_.objective - tolerance_ * *request_.epsilon) {
+      here_ = std::move(*trial_);
+      trial_.reset();
+    } else if (trial_ && trial_->stationarity <= tolerance_) {
+      trial_.reset();
+    }
+    if (!trial_ && here_.stationarity <= tolerance_) propose_jumps();
+    return {.measured = &measure(),
+            .finality = trial_ || jumps_ ? Finality::seeking_proof : Finality::final};
+  }
 
   Fit& measure() {
     const Summary& inner = here_.state->summary;
@@ -241,13 +309,22 @@ class MoveIteration final : public Iteration {
 
   Request request_;
   Options inner_;
+  std::function<void(const std::string&)> on_warning_;
   std::shared_ptr<Backend> backend_;
   double tolerance_;
   Monitor monitor_;
   Metric metric_ = Metric::sqeuclidean;
   std::optional<Status> interruption_;
   std::deque<Change> history_;
+  /// The lowest position so far.
   Position here_;
+  std::optional<Reseeding> reseeding_;
+  /// Points to try next, and then the descent from them until it is lower than here_.
+  std::optional<Matrix> jumps_;
+  std::optional<Position> trial_;
+  int rounds_ = 0;
+  /// Where the last round of jumps set out from.
+  double objective_before_jumps_ = kInfinity;
   Fit measured_;
   std::vector<std::string> first_warnings_;
 };

@@ -161,6 +161,20 @@ TEST_P(Barycenters, AChosenSupportHoldsTheMean) {
   }
 }
 
+TEST_P(Barycenters, TheDistanceBetweenInputsChangesOnlyTheObjective) {
+  const auto solve_at = [](double shift) {
+    return barycenter({.sources = {{{{-1 - shift}, {1 - shift}}}, {{{shift - 2}, {shift + 2}}}},
+                       .prior = {{{-2.0}, {-1.0}, {1.0}, {2.0}}}},
+                      {.stop = {.tolerance = 1e-6}});
+  };
+  const Solution near = solve_at(0);
+  const Solution far = solve_at(1e4);
+  EXPECT_TRUE(far.summary().converged());
+  EXPECT_NEAR(far.summary().epsilon, near.summary().epsilon, 1e-9);
+  EXPECT_NEAR(far.summary().objective - 1e8, near.summary().objective, 1e-5);
+  EXPECT_LE(l1_distance(rows_of(far.plan(1).dense()), rows_of(near.plan(1).dense())), 1e-4);
+}
+
 TEST_P(Barycenters, MultiscaleMeetsItsToleranceWithInputsOfDifferentSizes) {
   const BarycenterProblem problem = is_slow() ? random_inputs({700, 30}, 650, 0.1, 0.1)
                                               : random_inputs({6000, 9000, 100}, 7000, 0.02, 0.01);

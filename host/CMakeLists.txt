@@ -12,6 +12,7 @@ add_library(sower_host OBJECT
   api/arrays.cpp
   api/choices.cpp
   api/deconvolution.cpp
+  api/defaults.cpp
   api/divergence.cpp
   api/fingerprint.cpp
   api/free_support.cpp
@@ -25,7 +26,6 @@ add_library(sower_host OBJECT
   api/shards.cpp
   api/solution.cpp
   api/solve.cpp
-  api/supports.cpp
   cells/cells.cpp
   cells/coarsening.cpp
   checkpoints/archive.cpp
@@ -44,6 +44,18 @@ add_library(sower_host OBJECT
   core/sparse_matrix.cpp
   core/staged_file.cpp
   core/vectors.cpp
+  defaults/barycenter_grid.cpp
+  defaults/barycenter_points.cpp
+  defaults/bures.cpp
+  defaults/centring.cpp
+  defaults/deconvolution_support.cpp
+  defaults/first_supports.cpp
+  defaults/likely_atoms.cpp
+  defaults/outline.cpp
+  defaults/own_epsilon.cpp
+  defaults/point_set.cpp
+  defaults/reseeding.cpp
+  defaults/supports.cpp
   intake/allowed_pairs.cpp
   intake/bottlenecks.cpp
   intake/classes.cpp

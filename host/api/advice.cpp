@@ -16,6 +16,8 @@ constexpr double kLargestEpsilon = 10;
 constexpr double kSmallestEpsilon = 1e-6;
 constexpr double kSmallestSampledEpsilon = 5e-4;
 constexpr double kLargestEta = 100;
+/// Between clusters the spread is the gaps', and a stiff problem's corrections cross those.
+constexpr double kSmallestCorrectedEpsilon = 1e-8;
 /// Over epsilon: the etas beyond which sweeps contract slowly.
 constexpr double kStiffEta = 100;
 constexpr double kSmallestEta = 1e-3;
@@ -39,7 +41,7 @@ std::vector<Message> advise(const Problem& problem, const Method& method) {
     warn("epsilon", epsilon,
          "every source point is spread over the whole support alike, so the data's shape is lost",
          usual);
-  } else if (epsilon < kSmallestEpsilon * spread) {
+  } else if (epsilon < (stiff ? kSmallestCorrectedEpsilon : kSmallestEpsilon) * spread) {
     warn("epsilon", epsilon,
          stiff ? "convergence will be very slow, if rounding allows it at all"
                : "each source point will just go to its nearest support point",

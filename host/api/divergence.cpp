@@ -22,7 +22,7 @@ constexpr double kAimOfTerms = 0.7;
 /// Of the error. While it hides the value, that says little about how close is close enough.
 constexpr double kMostFallInRound = 1e-3;
 /// Enough to go from the default error down to rounding.
-constexpr int kMostRounds = 10;
+constexpr int kMostTightenings = 10;
 
 /// Each distinct point with its mass, whatever their order and the weights' scale.
 std::map<std::vector<double>, double> masses_by_point(const detail::SolutionState& state) {
@@ -56,7 +56,7 @@ class DivergenceSolver {
       zero.value = 0;
       return zero;
     }
-    for (int round = 0; round < kMostRounds && result().converged() && !is_resolved(); ++round)
+    for (int round = 0; round < kMostTightenings && result().converged() && !is_resolved(); ++round)
       tighten();
     conclude();
     return result();

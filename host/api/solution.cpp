@@ -94,7 +94,13 @@ Plan Solution::plan(std::int64_t input) const {
 ObjectiveParts Solution::objective_parts() const {
   state_->check_source_is_held("objective_parts()");
   return state_->with_ranks([&](const Problem& problem) {
-    return split_objective(problem, state_->fit, state_->summary.tolerance);
+    const SolutionState* near = state_->centred.get();
+    if (near == nullptr) return split_objective(problem, state_->fit, state_->summary.tolerance);
+    // The inputs' distance would multiply the solve's error, and swamp the plan's KL.
+    ObjectiveParts parts =
+        split_objective(near->intake->problem, near->fit, near->summary.tolerance);
+    parts.transport_cost += state_->summary.objective - near->summary.objective;
+    return parts;
   });
 }
 

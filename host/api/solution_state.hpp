@@ -23,6 +23,8 @@ struct SolutionState {
   /// The answer in the caller's order, on the device and, once asked for, on the host.
   Vec weights;
   std::vector<double> host_weights;
+  /// For a barycenter of far inputs, the solve with them moved together.
+  std::shared_ptr<const SolutionState> centred;
 
   [[nodiscard]] Solved solved() const {
     return {intake->problem, fit, intake->source_placement, intake->support_placement,

@@ -3,16 +3,15 @@
 #include "host/api/advice.hpp"
 #include "host/api/arrangement.hpp"
 #include "host/api/choices.hpp"
+#include "host/api/defaults.hpp"
 #include "host/api/fingerprint.hpp"
 #include "host/api/free_support.hpp"
 #include "host/api/methods.hpp"
 #include "host/api/shards.hpp"
 #include "host/api/solution_state.hpp"
-#include "host/api/supports.hpp"
 #include "host/core/text.hpp"
 #include "host/intake/forbidden_pairs.hpp"
 #include "host/problem/cost_range.hpp"
-#include "host/problem/cost_scale.hpp"
 #include "host/problem/extent.hpp"
 #include "host/problem/stranded_points.hpp"
 #include "host/solvers/sinkhorn/epsilon_scaling.hpp"
@@ -28,7 +27,7 @@ void set_regularisation(Intake& intake, const Request& request, const Options& o
   Problem& problem = intake.problem;
   problem.epsilon = intake.noise      ? intake.noise->epsilon()
                     : request.epsilon ? *request.epsilon
-                                      : default_epsilon(problem);
+                                      : choose_epsilon(request, problem);
   problem.eta = request.given.task == Task::transport
                     ? kInfinity
                     : request.eta.value_or((request.debiased ? 0.5 : 2) * problem.epsilon);
@@ -126,13 +125,9 @@ void summarise(SolutionState& state, const SolverSettings& settings, Monitor& mo
 
 /// Takes in the request, and keeps it in the state as a constant. Only the caller gets a way to
 /// change it, for arranging its points.
-std::shared_ptr<Intake> take_request(SolutionState& state, Request& request, const Options& options,
-                                     const Ranks& ranks, const Warn& warn) {
-  Given& given = request.given;
-  if ((given.task == Task::barycenter || given.task == Task::deconvolve) &&
-      !is_given(given.support.points)) {
-    given.support.points = choose_support(*state.backend, given, warn);
-  }
+std::shared_ptr<Intake> take_request(SolutionState& state, const Request& request,
+                                     const Options& options, const Ranks& ranks) {
+  const Given& given = request.given;
   state.streamed = request.stream != nullptr;
   state.is_placeholder = given.is_placeholder;
   auto intake = std::make_shared<Intake>(take_in(*state.backend, given, ranks));
@@ -188,6 +183,18 @@ void measure_costs_for_proof(Intake& intake, const Method& method, const SolverS
   }
 }
 
+/// A far outlier or a large constant in the cost rounds by more than the tightest default
+/// tolerance. That default then gives way to a looser one, which the summary reports.
+SolverSettings within_reach(SolverSettings settings, Fit& fit) {
+  constexpr double kToleranceBesideRounding = 1e-6;
+  if (fit.status == Status::stalled && settings.tolerance < kToleranceBesideRounding &&
+      fit.meets(kToleranceBesideRounding, settings.objective)) {
+    fit.status = Status::converged;
+    settings.tolerance = kToleranceBesideRounding;
+  }
+  return settings;
+}
+
 /// Before the points are arranged, while their counts are still the caller's.
 Checkpointer open_checkpoints(const SolutionState& state, const Request& request,
                               const Options& options, const Warn& warn) {
@@ -227,10 +234,13 @@ SolvedState solve_on(const Ranks& ranks, Request& request, const Options& option
     pass_warning(options.on_warning, warning);
   };
   if (!backend) backend = open_device(request, options, ranks, warn);
+  settle_support(request, options, *backend, warn);
+  if (SolvedState moved = solve_if_far_apart(request, options, backend, state->summary.warnings))
+    return moved;
   if (request.free_support) return move_support(request, options, backend, state->summary.warnings);
   state->backend = std::move(backend);
 
-  const std::shared_ptr<Intake> intake = take_request(*state, request, options, ranks, warn);
+  const std::shared_ptr<Intake> intake = take_request(*state, request, options, ranks);
   const SolverSettings settings = settings_of(request, options, intake->problem);
   Monitor monitor(options.stop, options.on_progress, settings.tolerance, start_time, ranks);
   monitor.weigh_by([&state](const Vec& psi) { return weights_in_progress(*state, psi); });
@@ -249,7 +259,8 @@ SolvedState solve_on(const Ranks& ranks, Request& request, const Options& option
   });
   state->summary.method =
       run_solver(*state, request, method, std::move(start), {settings, monitor, checkpoints, warn});
-  summarise(*state, settings, monitor);
+  summarise(*state, options.stop.tolerance ? settings : within_reach(settings, state->fit),
+            monitor);
   return state;
 }
 

@@ -73,7 +73,7 @@ class FieldName {
   }
   [[nodiscard]] FieldName with(std::optional<std::int64_t> Field::* which, const char* before,
                                std::int64_t index, const char* after) const {
-    FieldName longer = followed_by(before + std::to_string(index) + after);
+    FieldName longer = followed_by(std::string(before) + std::to_string(index) + after);
     longer.field_.*which = index;
     return longer;
   }

@@ -25,6 +25,14 @@ thread_local Fibre* starting = nullptr;
 
 }  // namespace
 
+SanitizerThread::SanitizerThread() {
+  if (__tsan_create_fiber != nullptr) handle_ = __tsan_create_fiber(0);
+}
+
+SanitizerThread::~SanitizerThread() {
+  if (handle_ != nullptr) __tsan_destroy_fiber(handle_);
+}
+
 Fibre::Fibre(void (*entry)())
     : entry_(entry),
       mapping_(mmap(nullptr, kStackBytes, PROT_READ | PROT_WRITE,
@@ -35,13 +43,6 @@ Fibre::Fibre(void (*entry)())
   getcontext(&context_);
   context_.uc_stack = {.ss_sp = mapping_, .ss_flags = 0, .ss_size = kStackBytes};
   makecontext(&context_, begin, 0);
-
-  if (__tsan_create_fiber != nullptr) sanitizer_thread_ = __tsan_create_fiber(0);
-}
-
-Fibre::~Fibre() {
-  // The stack stays mapped: AddressSanitizer would hand its stale shadow to the next mapping.
-  if (mapping_ != nullptr && sanitizer_thread_ != nullptr) __tsan_destroy_fiber(sanitizer_thread_);
 }
 
 Fibre* Fibre::of_this_thread() {

@@ -7,6 +7,20 @@
 
 namespace sower::emulator {
 
+/// What ThreadSanitizer takes for one thread.
+class SanitizerThread {
+ public:
+  SanitizerThread();
+  SanitizerThread(const SanitizerThread&) = delete;
+  SanitizerThread& operator=(const SanitizerThread&) = delete;
+  ~SanitizerThread();
+
+  [[nodiscard]] void* handle() const { return handle_; }
+
+ private:
+  void* handle_ = nullptr;
+};
+
 /// A stack that the sanitizers know about. A switch implies no order between memory accesses.
 class Fibre {
  public:
@@ -14,10 +28,14 @@ class Fibre {
   explicit Fibre(void (*entry)());
   Fibre(const Fibre&) = delete;
   Fibre& operator=(const Fibre&) = delete;
-  ~Fibre();
+  /// The stack stays mapped: AddressSanitizer would hand its stale shadow to the next mapping.
+  ~Fibre() = default;
 
   /// The calling OS thread's own stack.
   static Fibre* of_this_thread();
+
+  /// While it is in no instrumented function.
+  void run_as(const SanitizerThread& thread) { sanitizer_thread_ = thread.handle(); }
 
   /// Called on the running fibre.
   void switch_to(Fibre& next);

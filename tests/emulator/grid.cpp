@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <array>
 #include <deque>
+#include <random>
 #include <thread>
 
 #include <semaphore.h>
@@ -22,6 +23,10 @@ namespace sower::emulator {
 namespace {
 
 constexpr unsigned kWarp = 32;
+/// ThreadSanitizer's every barrier takes time in the square of its threads. So a block's threads
+/// share a few, by their number modulo one of these, drawn for each launch. Any two of a block's
+/// threads differ modulo one of them, and those a power of two apart modulo both.
+constexpr std::array<unsigned, 2> kSanitizerThreads{37, 41};
 
 std::string_view barrierless_file;
 bool without_atomics = false;
@@ -53,6 +58,9 @@ class Multiprocessor {
     blockDim = block_size;
     size_ = block_size.x;
     while (threads_.size() < size_) threads_.emplace_back(serve);
+    sanitizer_threads_.resize(kSanitizerThreads.back());
+    const unsigned modulus = kSanitizerThreads.at(random_() % kSanitizerThreads.size());
+    for (unsigned t = 0; t < size_; ++t) threads_[t].fibre.run_as(sanitizer_threads_[t % modulus]);
     const std::uint64_t plane = std::uint64_t{grid_size.x} * grid_size.y;
     for (std::uint64_t block = first; block < plane * grid_size.z; block += stride) {
       blockIdx = {static_cast<unsigned>(block % grid_size.x),
@@ -62,6 +70,7 @@ class Multiprocessor {
         // They are stranded at a barrier, so what they did before it is all that they will do.
         for (char& mark : barrier_marks_) observe(&mark);
         threads_.clear();
+        sanitizer_threads_.clear();
         return false;
       }
     }
@@ -153,6 +162,8 @@ class Multiprocessor {
   }
 
   std::deque<CudaThread> threads_;
+  std::deque<SanitizerThread> sanitizer_threads_;
+  std::minstd_rand random_;
   Fibre* scheduler_ = nullptr;
   Kernel kernel_{};
   unsigned size_ = 0;

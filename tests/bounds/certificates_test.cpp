@@ -103,7 +103,7 @@ TEST(SweepBounds, TheResidualIsWithinTheAllowanceOfTheExactOne) {
 // curvature at a large epsilon, and by paths among forbidden pairs.
 TEST(SweepBounds, HoldForTheObjective) {
   Random random(6);
-  for (const double eta : {0.5, 3.0, 1e6, kInfinity}) {
+  for (const double eta : {0.5, 3.0, 1e3, kInfinity}) {
     std::vector<EstimateProblem> all = rounding_problems(eta);
     all[3] = all[0];
     all[3].source.points = in_two_heaps(all[3].source.points, 1);

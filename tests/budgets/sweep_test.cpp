@@ -11,36 +11,36 @@ namespace sower::tests {
 namespace {
 
 /// The most that any sweep asked for, of those after the first two. The second is the first with a
-/// history, and reserves what its inner products need. `check`, unless it is null, gets the one
-/// step that also made a coarse correction.
+/// history, and reserves what its inner products need. Steps that also made a coarse correction,
+/// and so counted more pairs, go to `corrected` unless that is null.
 template <class AnyProblem>
 Demands dearest_sweep(const AnyProblem& problem, Precision precision = Precision::f64,
-                      bool skip_tiles = false, Demands* check = nullptr) {
+                      bool skip_tiles = false, std::vector<Demands>* corrected = nullptr) {
   const auto backend = std::make_shared<CountingBackend>();
   std::vector<Demands> at_reports;
+  std::vector<std::int64_t> pairs;
   solve(request_of(problem),
         {.method = Sinkhorn{skip_tiles},
          .stop = {.tolerance = precision == Precision::f64 ? 1e-18 : 1e-7, .max_iterations = 40},
          .precision = precision,
          .on_progress =
              [&](const Progress& progress) {
-               if (!progress.heartbeat) at_reports.push_back(backend->demands());
+               if (progress.heartbeat) return;
+               at_reports.push_back(backend->demands());
+               pairs.push_back(progress.pair_evaluations);
              }},
         backend);
   // In doubles, past the depth of Anderson's history.
   EXPECT_GT(at_reports.size(), precision == Precision::f64 ? 14U : 4U);
   // A solve in floats may end with a sweep in doubles, whose scratch is of another size.
   if (precision != Precision::f64) at_reports.pop_back();
-  std::vector<Demands> sweeps;
-  for (std::size_t k = 2; k < at_reports.size(); ++k)
-    sweeps.push_back(at_reports[k] - at_reports[k - 1]);
-  if (check != nullptr) {
-    const auto dearest = std::ranges::max_element(sweeps, {}, &Demands::waits);
-    *check = *dearest;
-    sweeps.erase(dearest);
-  }
   Demands most;
-  for (const Demands& sweep : sweeps) {
+  for (std::size_t k = 2; k < at_reports.size(); ++k) {
+    const Demands sweep = at_reports[k] - at_reports[k - 1];
+    if (corrected != nullptr && pairs[k] - pairs[k - 1] > pairs[1] - pairs[0]) {
+      corrected->push_back(sweep);
+      continue;
+    }
     most = {std::max(most.launches, sweep.launches), std::max(most.copies, sweep.copies),
             std::max(most.waits, sweep.waits), std::max(most.allocations, sweep.allocations)};
   }
@@ -95,22 +95,22 @@ TEST(SweepBudget, HoldsForPictures) {
 }
 
 /// Each of a sweep's two responses also multiplies by M and by its transpose, and the drift of the
-/// answer is measured. One correction, of at most 48 cells here, checks that estimate.
+/// answer is measured. A correction, of at most 48 cells here, checks that estimate.
 TEST(SweepBudget, AMixingTakesMoreLaunchesAndNoMoreWaits) {
   Random random(4);
   BarycenterProblem barycenter{.prior = random_measure(200, 2, random), .epsilon = 0.02};
   for (int k = 0; k < 5; ++k) barycenter.sources.push_back(random_measure(100, 2, random));
-  Demands check;
-  expect_within_budget(dearest_sweep(barycenter, Precision::f64, false, &check), 15);
-  EXPECT_LE(check.waits, 4 * 48);
+  std::vector<Demands> checks;
+  expect_within_budget(dearest_sweep(barycenter, Precision::f64, false, &checks), 15);
 
   const EstimateProblem clouds = slow_problem(2, 300, 200);
   std::vector<std::int64_t> labels(200);
   for (std::size_t j = 0; j < labels.size(); ++j) labels[j] = static_cast<std::int64_t>(j % 4);
   expect_within_budget(dearest_sweep(MixtureProblem{clouds.source, clouds.prior, labels, {}, 0.02},
-                                     Precision::f64, false, &check),
+                                     Precision::f64, false, &checks),
                        19);
-  EXPECT_LE(check.waits, 4 * 48);
+  EXPECT_THAT(checks, testing::SizeIs(testing::AllOf(testing::Ge(2), testing::Le(4))));
+  for (const Demands& check : checks) EXPECT_LE(check.waits, 4 * 48);
 }
 
 }  // namespace

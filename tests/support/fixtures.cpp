@@ -28,7 +28,7 @@ EstimateProblem random_problem(std::size_t rows, std::size_t columns, int dimens
 Measure two_clusters(std::size_t count, std::size_t far, Random& random) {
   std::vector<double> points = problems::uniform_cube(count, 2, random);
   for (std::size_t i = 0; i < far; ++i) points[2 * i] += 30;
-  return {{std::move(points), 2}};
+  return {{std::move(points), 2}, std::vector(count, 1.0)};
 }
 
 EstimateProblem base_case() {

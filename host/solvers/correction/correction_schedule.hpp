@@ -18,17 +18,22 @@ class CorrectionSchedule {
   /// Takes each sweep. `wanted` is the residual that would end the solve or its stage, and it may
   /// refine the corrector.
   bool is_due(const Certificate& proof, double wanted, bool scaling, Corrector& corrector);
-  /// `expected` is the gain of the sweep itself.
-  void note(const Correction& done, double expected, bool scaling);
+  /// `worth` is a correction's gain over that of its sweep, and `travel` is in epsilons.
+  void note(double worth, double travel, bool scaling, const Corrector& corrector);
   /// The residuals so far are of another epsilon.
   void forget() { residuals_.clear(); }
 
  private:
+  [[nodiscard]] double lowest_residual() const {
+    return residuals_.empty() ? kInfinity : residuals_.back();
+  }
   [[nodiscard]] double sweeps_to(double wanted) const;
 
   /// The lowest so far, at each of the last few sweeps.
   std::deque<double> residuals_;
   bool engaged_ = false;
+  /// Of the prices. Sweeps alone may never finish across gaps, or on a small sharp problem.
+  double discount_ = 1;
   Index sweeps_ = 0;
   Index last_correction_ = 0;
   Index last_refinement_ = 0;
@@ -37,7 +42,9 @@ class CorrectionSchedule {
   int stale_corrections_ = 0;
   double lowest_at_progress_ = kInfinity;
   /// The sweeps between one attempt and the next.
-  Index patience_ = 0;
+  double patience_ = 0;
+  /// Of the last correction.
+  double worth_ = 0;
 };
 
 }  // namespace sower

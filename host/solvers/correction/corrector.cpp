@@ -16,8 +16,10 @@ namespace {
 
 /// Of an input. Between grids each cell takes a pass of its own, so they start with few.
 constexpr Index kFirstPlanCells = 48;
-constexpr Index kFirstGridCells = 6;
+constexpr Index kFirstGridCells = 4;
 constexpr Index kFewestPlanCells = 2;
+/// Of all the inputs, at first.
+constexpr Index kMostFirstCells = 600;
 /// Of all the inputs. Its Cholesky factor then takes about a tenth of a second.
 constexpr Index kMostPlanCells = 1024;
 /// The cells times the columns: at most 200 MB on the host, unless that leaves too few cells.
@@ -69,7 +71,8 @@ std::vector<double> kernel_of_cells(const Problem& part, const RowCells& cells,
 Corrector::Corrector(const Problem& problem, Monitor& monitor)
     : problem_(problem),
       monitor_(monitor),
-      cells_(std::min(most_cells(), is_between_grids() ? kFirstGridCells : kFirstPlanCells)) {}
+      cells_(std::min({most_cells(), is_between_grids() ? kFirstGridCells : kFirstPlanCells,
+                       std::max(kFewestPlanCells, kMostFirstCells / problem.source_parts())})) {}
 
 bool Corrector::is_between_grids() const { return pairs_per_pass(problem_) < problem_.pairs(); }
 
@@ -95,22 +98,28 @@ Index Corrector::refined_cells() const {
 }
 
 double Corrector::price_of(Index cells) const {
-  // Measured on one core of the host.
-  constexpr double kUsualNewtonSteps = 5;
-  constexpr double kSecondsPerEntry = 5e-9;
-  constexpr double kSecondsPerCubedCell = 1e-10;
-  constexpr double kSecondsBesidePasses = 2e-5;
-  const auto all = static_cast<double>(takes_single_rows(cells) ? problem_.rows()
-                                                                : cells * problem_.source_parts());
-  const double entries = all * static_cast<double>(problem_.support.group_size(0));
-  const double pair = problem_.backend().capabilities().pair_seconds(problem_.cost.dimension);
-  const double on_host =
-      kSecondsPerEntry * static_cast<double>(cells * problem_.points()) +
-      kUsualNewtonSteps * (kSecondsPerEntry * entries + kSecondsPerCubedCell * all * all * all);
-  const Index pass = pairs_per_pass(problem_);
-  const auto kernel = static_cast<double>(
-      is_between_grids() ? std::min(cells, problem_.pairs() / pass) * pass : pass);
-  return (on_host + pair * kernel) / (kSecondsBesidePasses + 2 * pair * static_cast<double>(pass));
+  // In seconds, measured on one core of the host, for a usual number of Newton steps.
+  constexpr double kPerSeededPoint = 2.5e-8;
+  constexpr double kPerEntry = 5e-8;
+  constexpr double kPerCrossedInput = 5e-9;
+  constexpr double kPerCubedCell = 4e-10;
+  constexpr double kPerSweptPoint = 5e-8;
+  constexpr double kPerSweep = 2e-5;
+  constexpr double kPassesInSweep = 1.5;
+  const bool whole = takes_single_rows(cells);
+  const auto all = static_cast<double>(whole ? problem_.rows() : cells * problem_.source_parts());
+  const auto points = static_cast<double>(problem_.points());
+  const auto columns = static_cast<double>(problem_.support.group_size(0));
+  // Each input has a cell or two in every point of a barycenter.
+  const double layers = kPerCrossedInput * std::pow(static_cast<double>(problem_.groups()), 2);
+  const double on_host = (whole ? 0 : kPerSeededPoint * static_cast<double>(cells) * points) +
+                         (kPerEntry * all + layers) * columns + kPerCubedCell * all * all * all;
+  const kernels::Capabilities device = problem_.backend().capabilities();
+  const Index pairs = pairs_per_pass(problem_);
+  const double pass = device.pair_seconds(problem_.cost.dimension) * static_cast<double>(pairs);
+  const auto passes = static_cast<double>(whole ? 0 : std::min(cells, problem_.pairs() / pairs));
+  return (on_host + passes * pass) /
+         (kPerSweep + (device.gpu ? 0 : kPerSweptPoint * points) + kPassesInSweep * pass);
 }
 
 CellBlock Corrector::block_of(Index k, const DualPoint& point, const Vec& log_nu,
@@ -221,8 +230,7 @@ Correction Corrector::correct(const DualPoint& point, const PassSettings& settin
   return {.psi = combine({{epsilon, psi}}),
           .gain = epsilon * solved.gain,
           .answer_change = solved.answer_change,
-          .travel = solved.travel,
-          .is_whole = takes_single_rows(cells_)};
+          .travel = solved.travel};
 }
 
 }  // namespace sower

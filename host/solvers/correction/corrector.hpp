@@ -19,8 +19,6 @@ struct Correction {
   double answer_change = 0;
   /// How far the potentials moved, in the mean square and over epsilon.
   double travel = 0;
-  /// Whether each row was a cell, which makes it Newton's method on the whole problem.
-  bool is_whole = false;
 };
 
 class Corrector {
@@ -42,6 +40,7 @@ class Corrector {
   [[nodiscard]] bool is_between_grids() const;
   /// Whether each row is a cell, which makes it Newton's method on the whole problem.
   [[nodiscard]] bool is_whole() const { return takes_single_rows(cells_); }
+  [[nodiscard]] bool can_be_whole() const { return takes_single_rows(most_cells()); }
 
  private:
   [[nodiscard]] CellBlock block_of(Index k, const DualPoint& point, const Vec& log_nu,

@@ -41,7 +41,7 @@ FirstStage first_stage(const Problem& problem) {
   if (range < kLeastRangeToScale * problem.epsilon) return {problem.epsilon};
   return {
       std::min(kFirstShareOfEta * problem.marginal->stiffness(problem), kFirstShareOfRange * range),
-      range >= kLeastSharpRange * problem.epsilon};
+      std::min(range, problem.marginal->stiffness(problem)) >= kLeastSharpRange * problem.epsilon};
 }
 
 double stage_residual(bool corrected) {

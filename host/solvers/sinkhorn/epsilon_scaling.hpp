@@ -12,7 +12,8 @@ bool is_stiff(const Problem& problem, double epsilon);
 
 struct FirstStage {
   double epsilon;
-  /// Whether the cost's range is so many epsilons that sweeps alone are sure to be slow.
+  /// Whether the cost's range and the prior's stiffness are so many epsilons that sweeps alone are
+  /// sure to be slow.
   bool is_sharp = false;
 };
 

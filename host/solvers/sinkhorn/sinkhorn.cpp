@@ -125,7 +125,8 @@ Correction SinkhornIteration::correct(const DualPoint& point, const Certificate&
                             allowed / largest_cost(problem_));
   Correction done = corrector_.value().correct(
       point, passes().settings(), std::max({mismatch, kLeastMismatch, 2 * problem_.spare_mass()}));
-  schedule_.note(done, epsilon_ * proof.residual, is_scaling());
+  schedule_.note(done.gain / (epsilon_ * (proof.residual + DBL_MIN)), done.travel, is_scaling(),
+                 *corrector_);
   return done;
 }
 
@@ -133,7 +134,7 @@ void SinkhornIteration::follow(Correction correction, const Sweep& sweep) {
   // Within its cells a barycenter's nu overshoots, as it does in a plain sweep.
   const Marginal& marginal = *problem_.marginal;
   const double damping = std::min(1.0, marginal.eta_at(problem_, epsilon_) / epsilon_);
-  if (damping < 1 && !correction.is_whole && !marginal.holds_ratios()) {
+  if (damping < 1 && !corrector_->is_whole() && !marginal.holds_ratios()) {
     const Vec step = combine({{1, correction.psi}, {-1, sweep.centred_start()}});
     correction.psi =
         combine({{1, correction.psi}, {damping - 1, marginal.part_that_moves_nu(step)}});

@@ -3,6 +3,7 @@
 #include <Eigen/Cholesky>
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <span>
 
 namespace sower {
@@ -55,6 +56,9 @@ struct CellState {
   }
 };
 
+/// A column's largest entry is often its only one, and needs no exponential.
+double share_below_top(double log) { return log == 0 ? 1 : std::exp(log); }
+
 /// lower += weight * shares shares^T
 void add_outer(MatrixXd& lower, double weight, std::span<const CellShare> shares) {
   for (std::size_t first = 0; first < shares.size(); ++first) {
@@ -64,13 +68,23 @@ void add_outer(MatrixXd& lower, double weight, std::span<const CellShare> shares
   }
 }
 
+/// A counting sort, which keeps each component's entries in order.
+void group_by_component(std::vector<SparseEntry>& entries, std::size_t components) {
+  std::vector<std::size_t> next(components + 1);
+  for (const SparseEntry& entry : entries) ++next[entry.column + 1];
+  std::inclusive_scan(next.begin(), next.end(), next.begin());
+  std::vector<SparseEntry> grouped(entries.size());
+  for (const SparseEntry& entry : entries) grouped[next[entry.column]++] = entry;
+  entries = std::move(grouped);
+}
+
 class CellDual {
  public:
   explicit CellDual(CellProblem problem)
       : mixing_(std::move(problem.mixing)),
         log_prior_(std::move(problem.log_prior)),
         tilt_(problem.tilt) {
-    std::ranges::stable_sort(mixing_, {}, &SparseEntry::column);
+    if (tilt_ > 0) group_by_component(mixing_, log_prior_.size());
     std::vector<double> masses;
     for (CellBlock& block : problem.blocks) {
       add_block(block);
@@ -154,7 +168,7 @@ class CellDual {
       const double top = std::ranges::max(column);
       double total = 0;
       for (const double entry : column)
-        total += entry - top > kLeastLogShare ? std::exp(entry - top) : 0;
+        total += entry - top > kLeastLogShare ? share_below_top(entry - top) : 0;
       log_sums_.push_back(top + std::log(total));
       if (total == 0) continue;
       for (double& entry : column) entry -= log_sums_.back();
@@ -175,7 +189,7 @@ class CellDual {
         double total = 0;
         for (int p = 0; p < cells; ++p) {
           if (!(exponents[p] - top > kLeastLogShare)) continue;
-          total += state.shares.emplace_back(first + p, std::exp(exponents[p] - top)).value;
+          total += state.shares.emplace_back(first + p, share_below_top(exponents[p] - top)).value;
         }
         for (std::size_t e = state.starts.back(); e < state.shares.size(); ++e)
           state.shares[e].value /= total;

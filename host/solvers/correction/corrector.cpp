@@ -103,7 +103,7 @@ double Corrector::price_of(Index cells) const {
   constexpr double kPerEntry = 5e-8;
   constexpr double kPerCrossedInput = 5e-9;
   constexpr double kPerCubedCell = 4e-10;
-  constexpr double kPerSweptPoint = 5e-8;
+  constexpr double kPerSweptColumn = 5e-8;
   constexpr double kPerSweep = 2e-5;
   constexpr double kPassesInSweep = 1.5;
   const bool whole = takes_single_rows(cells);
@@ -119,7 +119,8 @@ double Corrector::price_of(Index cells) const {
   const double pass = device.pair_seconds(problem_.cost.dimension) * static_cast<double>(pairs);
   const auto passes = static_cast<double>(whole ? 0 : std::min(cells, problem_.pairs() / pairs));
   return (on_host + passes * pass) /
-         (kPerSweep + (device.gpu ? 0 : kPerSweptPoint * points) + kPassesInSweep * pass);
+         (kPerSweep + (device.gpu ? 0 : kPerSweptColumn * static_cast<double>(problem_.columns())) +
+          kPassesInSweep * pass);
 }
 
 CellBlock Corrector::block_of(Index k, const DualPoint& point, const Vec& log_nu,

@@ -127,7 +127,7 @@ class Solved:
         by_gap = 2 * (self.objective_allowance / self.epsilon + self.error_allowance)
         if self.result.method != "sgd" or math.isinf(self.result.eta):
             return by_gap
-        return by_gap + 2 * (self.result.eta / self.epsilon) ** 2 * self.error_allowance
+        return by_gap + 2 * float(self.result.eta / self.epsilon) ** 2 * self.error_allowance
 
 
 def pinsker(divergence: float) -> float:

@@ -86,8 +86,7 @@ std::string confirm_samples(const Problem& problem, const SolveContext& solve, F
       problem.source.ordered && !fit.certified &&
       std::holds_alternative<Multiscale>(choose_method(problem, Auto{}, check.settings.tolerance));
   Fit reference;
-  const std::string name =
-      solve_exactly(problem, by_levels, fit.point.psi.clone(), check, reference);
+  std::string name = solve_exactly(problem, by_levels, fit.point.psi.clone(), check, reference);
   if (reference.status != Status::converged) {
     fit.status = reference.status;
     return "sgd";

@@ -178,8 +178,7 @@ void measure_costs_for_proof(Intake& intake, const Method& method, const SolverS
       if (!problem.ranks.several()) monitor.poll();
     });
     if (problem.cost_range->forbids) problem.cost_range->spare_mass = intake.mass_rounding;
-  } catch (
-      const Interrupted&) {  // NOLINT(bugprone-empty-catch): the solver stops at its first poll
+  } catch (const Interrupted&) {  // NOLINT(bugprone-empty-catch): the solver's poll repeats it
   }
 }
 

@@ -68,8 +68,7 @@ endfunction()
 
 # Each leaves to the other the long tests that cannot show its kind of fault.
 add_sanitized_tests(sower_tests_asan address,undefined 4 "Cpu.TheSameSeed*")
-# ThreadSanitizer slows with each fibre that its process has had, so it takes many short ones.
-add_sanitized_tests(sower_tests_tsan thread 32
+add_sanitized_tests(sower_tests_tsan thread 8
   "Cases.*:Properties.*:Stopping.*:Emulated.Every*:Passes.Exponents*:Solves.Every*:Solves.Float*")
 
 # For the rehearsal of gpu-check: the library and its programs as they ship, but for the back end.

@@ -46,7 +46,7 @@ struct CudaThread {
 };
 
 /// Runs one block after another on its OS thread, whose thread_local memory is their __shared__.
-class Multiprocessor {
+class Multiprocessor {  // NOLINT(bugprone-random-generator-seed): a failure must repeat
  public:
   /// Takes the blocks first, first + stride, and so on.
   bool run_blocks(dim3 grid_size, dim3 block_size, Kernel kernel, std::uint64_t first,

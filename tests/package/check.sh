@@ -21,13 +21,13 @@ case $way in
     ;;
   fetch)
     # A repository of the working tree as it is. This is also the build without CUDA, and
-    # without optimisation.
+    # without optimisation, for one instruction set.
     git init -q -b main repository
     cp -r "$source"/{CMakeLists.txt,include,kernels,host} repository
     git -C repository add .
     git -C repository -c user.name=test -c user.email=test@localhost commit -qm "Import sower"
     settings=("-DREPOSITORY=file://$work/repository" -DSOWER_CUDA=OFF -DCMAKE_BUILD_TYPE=None
-      -DSOWER_JOIN_FOLDERS=ON)
+      -DSOWER_JOIN_FOLDERS=ON -DCMAKE_CXX_FLAGS=-DHWY_COMPILE_ONLY_STATIC)
     ;;
 esac
 

@@ -262,8 +262,9 @@ class CellDual {
 /// then moves by about the radius, however little mass it has to send.
 VectorXd damped_step(const MatrixXd& curvature, const VectorXd& masses, const VectorXd& gradient,
                      double radius) {
-  constexpr double kRidgeGrowth = 1e3;
-  for (double ridge = kRidgeOnMass; ridge < 1; ridge *= kRidgeGrowth) {
+  // Rounding can leave the matrix just short of definite.
+  for (const double ridge :
+       {kRidgeOnMass, 1e3 * kRidgeOnMass, 1e6 * kRidgeOnMass, 1e9 * kRidgeOnMass}) {
     MatrixXd damped = curvature;
     damped.diagonal() += gradient.cwiseAbs() / radius + ridge * masses;
     const Eigen::LLT<Eigen::Ref<MatrixXd>> factors(damped);

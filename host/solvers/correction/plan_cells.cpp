@@ -33,7 +33,8 @@ class Seeding {
   [[nodiscard]] Index drawn_row(double level) const {
     double left = level * std::reduce(needs_.begin(), needs_.end());
     for (Index i = 0; i < std::ssize(needs_); ++i) {
-      if ((left -= needs_[i]) < 0) return i;
+      left -= needs_[i];
+      if (left < 0) return i;
     }
     return neediest_row();
   }

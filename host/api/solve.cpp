@@ -216,7 +216,7 @@ void give_advice(const Problem& problem, const Request& request, const Options& 
   if ((streamed || problem.eta == 0) && !std::holds_alternative<Auto>(options.method)) {
     warn(Message(FieldName("method", "the method"), " has no effect: ",
                  streamed ? Message("a stream") : Message(FieldName("eta").set_to("0")),
-                 " has a solver of its own"));
+                 " has a solver of its own; leave it out"));
   }
 }
 

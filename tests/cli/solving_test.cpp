@@ -83,6 +83,25 @@ TEST_F(Command, StoppingShortExitsWith3AndWritesTheResultSoFar) {
   EXPECT_NEAR(load_vector("nu.npy").at(0), 0.65, 0.05);
 }
 
+TEST_F(Command, TheObjectiveHasAnErrorAndEachShortfallARemedy) {
+  files_.write("near.csv", "0.000000001\n1.000000001\n");
+  files_.write("own.csv", "0\n1\n");
+  const std::string line = "sower transport --source own.csv --support near.csv --divergence ";
+  const Outcome hidden = run(line + "--report r.json");
+  EXPECT_EQ(hidden.status, 3);
+  EXPECT_THAT(hidden.err, HasSubstr("give a --tolerance"));
+  EXPECT_THAT(hidden.out, HasSubstr("(within "));
+  EXPECT_GT(report().at("objective_error"), 0);
+  EXPECT_GT(report().at("divergence_error"), report().at("objective_error"));
+  EXPECT_NEAR(report().at("divergence"), 1e-18, report().at("divergence_error"));
+  succeed(line + "--tolerance 1e-10");
+
+  EXPECT_THAT(run(kBaseCase + "--max-iterations 1"s).err, HasSubstr("raise --max-iterations"));
+  succeed(kBaseCase + "--max-iterations 100"s);
+  EXPECT_THAT(run(kBaseCase + "--tolerance 1e-40"s).err, HasSubstr("raise --tolerance"));
+  succeed(kBaseCase + "--tolerance 1e-20"s);
+}
+
 TEST_F(Command, QuietPrintsNothing) {
   const Outcome outcome = succeed(kBaseCase + "--quiet"s);
   EXPECT_EQ(outcome.out + outcome.err, "");

@@ -162,8 +162,12 @@ def test_a_result_owns_its_arrays(name, library):
         return pytest.importorskip("torch").from_numpy(values) if library == "torch" else values
 
     fit, arrays = solved()
+    weights = np.array(fit.weights)
     for values in (*arrays, fit.weights, fit.support, *fit.potentials):
         values[0] = 5
+    # As released, `weights` is an attribute that keeps what is done to it.
+    assert fit.weights[0] == 5
+    fit.weights = weights
     fit.report["warnings"].append("a note")
     for found, expected in zip(contents(fit), contents(solved()[0]), strict=True):
         assert_array_equal(found, expected)

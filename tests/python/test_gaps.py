@@ -238,3 +238,12 @@ def test_blocks_whose_masses_agree_only_to_rounding(width, epsilon):
     assert fit.converged
     assert fit.iterations <= 100
     assert fit.objective == pytest.approx(right, rel=1e-5)
+
+
+def test_the_default_tolerance_gives_way_to_rounding_and_a_given_one_does_not():
+    x = np.r_[rng(0).normal(size=100), 4e5]
+    fit = sower.deconvolve(x, 0.4)
+    assert fit.converged
+    assert 1e-10 < fit.error <= fit.tolerance == 1e-6
+    with pytest.warns(sower.ConvergenceWarning):
+        assert sower.deconvolve(x, 0.4, tolerance=1e-10).status == "stalled"

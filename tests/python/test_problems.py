@@ -1,5 +1,6 @@
 import json
 import re
+import warnings
 
 import numpy as np
 import pytest
@@ -214,3 +215,24 @@ def test_a_divergence_that_stops_short_warns_once(clouds):
     with pytest.warns(sower.ConvergenceWarning, match="max_iterations") as caught:
         sower.sinkhorn_divergence(*clouds, max_iterations=1)
     assert [warning.filename for warning in caught] == [__file__]
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"epsilon": 50},
+        {"epsilon": 1e-9},
+        {"epsilon": 1e-10, "eta": 1},
+        {"epsilon": 0.01, "eta": 1e4},
+        {"epsilon": 0.1, "eta": 1e-6},
+        {"epsilon": 1e-4, "method": "sgd"},
+    ],
+)
+def test_the_value_that_advice_suggests_works(clouds, settings):
+    with pytest.warns(sower.SowerWarning) as heard:
+        sower.estimate(*clouds, max_iterations=1, **settings)
+    name, value = re.search(r"try (\w+) ?= ?(\S+)$", str(heard[0].message)).groups()
+    with warnings.catch_warnings(record=True) as heard:
+        warnings.simplefilter("always")
+        assert sower.estimate(*clouds, **settings | {name: float(value)}).converged
+    assert not [warning for warning in heard if "; try" in str(warning.message)]

@@ -65,3 +65,11 @@ def test_the_command(tmp_path: Path) -> None:
     found = cases.outcome(f"{words} {outputs}", tmp_path)
     assert_extends(found, released | {"exit status": 0, "curves.svg": {}})
     assert cases.run("compare", tmp_path).returncode == 2
+
+
+def test_errors_and_plans(tmp_path: Path) -> None:
+    divergence = sower.sinkhorn_divergence([0.0, 1.0], [0.0, 2.0], epsilon=0.5, device="cpu")
+    fit = divergence.across
+    assert divergence.objective_error >= fit.objective_error == fit.report["objective_error"] > 0
+    assert fit.plan.approximate().partners(points=[0.5], seed=1).shape == (1,)
+    assert {"--approximate-plan", "--partners"} <= cases.flags("transport", tmp_path).keys()

@@ -64,6 +64,17 @@ void calls() {
   expect(heard.size() == 2);
 }
 
+void errors_and_plans() {
+  const TransportProblem problem{{{{0.0}, {1.0}}}, {{{0.0}, {2.0}}}, {}, 0.5};
+  const Divergence divergence = sinkhorn_divergence(problem, {.device = Device::cpu()});
+  expect(returns<double>(divergence.objective_error()) > 0);
+  static_assert(std::same_as<decltype(Summary::objective_error), double>);
+  const auto plan = returns<Plan>(divergence.across.plan().approximate());
+  expect(returns<Integers>(plan.partners()) == plan.partners(std::uint64_t{0}));
+  const Matrix points{{0.5}};
+  expect(returns<Integers>(plan.partners(points)) == plan.partners(points, 0));
+}
+
 }  // namespace
 
-int main() { return run(fields, calls); }
+int main() { return run(fields, calls, errors_and_plans); }

@@ -39,7 +39,7 @@ class Gradients(NamedTuple):
 class Result:
     """A solved problem. The report's keys are its attributes, and `report` holds them all.
 
-    It owns copies of the problem's arrays, and each array that it hands out is a fresh copy.
+    It owns copies of the problem's arrays, and computes nothing from those that it hands out.
     A pickled result holds the problem's arrays, and opens with NumPy arrays. Its plan is then
     rebuilt on first use, by a solve that starts from the stored potentials.
     """
@@ -93,7 +93,7 @@ class Result:
         """The true error is at most the tolerance if certified, and three times it if not."""
         return self.status == "converged"
 
-    @property
+    @cached_property
     def weights(self) -> Any:
         """nu, in the support's order. For transport, the target; for a mixture, the proportions."""
         return self._kind.dress(self._weights.copy())

@@ -82,7 +82,8 @@ Fit Incumbent::conclude(const MeasurementContext& context, const ErrorEstimator&
   const bool doubtful = stopped_short && !warm_ && !context.problem.marginal->is_fixed() &&
                         fit_.error > kDoubtfulError;
   if (doubtful && prior_fits_better(context, fit_.point.psi)) {
-    warn("sgd found nothing better than the prior, and returns that");
+    warn(Message("sgd found nothing better than the prior, and returns that; try ",
+                 FieldName("method").set_to("sinkhorn")));
     replace_by(potentials_of_prior(context));
   }
   return std::move(fit_);

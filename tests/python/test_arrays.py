@@ -162,7 +162,7 @@ def test_a_result_owns_its_arrays(name, library):
         return pytest.importorskip("torch").from_numpy(values) if library == "torch" else values
 
     fit, arrays = solved()
-    weights = np.array(fit.weights)
+    weights = np.asarray(fit.weights).copy()
     for values in (*arrays, fit.weights, fit.support, *fit.potentials):
         values[0] = 5
     # As released, `weights` is an attribute that keeps what is done to it.

@@ -6,13 +6,15 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 namespace sower::tests {
 namespace {
 
 /// The most that any sweep asked for, of those after the first two. The second is the first with a
 /// history, and reserves what its inner products need. Steps that also made a coarse correction,
-/// and so counted more pairs, go to `corrected` unless that is null.
+/// and so counted more pairs, go to `corrected` unless that is null. A correction displaces kept
+/// scratch, so it is charged with the next sweep's allocations.
 template <class AnyProblem>
 Demands dearest_sweep(const AnyProblem& problem, Precision precision = Precision::f64,
                       bool skip_tiles = false, std::vector<Demands>* corrected = nullptr) {
@@ -35,9 +37,13 @@ Demands dearest_sweep(const AnyProblem& problem, Precision precision = Precision
   // A solve in floats may end with a sweep in doubles, whose scratch is of another size.
   if (precision != Precision::f64) at_reports.pop_back();
   Demands most;
+  bool follows_correction = false;
   for (std::size_t k = 2; k < at_reports.size(); ++k) {
-    const Demands sweep = at_reports[k] - at_reports[k - 1];
-    if (corrected != nullptr && pairs[k] - pairs[k - 1] > pairs[1] - pairs[0]) {
+    Demands sweep = at_reports[k] - at_reports[k - 1];
+    const bool corrects = corrected != nullptr && pairs[k] - pairs[k - 1] > pairs[1] - pairs[0];
+    if (std::exchange(follows_correction, corrects))
+      corrected->back().allocations += std::exchange(sweep.allocations, 0);
+    if (corrects) {
       corrected->push_back(sweep);
       continue;
     }
@@ -51,6 +57,15 @@ void expect_within_budget(const Demands& sweep, std::int64_t launches = 10) {
   EXPECT_LE(sweep.launches, launches);
   EXPECT_EQ(sweep.waits, 1);
   EXPECT_EQ(sweep.allocations, 0);
+}
+
+/// Of at most 48 cells each.
+void expect_corrections_within_budget(const std::vector<Demands>& corrections) {
+  constexpr int kCells = 48;
+  for (const Demands& correction : corrections) {
+    EXPECT_LE(correction.waits, 4 * kCells);
+    EXPECT_LE(correction.allocations, 4 * kCells);
+  }
 }
 
 /// By default too large for a pass in one launch.
@@ -67,7 +82,9 @@ TEST(SweepBudget, TheEstimatorAndTransportTakeTenLaunchesOneWaitAndNoAllocation)
     // Of psi, for the listener.
     EXPECT_EQ(sweep.copies, 1);
     expect_within_budget(dearest_sweep(problem, Precision::f32));
-    expect_within_budget(dearest_sweep(as_transport(problem)));
+    std::vector<Demands> corrections;
+    expect_within_budget(dearest_sweep(as_transport(problem), Precision::f64, false, &corrections));
+    expect_corrections_within_budget(corrections);
   }
 }
 
@@ -95,7 +112,7 @@ TEST(SweepBudget, HoldsForPictures) {
 }
 
 /// Each of a sweep's two responses also multiplies by M and by its transpose, and the drift of the
-/// answer is measured. A correction, of at most 48 cells here, checks that estimate.
+/// answer is measured. A correction checks that estimate.
 TEST(SweepBudget, AMixingTakesMoreLaunchesAndNoMoreWaits) {
   Random random(4);
   BarycenterProblem barycenter{.prior = random_measure(200, 2, random), .epsilon = 0.02};
@@ -110,7 +127,7 @@ TEST(SweepBudget, AMixingTakesMoreLaunchesAndNoMoreWaits) {
                                      Precision::f64, false, &checks),
                        19);
   EXPECT_THAT(checks, testing::SizeIs(testing::AllOf(testing::Ge(2), testing::Le(4))));
-  for (const Demands& check : checks) EXPECT_LE(check.waits, 4 * 48);
+  expect_corrections_within_budget(checks);
 }
 
 }  // namespace

@@ -58,7 +58,9 @@ ObjectiveParts parts_of(const DenseAnswer& answer, const Table& costs,
   ObjectiveParts parts;
   for (std::size_t j = 0; j < beta.size(); ++j) {
     const double nu = answer.weights[j];
-    if (nu > 0) parts.prior_kl += nu * std::log(nu / beta[j]);
+    // In this form the masses' rounding cancels, which a large eta would magnify.
+    const Real ratio_term = nu > 0 ? nu * std::log(Real{nu} / beta[j]) : 0;
+    parts.prior_kl += static_cast<double>(ratio_term - nu + beta[j]);
     for (std::size_t i = 0; i < mu.size(); ++i) {
       const double mass = answer.plan[i][j];
       if (mass < 1e-300) continue;

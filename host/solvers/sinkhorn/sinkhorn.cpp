@@ -144,6 +144,8 @@ void SinkhornIteration::follow(Correction correction, const Sweep& sweep) {
   } else {
     anderson_.divert(std::move(correction.psi));
   }
+  // The cells' scratch has displaced it.
+  reserve_history(problem_);
 }
 
 void SinkhornIteration::review_stage(const Certificate& proof, bool corrected, Outcome& outcome) {

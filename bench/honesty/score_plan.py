@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from bench.honesty.costs import Array, cost_gradients, exp, log, log_softmax, log_sum_exp
-from bench.honesty.dense import dual
+from bench.honesty.dense import ROUNDOFF, dual
 from bench.honesty.score import mean_log_likelihood
 from bench.honesty.solved import Check, Solved, pinsker
 
@@ -138,6 +138,8 @@ class PlanOf:
         squares = np.einsum("ijk,ijk->ij", slopes, slopes)
         size = math.sqrt(2 * self.rows.weights @ ((self.own + self.true) * squares).sum(1))
         allowance = (math.sqrt(min(self.kl_allowance, 2)) + SHORT_CUT) * size
+        # Where each point stays on its twin the size is 0, and a mean still rounds.
+        allowance += 16 * ROUNDOFF * math.sqrt(squares.max())
         if on_support:
             return np.einsum("i,ij,ijk->jk", self.rows.weights, self.true, slopes), allowance
         return np.einsum("ij,ijk->ik", self.true, slopes), allowance

@@ -11,6 +11,7 @@
 #include "host/api/solution_state.hpp"
 #include "host/core/text.hpp"
 #include "host/intake/forbidden_pairs.hpp"
+#include "host/marginals/dual.hpp"
 #include "host/marginals/marginal.hpp"
 #include "host/problem/cost_range.hpp"
 #include "host/problem/extent.hpp"

@@ -98,8 +98,7 @@ void settle_support(Request& request, const Options& options, Backend& backend, 
 }
 
 double choose_epsilon(const Request& request, const Problem& problem) {
-  const auto* metric = std::get_if<Metric>(&request.given.cost);
-  const bool on_sphere = metric != nullptr && *metric == Metric::cosine;
+  const bool on_sphere = has_metric(request.given, Metric::cosine);
   return request.given.task == Task::barycenter || request.free_support
              ? own_epsilon(problem, {request.debiased, request.free_support, on_sphere})
              : default_epsilon(problem);

@@ -41,11 +41,6 @@ PointSet as_point_set(const std::vector<double>& points, const std::vector<doubl
           Eigen::Map<const Eigen::VectorXd>(weights.data(), std::ssize(weights))};
 }
 
-bool has_metric(const Given& given, Metric metric) {
-  const auto* own = std::get_if<Metric>(&given.cost);
-  return own != nullptr && *own == metric;
-}
-
 std::vector<PointSet> read_sources(Backend& backend, const Given& given) {
   std::vector<PointSet> sets;
   for (std::size_t k = 0; k < given.sources.size(); ++k) {

@@ -29,7 +29,6 @@ PointRows rows_at(const PointRows& points, const std::vector<Index>& picks);
 Matrix as_matrix(const PointRows& points);
 PointSet as_point_set(const std::vector<double>& points, const std::vector<double>& weights);
 
-bool has_metric(const Given& given, Metric metric);
 /// Each source, checked, with weights that sum to 1.
 std::vector<PointSet> read_sources(Backend& backend, const Given& given);
 bool share_their_points(const std::vector<PointSet>& sets);

@@ -34,4 +34,9 @@ struct Given {
   }
 };
 
+inline bool has_metric(const Given& given, Metric metric) {
+  const auto* own = std::get_if<Metric>(&given.cost);
+  return own != nullptr && *own == metric;
+}
+
 }  // namespace sower

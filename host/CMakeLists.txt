@@ -87,10 +87,14 @@ add_library(sower_host OBJECT
   problem/extent.cpp
   problem/grids.cpp
   problem/mixing.cpp
+  problem/nested_boxes.cpp
   problem/placement.cpp
   problem/stranded_points.cpp
   softmin/by_rows.cpp
   softmin/dense.cpp
+  softmin/grid_design.cpp
+  softmin/grid_sums.cpp
+  softmin/gridded.cpp
   softmin/grouped.cpp
   softmin/operator.cpp
   softmin/passes.cpp
@@ -98,6 +102,7 @@ add_library(sower_host OBJECT
   softmin/separable.cpp
   softmin/skipping.cpp
   softmin/source_parts.cpp
+  softmin/tilted_means.cpp
   softmin/two_sided.cpp
   solvers/correction/cell_newton.cpp
   solvers/correction/correction_schedule.cpp

@@ -3,6 +3,8 @@ add_library(sower_cpu OBJECT
   host_backend.cpp
   cpu/cpu_backend.cpp
   cpu/crossed_simd.cpp
+  cpu/grid_passes.cpp
+  cpu/grids_simd.cpp
   cpu/pass_simd.cpp
   cpu/passes.cpp
   cpu/sampler.cpp

@@ -1,7 +1,8 @@
 #pragma once
 
 // Every operation but the tuned passes and steps. Each is written once, as a functor in common/; a
-// back end only says how to run a functor over a range.
+// back end only says how to run a functor over a range. The CPU has SIMD forms of a few, as
+// run_tuned().
 
 #include "kernels/common/cell_ops.hpp"
 #include "kernels/common/family_ops.hpp"
@@ -16,6 +17,7 @@
 #include "kernels/common/sweep_ops.hpp"
 #include "kernels/common/tree_ops.hpp"
 #include "kernels/common/vector_ops.hpp"
+#include "kernels/common/gridding.hpp"
 
 #include <variant>
 
@@ -40,6 +42,8 @@ using ElementOp = std::variant<
     ExpectedGradient, ScaleProbes, WeighPartners, JoinBatches,
     // family_ops.hpp and grid_ops.hpp
     SparseProduct, SparseLogProduct, SoftminWithinGroups, GaussianCosts, CopyStrided,
+    // gridding.hpp
+    KeyByBin, FindKeyStarts, WeighBinned, SpreadOntoNodes, GatherFromNodes,
     // cell_ops.hpp and level_ops.hpp
     MarkCells, NumberCells, StoreSuspects,
     // plan_ops.hpp
@@ -49,7 +53,7 @@ using ElementOp = std::variant<
 using ReduceOp =
     std::variant<WeightedSum, WeightedSquares, ResidualProducts, Largest, ShiftedExponentials,
                  Divergence, DivergencesFrom, LastNonFinite, FirstOutside, FirstChange, OffGrid,
-                 HashedValues, CountPositive, MeanMove>;
+                 HashedValues, CountPositive, MeanMove, FurthestCoordinates, CountOutside>;
 
 /// Several sums from one visit to each element, which may store values too. Such a functor has:
 ///

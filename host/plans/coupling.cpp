@@ -214,7 +214,7 @@ std::vector<double> Coupling::means_at(Onto onto, const Cloud& rows, std::span<c
   const Vec on_device = Vec::from_host(problem_.backend(), at_nodes);
   std::vector<double> means =
       (rows.grid.empty() || from.nodes().grid.empty()
-           ? passes_.means({onto, rows, from.nodes()}, from.node_potential(), on_device, width)
+           ? passes_.means({onto, rows, from.nodes()}, from.node_potential(), {on_device, width})
                  .means
            : separable_means(rows, from.nodes(), from.node_potential(), problem_.epsilon, on_device,
                              width))

@@ -31,7 +31,7 @@ RowMeans row_means(const Problem& problem, const Pairs& pairs, const Vec& potent
   Monitor unlimited;
   Vec finite = values.clone();
   replace_non_finite(finite, 0);
-  return Passes(problem, settings, unlimited).means(pairs, potential, finite, 1);
+  return Passes(problem, settings, unlimited).means(pairs, potential, {finite, 1, true});
 }
 
 /// Under each row of the plan, C = softmin + potential + epsilon * entropy on average.

@@ -3,8 +3,11 @@
 #include "host/core/vectors.hpp"
 
 #include <vector>
+#include <memory>
 
 namespace sower {
+
+struct NestedBoxes;
 
 struct GridAxis {
   /// Which coordinate varies along it.
@@ -34,6 +37,8 @@ struct Cloud {
   /// For a barycenter, where each input's points start, and then the count. A pass pairs only the
   /// points of one group.
   std::vector<Index> groups;
+  /// What boxes_of() has found. It only guides a choice, so it may be out of date.
+  mutable std::shared_ptr<const NestedBoxes> boxes{};
 
   [[nodiscard]] Index group_count() const { return groups.empty() ? 1 : std::ssize(groups) - 1; }
   [[nodiscard]] Index group_start(Index k) const { return groups.empty() ? k * count : groups[k]; }

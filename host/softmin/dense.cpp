@@ -37,6 +37,14 @@ double DenseOperator::seconds(const Pairs& pairs) const {
                      kLaunchesPerPass * pairs.rows.group_count());
 }
 
+/// A value takes as long as a coordinate.
+double DenseOperator::means_seconds(const Pairs& pairs, const Averaged& what) const {
+  const kernels::Capabilities device = problem_.backend().capabilities();
+  const int dimension = problem_.cost.dimension;
+  return seconds(pairs) * device.pair_seconds(dimension + what.width) /
+         device.pair_seconds(dimension);
+}
+
 /// Points from outside the problem, such as a stream's, may lie further out than its own.
 bool DenseOperator::as_product(const Pairs& pairs) const {
   return uses_product(problem_.cost, settings_,
@@ -69,14 +77,14 @@ Vec DenseOperator::evaluate(const Pairs& pairs, const Potential& potential) cons
   return values;
 }
 
-RowMeans DenseOperator::means(const Pairs& pairs, const Potential& potential, const Vec& values,
-                              int width) const {
+RowMeans DenseOperator::means(const Pairs& pairs, const Potential& potential, const Averaged& what) const {
+  const int width = what.width;
   Backend& backend = problem_.backend();
   const Index rows = pairs.rows.count;
   RowMeans result{Vec(backend, rows), Vec(backend, rows * width), Vec(backend, rows)};
   kernels::PairPass pass = pass_over(pairs, potential);
   pass.softmin = result.softmin.data();
-  pass.values = values.data();
+  pass.values = what.values.data();
   pass.width = width;
   pass.means = result.means.data();
   pass.entropy = result.entropy.data();

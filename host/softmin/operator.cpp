@@ -12,6 +12,12 @@ Index Pairs::count() const {
   return pairs;
 }
 
+Vec stored(Backend& backend, const Potential& potential, Index count) {
+  Vec values(backend, count);
+  backend.for_each(count, kernels::StorePotential{potential, 1, values.data()});
+  return values;
+}
+
 double ErrorBound::at(double potential_size, double extent) const {
   const double size = potential_size + least_size;
   return per_size * size + per_extent * extent + per_geometric_mean * std::sqrt(size * extent) +
@@ -42,7 +48,7 @@ RoundTrip SoftminOperator::round_trip(const Pairs& pairs, const Potential& poten
 }
 
 RowMeans SoftminOperator::means(const Pairs& /*pairs*/, const Potential& /*potential*/,
-                                const Vec& /*values*/, int /*width*/) const {
+                                const Averaged& /*what*/) const {
   throw std::logic_error("an operator that has no means was chosen for them");
 }
 

@@ -49,6 +49,8 @@ struct Pairs {
     return {onto == Onto::source ? Onto::support : Onto::source, columns, rows};
   }
   [[nodiscard]] Index count() const;
+  [[nodiscard]] const Cloud& source() const { return onto == Onto::source ? rows : columns; }
+  [[nodiscard]] const Cloud& support() const { return onto == Onto::source ? columns : rows; }
 };
 
 /// A view of the columns' potential, which includes epsilon times their log-weights.
@@ -59,6 +61,9 @@ struct Potential : kernels::ColumnPotential {
   Potential(const Vec& logs, const Vec& plain, double temperature, const double* constant = nullptr)
       : ColumnPotential{plain.data(), logs.data(), temperature, constant} {}
 };
+
+/// Its `count` values, summed.
+Vec stored(Backend& backend, const Potential& potential, Index count);
 
 /// A bound on a softmin's error, in units of epsilon and in the mean square under the plan. It is
 /// a formula, since the sizes that it grows with are known only after the pass. See
@@ -82,6 +87,13 @@ struct ErrorBound {
 struct Softmin {
   Vec values;
   ErrorBound error;
+};
+
+/// `width` finite values a column, row-major.
+struct Averaged {
+  const Vec& values;
+  int width = 1;
+  bool with_entropy = false;
 };
 
 /// With, for each row, means of the columns' values under its part of the plan, and its entropy.
@@ -127,7 +139,7 @@ class SoftminOperator {
   /// The cost model: about how long each call below takes. Infinite where it does not apply.
   [[nodiscard]] virtual double seconds(const Pairs& pairs) const = 0;
   [[nodiscard]] virtual double round_trip_seconds(const Pairs& pairs) const;
-  [[nodiscard]] virtual double means_seconds(const Pairs& /*pairs*/) const { return kInfinity; }
+  [[nodiscard]] virtual double means_seconds(const Pairs& /*pairs*/, const Averaged& /*what*/) const { return kInfinity; }
 
   /// What softmin() returns with its values, for those who must know before.
   [[nodiscard]] virtual ErrorBound error_bound(const Pairs& pairs) const = 0;
@@ -138,11 +150,16 @@ class SoftminOperator {
   /// The rows are the source's.
   [[nodiscard]] virtual RoundTrip round_trip(const Pairs& pairs, const Potential& potential) const;
   [[nodiscard]] virtual RowMeans means(const Pairs& pairs, const Potential& potential,
-                                       const Vec& values, int width) const;
+                                       const Averaged& what) const;
 
  protected:
   [[nodiscard]] virtual Vec evaluate(const Pairs& pairs, const Potential& potential) const = 0;
 
+  [[nodiscard]] OperatorContext context() const { return {problem_, settings_, monitor_}; }
+  /// Whether they are the problem's own clouds, which last as long as the operator.
+  [[nodiscard]] bool is_whole_problem(const Pairs& pairs) const {
+    return &pairs.source() == &problem_.source && &pairs.support() == &problem_.support;
+  }
   /// For that many pairs in this arithmetic, and that many launches.
   [[nodiscard]] double seconds_for(double pairs, int dimension, Index launches) const;
 

@@ -10,7 +10,7 @@ namespace sower {
 // Every operator. Each is defined in the file of its name.
 #define SOWER_OPERATORS                                                                        \
   dense_operator, skipping_operator, two_sided_operator, separable_operator, grouped_operator, \
-      by_rows_operator
+      by_rows_operator, gridded_operator
 
 using MakeOperator = OperatorPtr(const OperatorContext&);
 MakeOperator SOWER_OPERATORS;
@@ -22,11 +22,12 @@ Passes::Passes(const Problem& problem, const PassSettings& settings, Monitor& mo
   for (MakeOperator* make : makers) operators_.push_back(make(context_));
 }
 
-const SoftminOperator& Passes::choose(CostModel seconds, const Pairs& pairs) const {
+template <class CostModel>
+const SoftminOperator& Passes::choose(const CostModel& seconds, const Pairs& pairs) const {
   const SoftminOperator* quickest = operators_.front().get();
   double least = kInfinity;
   for (const OperatorPtr& candidate : operators_) {
-    const double expected = ((*candidate).*seconds)(pairs);
+    const double expected = std::invoke(seconds, *candidate, pairs);
     if (expected >= least) continue;
     least = expected;
     quickest = candidate.get();
@@ -46,9 +47,11 @@ Softmin Passes::onto_support(const Cloud& rows, const Cloud& columns,
   return join_shards(context_, choose(&SoftminOperator::seconds, pairs).softmin(pairs, potential));
 }
 
-RowMeans Passes::means(const Pairs& pairs, const Potential& potential, const Vec& values,
-                       int width) const {
-  return choose(&SoftminOperator::means_seconds, pairs).means(pairs, potential, values, width);
+RowMeans Passes::means(const Pairs& pairs, const Potential& potential, const Averaged& what) const {
+  const auto seconds = [&what](const SoftminOperator& candidate, const Pairs& over) {
+    return candidate.means_seconds(over, what);
+  };
+  return choose(seconds, pairs).means(pairs, potential, what);
 }
 
 RoundTrip Passes::round_trip(const Potential& potential) const {
@@ -61,6 +64,11 @@ RoundTrip Passes::round_trip(const Cloud& source, const Potential& potential) co
   RoundTrip done = choose(&SoftminOperator::round_trip_seconds, pairs).round_trip(pairs, potential);
   Softmin psi = join_shards(context_, {std::move(done.psi), done.error});
   return {std::move(done.a), std::move(psi.values), psi.error};
+}
+
+double Passes::expected_seconds() const {
+  const Pairs pairs{Onto::source, context_.problem.source, context_.problem.support};
+  return choose(&SoftminOperator::round_trip_seconds, pairs).round_trip_seconds(pairs);
 }
 
 double Passes::expected_error(double potential_size) const {

@@ -21,20 +21,21 @@ class Passes {
   [[nodiscard]] Softmin onto_support(const Cloud& rows, const Cloud& columns,
                                      const Potential& potential) const;
   /// The means of the columns' values under each row's part of the plan.
-  [[nodiscard]] RowMeans means(const Pairs& pairs, const Potential& potential, const Vec& values,
-                               int width) const;
+  [[nodiscard]] RowMeans means(const Pairs& pairs, const Potential& potential, const Averaged& what) const;
   /// Between the whole source and the whole support.
   [[nodiscard]] RoundTrip round_trip(const Potential& potential) const;
   /// Between these points, as the source, and the whole support.
   [[nodiscard]] RoundTrip round_trip(const Cloud& source, const Potential& potential) const;
 
+  /// Of a round trip, by the cost model, on this rank.
+  [[nodiscard]] double expected_seconds() const;
   /// The error of a round trip, before it is made, for potentials of that size.
   [[nodiscard]] double expected_error(double potential_size) const;
 
  private:
-  using CostModel = double (SoftminOperator::*)(const Pairs&) const;
-
-  [[nodiscard]] const SoftminOperator& choose(CostModel seconds, const Pairs& pairs) const;
+  /// The operator for which `seconds` is least.
+  template <class CostModel>
+  [[nodiscard]] const SoftminOperator& choose(const CostModel& seconds, const Pairs& pairs) const;
 
   OperatorContext context_;
   std::vector<OperatorPtr> operators_;

@@ -5,6 +5,7 @@
 #include "host/problem/extent.hpp"
 #include "host/problem/grids.hpp"
 #include "host/softmin/rounding.hpp"
+#include "host/softmin/tilted_means.hpp"
 
 namespace sower {
 namespace {
@@ -38,12 +39,16 @@ class SeparableOperator final : public SoftminOperator {
     return seconds_for(static_cast<double>(separable_pairs(pairs.rows, pairs.columns)), 1, 0);
   }
 
-  /// Each axis rounds as a whole pass does.
+  /// Each axis rounds as a whole pass does, and the CPU's products at the size of their factors.
   [[nodiscard]] ErrorBound error_bound(const Pairs& /*pairs*/) const override {
     const ErrorBound axis =
         rounding_bound(problem_.cost, settings_,
                        uses_product(problem_.cost, settings_, squared_radius_of(problem_)));
-    ErrorBound bound;
+    constexpr double kRoundingsOfFactor = 8;
+    const double factor =
+        std::min(kernels::kWidestAxisFactor, largest_cost(problem_) / settings_.epsilon);
+    ErrorBound bound{.constant = problem_.cost.dimension * kRoundingsOfFactor * factor *
+                                 unit_roundoff(Arithmetic::f64)};
     for (int k = 0; k < problem_.cost.dimension; ++k) bound = bound.followed_by(axis);
     return bound;
   }
@@ -64,19 +69,7 @@ Vec separable_means(const Cloud& rows, const Cloud& columns, const Vec& potentia
   const auto softmin = [&](const Vec& of) {
     return softmin_by_axes(rows, columns, of, epsilon, Arithmetic::f64);
   };
-  const Vec plain = softmin(potential);
-  Vec means(potential.backend(), rows.count * width);
-  for (int k = 0; k < width; ++k) {
-    const Vec column = column_of(values, width, k);
-    const double lowest = -largest(combine({{-1, column}}));
-    const Vec log_excess = logarithm(combine({{1, column}}, -lowest));
-    const Vec tilted = softmin(combine({{1, potential}, {epsilon, log_excess}}));
-    const Vec excess = exponential(combine({{-1 / epsilon, tilted}, {1 / epsilon, plain}}));
-    const Vec mean = combine({{1, excess}}, lowest);
-    means.backend().for_each(mean.size(),
-                             kernels::CopyStrided{mean.data(), 1, means.data() + k, width});
-  }
-  return means;
+  return tilted_means({Onto::source, rows, columns}, potential, epsilon, {values, width}, softmin).means;
 }
 
 OperatorPtr separable_operator(const OperatorContext& context) {

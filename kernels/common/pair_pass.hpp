@@ -149,6 +149,12 @@ struct AxisPass {
   }
 };
 
+/// The CPU takes an axis pass as matrix products in doubles, if their factors are this few, and if
+/// runs of outputs keep the factors' logarithms within this. Twice that, and a sum's precision, then
+/// fit a double's range.
+inline constexpr Index kMostAxisFactors = Index{1} << 22;
+inline constexpr double kWidestAxisFactor = 320;
+
 /// Where a running maximum starts: finite, so that subtracting it from -infinity is defined.
 template <class Real>
 inline constexpr Real kNoExponent =

@@ -5,6 +5,7 @@
 #include "kernels/cpu/tuning.hpp"
 #include "kernels/devices.hpp"
 #include "kernels/host_backend.hpp"
+#include "kernels/cpu/grid_passes.hpp"
 
 #include <numeric>
 #include <vector>
@@ -53,7 +54,9 @@ class CpuBackend final : public HostBackend {
   void for_each(Index count, const ElementOp& op) override {
     std::visit(
         [&]<class Element>(const Element& element) {
-          if constexpr (std::is_base_of_v<LoopsOverPoints, Element>) {
+          if constexpr (requires { run_tuned(*this, pool_, count, element); }) {
+run_tuned(*this, pool_, count, element);
+} else if constexpr (std::is_base_of_v<LoopsOverPoints, Element>) {
             pool_.for_each(count, kLoopingGrain, element);
           } else if constexpr (requires { element.dimension; }) {
             pool_.for_each(count, grain_of_points(element.dimension), element);
@@ -102,12 +105,7 @@ class CpuBackend final : public HostBackend {
     return fits_strips(pass);
   }
 
-  void run_axis_pass(const AxisPass& pass) override {
-    const Index tasks = divide_up(pass.lines(), kAxisLines);
-    const bool small = pass.lines() * pass.from_count * pass.to_count < kFewestThreadedPairs;
-    pool_.for_each(tasks, small ? tasks : 1,
-                   [&](Index task) { sum_lines(pass, task * kAxisLines); });
-  }
+  void run_axis_pass(const AxisPass& pass) override { cpu::run_axis_pass(*this, pool_, pass); }
 
   std::unique_ptr<Sampler> make_sampler(const SamplingProblem& problem) override {
     return cpu::make_sampler(*this, pool_, problem);

@@ -30,6 +30,13 @@ inline constexpr Index kFewestStripColumns = 64;
 inline constexpr Index kMostStripBytes = Index{1} << 20;
 inline constexpr Index kMostStripTasks = 64;
 
+/// Points that a gridded pass hands to a thread at once, and nodes.
+inline constexpr Index kGriddedGrain = 4096;
+inline constexpr Index kNodeGrain = 16384;
+/// A task that spreads has nodes of its own, and does this many multiply-adds for each of them.
+inline constexpr Index kSpreadWorkPerNode = 400;
+inline constexpr Index kMostSpreadTasks = 64;
+
 /// For an operation that reads every coordinate of a point.
 inline Index grain_of_points(int dimension) {
   return greater(kLoopingGrain, kElementGrain / (1 + dimension / 4));

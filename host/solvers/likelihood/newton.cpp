@@ -299,8 +299,7 @@ class NewtonIteration final : public Iteration {
           ratios.size(),
           kernels::ExponentiateCosts{ratios.data(), size, a_.data() + first, nullptr, epsilon});
       const RowMeans sums =
-          passes_.means({Onto::support, block, part}, slice(potential, first, count), ratios,
-                        static_cast<int>(size));
+          passes_.means({Onto::support, block, part}, slice(potential, first, count), {ratios, static_cast<int>(size)});
       const std::vector<double> softmin = sums.softmin.to_host();
       const std::vector<double> means = sums.means.to_host();
       for (Index j = 0; j < size; ++j) {

@@ -25,7 +25,7 @@ bool prior_fits_better(const MeasurementContext& context, const Vec& psi) {
       sample_points(problem.source, problem.source.weights, kRows, context.random).cloud;
   const RowMeans found =
       context.passes.means({Onto::source, rows, problem.support},
-                           with_weights(log_nu, psi, problem.epsilon), log_ratios, 1);
+                           with_weights(log_nu, psi, problem.epsilon), {log_ratios});
   return weighted_sum(rows.weights, found.means) < 0;
 }
 

@@ -96,17 +96,22 @@ add_library(sower_host OBJECT
   softmin/grid_sums.cpp
   softmin/gridded.cpp
   softmin/grouped.cpp
+  softmin/kept_pairs.cpp
   softmin/operator.cpp
   softmin/passes.cpp
   softmin/rounding.cpp
   softmin/separable.cpp
   softmin/skipping.cpp
   softmin/source_parts.cpp
+  softmin/sparse.cpp
+  softmin/stored.cpp
+  softmin/stored_costs.cpp
   softmin/tilted_means.cpp
   softmin/two_sided.cpp
   solvers/correction/cell_newton.cpp
   solvers/correction/correction_schedule.cpp
   solvers/correction/corrector.cpp
+  solvers/correction/laplacian.cpp
   solvers/correction/plan_cells.cpp
   solvers/driver.cpp
   solvers/likelihood/bounded_quadratic.cpp
@@ -131,6 +136,9 @@ add_library(sower_host OBJECT
   solvers/sinkhorn/epsilon_scaling.cpp
   solvers/sinkhorn/safeguard.cpp
   solvers/sinkhorn/sinkhorn.cpp
+  solvers/sparse/cost_sample.cpp
+  solvers/sparse/kept_solve.cpp
+  solvers/sparse/sparse_rounds.cpp
   solvers/stream/chunks.cpp
   solvers/stream/draws.cpp
   solvers/stream/held_out_test.cpp

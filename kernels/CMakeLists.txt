@@ -10,6 +10,8 @@ add_library(sower_cpu OBJECT
   cpu/sampler.cpp
   cpu/samples_simd.cpp
   cpu/sorting.cpp
+  cpu/sparse_passes.cpp
+  cpu/sparse_simd.cpp
   cpu/strips_simd.cpp
   cpu/thread_pool.cpp)
 target_link_libraries(sower_cpu PUBLIC sower_internal hwy::hwy)

@@ -116,6 +116,8 @@ class Backend {
   /// allocate() and release(), but for what a ScratchScope keeps.
   void* take_memory(std::size_t bytes);
   void return_memory(void* memory, std::size_t bytes) noexcept;
+  /// Releases what a ScratchScope has kept, for when those sizes will not come again.
+  void free_kept_blocks() noexcept;
   /// A page with room for that many more bytes of results.
   std::shared_ptr<ResultPage> result_page(std::size_t bytes);
 
@@ -129,8 +131,6 @@ class Backend {
     void* memory;
     std::size_t bytes;
   };
-
-  void free_kept_blocks() noexcept;
 
   int scratch_scopes_ = 0;
   /// Oldest first.

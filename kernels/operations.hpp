@@ -18,6 +18,7 @@
 #include "kernels/common/tree_ops.hpp"
 #include "kernels/common/vector_ops.hpp"
 #include "kernels/common/gridding.hpp"
+#include "kernels/common/sparse_ops.hpp"
 
 #include <variant>
 
@@ -28,6 +29,7 @@ using ElementOp = std::variant<
     // vector_ops.hpp
     Combine, Exponential, Logarithm, LogAdd, SubtractTotal, DivideByTotal, FillGaps,
     ReplaceNonFinite, Gather<double>, Gather<Id>, Scatter, Enumerate, Multiply, RaiseTo,
+    Larger, FindKeyStarts,
     // input_ops.hpp
     Widen, Divide, ScaleForCosine, PlaceOnSphere, Centre, ScaleCoordinates, SquaredNorms,
     MarkStrandedRows, HashPoints, OccupySlots, MarkDistinct, MergeEqualPoints, InvertPermutation,
@@ -43,7 +45,9 @@ using ElementOp = std::variant<
     // family_ops.hpp and grid_ops.hpp
     SparseProduct, SparseLogProduct, SoftminWithinGroups, GaussianCosts, CopyStrided,
     // gridding.hpp
-    KeyByBin, FindKeyStarts, WeighBinned, SpreadOntoNodes, GatherFromNodes,
+    KeyByBin, WeighBinned, SpreadOntoNodes, GatherFromNodes,
+    // sparse_ops.hpp
+    KeyPairs, OwnersOfKeys, CostsOfPairs,
     // cell_ops.hpp and level_ops.hpp
     MarkCells, NumberCells, StoreSuspects,
     // plan_ops.hpp
@@ -66,6 +70,6 @@ using Accumulation =
 
 /// The same for each of many ranges of elements. It has begin(segment) and end(segment), and its
 /// add(totals, segment, i) and finish(totals, segment) are told which.
-using SegmentAccumulation = std::variant<RepresentCells, SoftminOfRows>;
+using SegmentAccumulation = std::variant<RepresentCells, SoftminOfRows, SoftminOfLists>;
 
 }  // namespace sower::kernels

@@ -61,6 +61,24 @@ Vec multiply(const Vec& x, const Vec& y, int width) {
   return out;
 }
 
+Vec larger(const Vec& x, const Vec& y) {
+  Vec out(x.backend(), x.size());
+  x.backend().for_each(x.size(), kernels::Larger{x.data(), y.data(), 1, out.data()});
+  return out;
+}
+
+Vec smaller(const Vec& x, const Vec& y) {
+  Vec out(x.backend(), x.size());
+  x.backend().for_each(x.size(), kernels::Larger{x.data(), y.data(), -1, out.data()});
+  return out;
+}
+
+std::vector<Id> evenly_spaced(Index count, Index picks) {
+  std::vector<Id> numbers(picks);
+  for (Index k = 0; k < picks; ++k) numbers[k] = static_cast<Id>((2 * k + 1) * count / (2 * picks));
+  return numbers;
+}
+
 Vec normalised(const Vec& values) {
   Backend& backend = values.backend();
   const Deferred<double> total =

@@ -28,6 +28,9 @@ struct Term {
 Vec filled(Backend& backend, Index size, double value);
 Buffer<Id> enumerated(Backend& backend, Index size);
 
+/// `picks` of the numbers below `count`, which is at least as many.
+std::vector<Id> evenly_spaced(Index count, Index picks);
+
 /// constant + sum of the terms. The first infinite term decides: list log-weights first.
 Vec combine(std::span<const Term> terms, double constant = 0);
 Vec combine(std::initializer_list<Term> terms, double constant = 0);
@@ -38,6 +41,8 @@ void replace_non_finite(Vec& values, double replacement);
 void raise_to(Vec& values, double lowest);
 /// `y` has one value for each `width` of x's.
 Vec multiply(const Vec& x, const Vec& y, int width = 1);
+Vec larger(const Vec& x, const Vec& y);
+Vec smaller(const Vec& x, const Vec& y);
 Vec normalised(const Vec& values);
 /// Less their mean under the weights.
 Vec centred(const Vec& weights, const Vec& values);

@@ -10,8 +10,6 @@
 namespace sower {
 namespace {
 
-/// In a score, beyond one for each coordinate: of the points, the bias, the bar and an arc's angle.
-constexpr int kRoundingsInScore = 10;
 /// In epsilons. Floats that may be further off would let too many pairs through a screen.
 constexpr double kMostScreenRounding = 0.25;
 /// In epsilons: room for the rounding of a softmin, in the choice of what to skip.
@@ -55,11 +53,9 @@ RowSearcher::RowSearcher(const Problem& problem, const PassSettings& settings, c
     skip_below_ = skip_threshold(columns.count, settings_);
 }
 
-/// A score is a sum of terms that the potential and twice each point's own cost bound, in the
-/// product form and in every other.
 double RowSearcher::rounding(double squared_norm, double term) const {
   if (std::isinf(term)) return 0;
-  return (problem_.cost.dimension + kRoundingsInScore) * unit_roundoff(settings_.arithmetic) *
+  return rounding_of_score(problem_.cost, settings_.arithmetic) *
          (2 * cost_across(problem_.cost, squared_norm) + std::abs(term) + settings_.epsilon);
 }
 

@@ -35,6 +35,8 @@ struct SolverSettings {
   ObjectiveGoal objective{};
   /// Whether sweeps may end on an estimate of the objective's error, where a proof needs more.
   bool may_estimate = false;
+  /// In bytes, for stored costs and kept pairs.
+  double memory_budget = 0;
 };
 
 /// One point for each cell of a side, which stand for all its points in the plan.

@@ -36,4 +36,8 @@ class DenseOperator : public SoftminOperator {
   void run_in_slices(const kernels::PairPass& pass) const;
 };
 
+OperatorPtr dense_operator(const OperatorContext& context);
+/// Only for round trips, and only where their time is finite.
+OperatorPtr two_sided_operator(const OperatorContext& context);
+
 }  // namespace sower

@@ -22,11 +22,6 @@ kernels::Middles middles_of(const kernels::Lattice& rows, const kernels::Lattice
 
 }  // namespace
 
-OperatorContext in_doubles(OperatorContext context) {
-  context.settings.arithmetic = Arithmetic::f64;
-  return context;
-}
-
 GridSums::Side::Side(const Cloud& whole, const kernels::Lattice& lattice) : cloud(whole) {
   Backend& backend = whole.points.backend();
   const Index bins = lattice.bins();

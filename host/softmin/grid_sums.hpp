@@ -44,7 +44,4 @@ class GridSums {
   std::array<Vec, kernels::kGriddedAxes> positions_;
 };
 
-/// The settings of those exact sums.
-OperatorContext in_doubles(OperatorContext context);
-
 }  // namespace sower

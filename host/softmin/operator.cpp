@@ -18,6 +18,22 @@ Vec stored(Backend& backend, const Potential& potential, Index count) {
   return values;
 }
 
+OperatorContext in_doubles(OperatorContext context) {
+  context.settings.arithmetic = Arithmetic::f64;
+  return context;
+}
+
+Index rows_between_polls(const Problem& problem, Arithmetic arithmetic, Index columns) {
+  // Each piece packs the columns again, so it is longer than a dense pass's.
+  constexpr double kSeconds = 1;
+  constexpr Index kRowUnit = 2048;
+  const kernels::Capabilities device = problem.backend().capabilities();
+  const double row_seconds = static_cast<double>(columns) *
+                             device.pair_seconds(problem.cost.dimension) *
+                             (arithmetic == Arithmetic::f64 ? device.double_penalty : 1);
+  return kernels::round_up(static_cast<Index>(kSeconds / row_seconds) + 1, kRowUnit);
+}
+
 double ErrorBound::at(double potential_size, double extent) const {
   const double size = potential_size + least_size;
   return per_size * size + per_extent * extent + per_geometric_mean * std::sqrt(size * extent) +

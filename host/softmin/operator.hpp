@@ -24,6 +24,8 @@ struct ChunkedSource {
   std::function<Chunk(Index)> read;
 };
 
+struct PairMemory;
+
 struct PassSettings {
   double epsilon = 1;
   Arithmetic arithmetic = Arithmetic::f64;
@@ -33,6 +35,10 @@ struct PassSettings {
   const ChunkedSource* chunks = nullptr;
   /// Whether a small pass may be in doubles all the same, where that is quicker.
   bool may_widen = true;
+  /// Where round trips may store the costs, and may find pairs that a screen has kept.
+  PairMemory* memory = nullptr;
+  /// Whether those are taken for the only pairs. The passes are then of another problem.
+  bool forbids_dropped_pairs = false;
 };
 
 /// The side that a pass's rows are on.
@@ -169,5 +175,10 @@ class SoftminOperator {
 };
 
 using OperatorPtr = std::unique_ptr<const SoftminOperator>;
+
+OperatorContext in_doubles(OperatorContext context);
+
+/// The rows of a piece of work against that many columns, after which the monitor is polled.
+Index rows_between_polls(const Problem& problem, Arithmetic arithmetic, Index columns);
 
 }  // namespace sower

@@ -51,6 +51,12 @@ bool uses_product(const kernels::CostView& cost, const PassSettings& settings,
          rounding_per_cost(cost, settings) * squared_radius <= most;
 }
 
+double rounding_of_score(const kernels::CostView& cost, Arithmetic arithmetic) {
+  // Beyond one for each coordinate: of the points, the bias, the bar and an arc's angle.
+  constexpr int kRoundingsInScore = 10;
+  return (cost.dimension + kRoundingsInScore) * unit_roundoff(arithmetic);
+}
+
 ErrorBound rounding_bound(const kernels::CostView& cost, const PassSettings& settings,
                           bool as_product) {
   const double unit = rounding_per_cost(cost, settings);

@@ -17,6 +17,10 @@ bool fits_floats(const Problem& problem);
 bool uses_product(const kernels::CostView& cost, const PassSettings& settings,
                   double squared_radius);
 
+/// A search's score is a sum of terms that the potential and twice each point's own cost bound, in
+/// the product form and in every other. Its error is at most this times those.
+double rounding_of_score(const kernels::CostView& cost, Arithmetic arithmetic);
+
 ErrorBound rounding_bound(const kernels::CostView& cost, const PassSettings& settings,
                           bool as_product);
 

@@ -145,6 +145,9 @@ struct Options {
   std::function<void(const std::string&)> on_warning{};
   std::optional<Checkpoint> checkpoint{};
   Communicator communicator{};
+  /// The bytes that sweeps may spend on storing costs, where that is quicker than computing them
+  /// again. All other memory is linear in the points. 0 stores none.
+  std::int64_t memory_budget = std::int64_t{1} << 30U;
 };
 
 }  // namespace sower

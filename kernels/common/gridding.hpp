@@ -150,18 +150,6 @@ struct KeyByBin {
   }
 };
 
-/// starts[k] is the first of the sorted keys that is at least k << shift.
-struct FindKeyStarts {
-  const std::uint64_t* keys;
-  Index count;
-  unsigned shift;
-  std::uint64_t* starts;
-
-  SOWER_HD void operator()(Index k) const {
-    starts[k] = k > 0 ? first_above(keys, count, (static_cast<std::uint64_t>(k) << shift) - 1) : 0;
-  }
-};
-
 /// The points inside a lattice's box, bin by bin.
 struct BinnedPoints {
   Lattice lattice;

@@ -25,6 +25,25 @@ struct Screen {
   Id* columns = nullptr;
   /// On the device, and 0 at the start.
   unsigned long long* found = nullptr;
+  /// Added to the rows' numbers in the list.
+  Index first_row = 0;
+  /// For the squared cost in floats, without skipping: allows coarse_rounding() too.
+  bool is_coarse = false;
+};
+
+/// The CPU's coarse screen rounds each point, scaled to this length, to 16-bit integers.
+inline constexpr double kCoarseLength = 32000;
+
+/// Times |x|^2 + |y|^2, what a coarse screen may add to a score's error. A tensor core keeps ten
+/// bits of each coordinate, and an integer is off by up to a half.
+inline double coarse_rounding(int dimension) {
+  const double first_order = greater(0x1p-10, std::sqrt(dimension) / kCoarseLength);
+  return first_order * (1 + first_order);
+}
+
+/// costs[j * rows + i], for a pass whose potential is 0. The softmin is not stored.
+struct StoreCosts {
+  double* costs = nullptr;
 };
 
 /// For each level, the column at which its row's running sum passes that share of the whole; -1 in
@@ -41,6 +60,10 @@ struct ColumnDraws {
   [[nodiscard]] SOWER_HD Index end(Index row) const { return static_cast<Index>(ends[row]); }
 };
 
-using RowSearch = std::variant<RankBounds, Screen, ColumnDraws>;
+using RowSearch = std::variant<RankBounds, Screen, ColumnDraws, StoreCosts>;
+
+inline bool stores_softmin(const RowSearch& search) {
+  return std::holds_alternative<RankBounds>(search) || std::holds_alternative<ColumnDraws>(search);
+}
 
 }  // namespace sower::kernels

@@ -92,6 +92,27 @@ struct RaiseTo {
   SOWER_HD void operator()(Index i) const { values[i] = greater(values[i], lowest); }
 };
 
+/// The larger of x and y, or the smaller if the sign is -1.
+struct Larger {
+  const double* x;
+  const double* y;
+  double sign;
+  double* out;
+  SOWER_HD void operator()(Index i) const { out[i] = sign * greater(sign * x[i], sign * y[i]); }
+};
+
+/// starts[k] is the first of the sorted keys that is at least k << shift.
+struct FindKeyStarts {
+  const std::uint64_t* keys;
+  Index count;
+  unsigned shift;
+  std::uint64_t* starts;
+
+  SOWER_HD void operator()(Index k) const {
+    starts[k] = k > 0 ? first_above(keys, count, (static_cast<std::uint64_t>(k) << shift) - 1) : 0;
+  }
+};
+
 struct ReplaceNonFinite {
   double* values;
   double replacement;

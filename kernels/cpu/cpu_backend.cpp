@@ -6,6 +6,7 @@
 #include "kernels/devices.hpp"
 #include "kernels/host_backend.hpp"
 #include "kernels/cpu/grid_passes.hpp"
+#include "kernels/cpu/sparse_passes.hpp"
 
 #include <numeric>
 #include <vector>
@@ -78,8 +79,11 @@ run_tuned(*this, pool_, count, element);
   void accumulate_segments(Index segments, const SegmentAccumulation& op) override {
     std::visit(
         [&](const auto& terms) {
-          pool_.for_each(segments, kLoopingGrain,
-                         [terms](Index segment) { add_segment(terms, segment); });
+          if constexpr (requires { run_tuned(*this, pool_, segments, terms); }) {
+run_tuned(*this, pool_, segments, terms);
+} else {
+pool_.for_each(segments, kLoopingGrain, [terms](Index segment) { add_segment(terms, segment); });
+}
         },
         op);
   }
@@ -98,7 +102,11 @@ run_tuned(*this, pool_, count, element);
   void run_pass(const PairPass& pass) override { cpu::run_pass(*this, pool_, pass); }
 
   void search_rows(const PairPass& pass, const RowSearch& search) override {
-    cpu::run_pass(*this, pool_, pass, &search);
+if (const auto* screen = std::get_if<Screen>(&search); screen != nullptr && screen->is_coarse) {
+screen_coarsely(*this, pool_, pass, *screen);
+} else {
+cpu::run_pass(*this, pool_, pass, &search);
+}
   }
 
   [[nodiscard]] bool can_sum_columns(const PairPass& pass) const override {

@@ -32,6 +32,7 @@ void sum_block_in(const BlockTask& task) {
     if (const auto* bounds = std::get_if<RankBounds>(search)) search_block<Real>(task, *bounds);
     if (const auto* screen = std::get_if<Screen>(search)) search_block<Real>(task, *screen);
     if (const auto* draws = std::get_if<ColumnDraws>(search)) search_block<Real>(task, *draws);
+    if (const auto* table = std::get_if<StoreCosts>(search)) search_block<Real>(task, *table);
     return;
   }
   const PairPass& pass = *task.pass;

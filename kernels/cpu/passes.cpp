@@ -6,6 +6,7 @@
 #include "kernels/cpu/tuning.hpp"
 
 #include <vector>
+#include <algorithm>
 
 namespace sower::kernels::cpu {
 namespace {
@@ -122,7 +123,7 @@ void run_pass_in(Backend& backend, ThreadPool& pool, const PairPass& pass,
   };
   const Index tasks = blocks * partials.slices;
   pool.for_each(tasks, rows * columns < kFewestThreadedPairs ? tasks : 1, run_task);
-  if (std::get_if<Screen>(search) == nullptr)
+  if (search == nullptr || stores_softmin(*search))
     pool.for_each(rows, grain_of_points(dimension), MergeSlices{pass, partials});
   if (skipping) *pass.pairs_kept = static_cast<unsigned long long>(evaluated.load());
 }
@@ -163,6 +164,11 @@ void run_strips_in(Backend& backend, ThreadPool& pool, const PairPass& pass) {
 }  // namespace
 
 bool fits_strips(const PairPass& pass) {
+  if (pass.cost.kind == CostKind::matrix) {
+    const std::span ids(pass.columns.ids, pass.columns.count);
+    return !pass.cost.transposed && pass.width == 0 && pass.columns.count >= kFewestStripColumns &&
+           std::ranges::adjacent_find(ids, [](Id x, Id y) { return y != x + 1; }) == ids.end();
+  }
   const Index bytes = pass.arithmetic == Arithmetic::f64 ? 8 : 4;
   return pass.uses_product() && pass.width == 0 && pass.columns.count >= kFewestStripColumns &&
          pass.columns.count * (pass.cost.dimension + kStripRows + 2) * bytes <= kMostStripBytes;
@@ -178,7 +184,8 @@ void run_pass(Backend& backend, ThreadPool& pool, PairPass pass, const RowSearch
   }
   const bool doubles = pass.arithmetic == Arithmetic::f64;
   if (pass.column_masses != nullptr) {
-    (doubles ? run_strips_in<double> : run_strips_in<float>)(backend, pool, pass);
+    // A matrix is read in doubles, so that a large constant in it cancels.
+(doubles || pass.cost.kind == CostKind::matrix ? run_strips_in<double> : run_strips_in<float>)(backend, pool, pass);
   } else if (doubles) {
     run_pass_in<double>(backend, pool, pass, search);
   } else {

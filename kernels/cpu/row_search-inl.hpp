@@ -9,10 +9,11 @@
 #include "kernels/cpu/block_tiles-inl.hpp"
 
 #include <algorithm>
-#include <atomic>
 #include <bit>
 #include <cmath>
 #include <vector>
+
+#include "kernels/cpu/found_pairs.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace sower::kernels::cpu::HWY_NAMESPACE {
@@ -105,16 +106,11 @@ void search_block(const BlockTask& task, const Screen& screen) {
     const Index i = task.first_row + row;
     bars[row] = static_cast<Real>(task.pass->exponent_of(i, screen.bars[i]));
   }
-  // Threads share the lists, so each hands in many pairs at once.
   std::vector<Id> rows(2 * kTilePairs);
   std::vector<Id> columns(2 * kTilePairs);
   Index held = 0;
-  const auto hand_in = [&] {
-    const auto place = static_cast<Index>(std::atomic_ref(*screen.found).fetch_add(held));
-    if (const Index fitting = lesser(held, screen.capacity - place); fitting > 0) {
-      std::copy_n(rows.begin(), fitting, screen.rows + place);
-      std::copy_n(columns.begin(), fitting, screen.columns + place);
-    }
+  const auto hand_in_held = [&] {
+    hand_in(screen, std::span(rows).first(held), std::span(columns).first(held));
     held = 0;
   };
   Tile<Real> tile;
@@ -138,14 +134,38 @@ void search_block(const BlockTask& task, const Screen& screen) {
       }
       for (Index k = 0; k < count; ++k) {
         for (std::uint64_t mark = marks[k]; mark != 0; mark &= mark - 1) {
-          rows[held] = static_cast<Id>(task.first_row + panel * kRows + std::countr_zero(mark));
+          rows[held] = static_cast<Id>(screen.first_row + task.first_row + panel * kRows + std::countr_zero(mark));
           columns[held++] = tiles.column(marked[k]);
         }
       }
-      if (held > kTilePairs) hand_in();
+      if (held > kTilePairs) hand_in_held();
     }
   }
-  hand_in();
+  hand_in_held();
+}
+
+template <class Real>
+void search_block(const BlockTask& task, const StoreCosts& table) {
+  constexpr Index kRows = kPanelRows<Real>;
+  const PairPass& pass = *task.pass;
+  const double unit = 1 / pass.bits();
+  std::vector<double> norms(task.row_count);
+  for (Index row = 0; row < task.row_count; ++row) norms[row] = pass.row_norm(task.first_row + row);
+  BlockTiles<Real> tiles(task);
+  Tile<Real> tile;
+  for (Index first = 0; first < task.column_count; first += kTileColumns) {
+    tiles.move_to(first, tile);
+    for (Index panel = 0; panel < tiles.panel_count(); ++panel) {
+      tiles.fill(panel, tile);
+      const Index row = panel * kRows;
+      const Index rows = lesser(kRows, task.row_count - row);
+      for (Index c = 0; c < lesser(kTileColumns, task.column_count - first); ++c) {
+        double* out = table.costs + tiles.column(c) * pass.rows.count + task.first_row + row;
+        for (Index r = 0; r < rows; ++r)
+          out[r] = norms[row + r] - unit * tile.exponents[c * kRows + r];
+      }
+    }
+  }
 }
 
 /// Replaces each row's exponents by the running sum of their powers, on any scale.

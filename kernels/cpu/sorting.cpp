@@ -69,9 +69,12 @@ void sort_by_key(Backend& backend, ThreadPool& pool, std::uint64_t* keys, Id* id
   }
   pool.for_each(std::ssize(ends), kBucketsPerTask, [&](Index b) {
     const Index begin = b > 0 ? ends[b - 1] : 0;
-    std::sort(items + begin, items + ends[b], [](const Item& x, const Item& y) {
+    const auto precedes = [](const Item& x, const Item& y) {
       return x.key != y.key ? x.key < y.key : x.position < y.position;
-    });
+    };
+    // Bins and lists of pairs often fill a bucket each, and arrive in order.
+    if (!std::is_sorted(items + begin, items + ends[b], precedes))
+      std::sort(items + begin, items + ends[b], precedes);
     for (Index i = begin; i < ends[b]; ++i) {
       keys[i] = items[i].key;
       ids[i] = items[i].id;

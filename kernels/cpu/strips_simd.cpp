@@ -20,6 +20,9 @@ HWY_BEFORE_NAMESPACE();
 namespace sower::kernels::cpu::HWY_NAMESPACE {
 namespace {
 
+/// In the place of a dimension: the costs are read from a matrix.
+constexpr int kFromMatrix = -1;
+
 /// Dimension 0 reads the dimension at run time.
 template <class Real, int Dimension>
 class Strips {
@@ -75,7 +78,11 @@ class Strips {
     for (Index run = 0; run < runs_; ++run) {
       // The last strip's run is added only now, so that it enters the first-level cache once.
       if (waiting_) add_run(run);
-      fill_run(run);
+      if constexpr (Dimension == kFromMatrix) {
+read_run(run, first_row, rows);
+} else {
+fill_run(run);
+}
       for (Index r = 0; r < kStripRows; ++r) exponentiate_run(run, r);
     }
     std::fill_n(shares_, kStripRows, 0.0);
@@ -84,6 +91,10 @@ class Strips {
       pass_.softmin[row] = squared_norm(pass_.rows.points + row * dimension(), dimension()) -
                            (largest_[r] + std::log2(sums_[r])) / pass_.bits();
       shares_[r] = kLift * pass_.row_weights[row] / sums_[r];
+      if (Dimension == kFromMatrix && largest_[r] == kNoExponent<Real>) {
+        pass_.softmin[row] = kInfinity;
+        shares_[r] = 0;
+      }
     }
     std::copy_n(largest_, kStripRows, share_references_);
     waiting_ = true;
@@ -141,6 +152,34 @@ class Strips {
 #pragma GCC unroll 4
     for (Index r = 0; r < kStripRows; ++r) {
       references_[run * kStripRows + r] = hn::GetLane(hn::Ceil(hn::MaxOfLanes(d, largest[r])));
+    }
+  }
+
+  /// The same from a matrix, whose columns are the pass's in order.
+  void read_run(Index run, Index first_row, Index rows) {
+    const Tag<Real> d;
+    const CostView& cost = pass_.cost;
+    const Index length = length_of(run);
+    const Index count = lesser(length, pass_.columns.count - run * kStripRun);
+    const Real* biases = blocks_of(run);
+    const auto bits = hn::Set(d, pass_.bits());
+    for (Index r = 0; r < kStripRows; ++r) {
+      const Index first = pass_.rows.ids[first_row + lesser(r, rows - 1)] * cost.matrix_columns +
+                          pass_.columns.ids[0] + run * kStripRun;
+      Real* out = start_of(run) + r * length;
+      if (cost.matrix.holds_floats) {
+        std::copy_n(static_cast<const float*>(cost.matrix.values) + first, count, out);
+      } else {
+        std::copy_n(static_cast<const double*>(cost.matrix.values) + first, count, out);
+      }
+      std::fill(out + count, out + length, 0);
+      auto largest = hn::Set(d, largest_[r]);
+      for (Index j = 0; j < length; j += kLanes) {
+        const auto exponent = hn::NegMulAdd(hn::Load(d, out + j), bits, hn::Load(d, biases + j));
+        hn::Store(exponent, d, out + j);
+        largest = hn::Max(largest, exponent);
+      }
+      references_[run * kStripRows + r] = hn::GetLane(hn::Ceil(hn::MaxOfLanes(d, largest)));
     }
   }
 
@@ -238,7 +277,11 @@ void sum_strips_in(const StripTask& task) {
 }  // namespace
 
 void sum_strips(const StripTask& task) {
-  (task.pass->arithmetic == Arithmetic::f64 ? sum_strips_in<double> : sum_strips_in<float>)(task);
+  if (task.pass->cost.kind == CostKind::matrix) {
+Strips<double, kFromMatrix>(task).run();
+return;
+}
+(task.pass->arithmetic == Arithmetic::f64 ? sum_strips_in<double> : sum_strips_in<float>)(task);
 }
 
 }  // namespace sower::kernels::cpu::HWY_NAMESPACE

@@ -37,6 +37,12 @@ inline constexpr Index kNodeGrain = 16384;
 inline constexpr Index kSpreadWorkPerNode = 400;
 inline constexpr Index kMostSpreadTasks = 64;
 
+/// Rows that share each block of columns in a coarse screen.
+inline constexpr Index kCoarseTaskRows = 128;
+inline constexpr Index kListEntriesPerTask = 16384;
+/// A single distance fills vectors from this many coordinates.
+inline constexpr int kFewestVectorDimensions = 16;
+
 /// For an operation that reads every coordinate of a point.
 inline Index grain_of_points(int dimension) {
   return greater(kLoopingGrain, kElementGrain / (1 + dimension / 4));

@@ -190,7 +190,8 @@ class ReferenceBackend final : public HostBackend {
   }
 
   void search_rows(const PairPass& pass, const RowSearch& search) override {
-    if (!std::holds_alternative<Screen>(search)) run_pass(pass);
+    if (stores_softmin(search)) run_pass(pass);
+    if (pass.skip_below > 0) *pass.pairs_kept = pass.rows.count * pass.columns.count;
     std::vector<double> scores(pass.columns.count);
     for (Index i = 0; i < pass.rows.count; ++i) {
       for (Index j = 0; j < pass.columns.count; ++j)
@@ -229,7 +230,7 @@ class ReferenceBackend final : public HostBackend {
       if (!(scores[j] > screen.bars[i])) continue;
       const auto place = static_cast<Index>((*screen.found)++);
       if (place >= screen.capacity) continue;
-      screen.rows[place] = static_cast<Id>(i);
+      screen.rows[place] = static_cast<Id>(screen.first_row + i);
       screen.columns[place] = static_cast<Id>(j);
     }
   }
@@ -245,6 +246,11 @@ class ReferenceBackend final : public HostBackend {
         draws.columns[draw] = static_cast<Id>(j);
       }
     }
+  }
+
+  static void search_row(const PairPass& pass, Index i, const std::vector<double>& scores,
+                         const StoreCosts& table) {
+    for (Index j = 0; j < std::ssize(scores); ++j) table.costs[j * pass.rows.count + i] = -scores[j];
   }
 
   static void average_row(const PairPass& pass, Index i, const std::vector<double>& exponents,

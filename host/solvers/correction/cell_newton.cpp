@@ -6,6 +6,8 @@
 #include <numeric>
 #include <span>
 
+#include "host/solvers/correction/laplacian.hpp"
+
 namespace sower {
 namespace {
 
@@ -27,6 +29,10 @@ constexpr double kStepCut = 0.35;
 constexpr double kShortStep = 1e-3;
 constexpr int kMostStepCuts = 40;
 constexpr int kMostCellSteps = 100;
+/// A sparse step leaves out links that could carry only this part of the mass to be moved, and is
+/// solved only this closely. Both cost fewer steps than they save time.
+constexpr double kLinkShareOfMismatch = 1e-3;
+constexpr double kAccuracyOfStep = 0.03;
 /// The Hessian serves until the shifts have moved this far from where it was taken.
 constexpr double kReachOfHessian = 0.02;
 
@@ -59,6 +65,10 @@ struct CellState {
 /// A column's largest entry is often its only one, and needs no exponential.
 double share_below_top(double log) { return log == 0 ? 1 : std::exp(log); }
 
+double largest_of(std::span<const double> values) {
+  return values.empty() ? -kInfinity : VectorXd::Map(values.data(), std::ssize(values)).maxCoeff();
+}
+
 /// lower += weight * shares shares^T
 void add_outer(MatrixXd& lower, double weight, std::span<const CellShare> shares) {
   for (std::size_t first = 0; first < shares.size(); ++first) {
@@ -87,7 +97,11 @@ class CellDual {
     if (tilt_ > 0) group_by_component(mixing_, log_prior_.size());
     std::vector<double> masses;
     for (CellBlock& block : problem.blocks) {
-      add_block(block);
+      if (block.starts.empty()) {
+add_block(block);
+} else {
+add_lists(block);
+}
       masses.insert(masses.end(), block.masses.begin(), block.masses.end());
     }
     masses_ = Eigen::Map<const VectorXd>(masses.data(), std::ssize(masses));
@@ -140,6 +154,32 @@ class CellDual {
     return lower;
   }
 
+  [[nodiscard]] bool is_sparse() const { return !lists_.starts.empty(); }
+
+  /// The step of damped_step(), without the Hessian. That is what is left of a Laplacian on the
+  /// cells and the columns once the columns are eliminated, and the prior grounds each column.
+  [[nodiscard]] VectorXd sparse_step(const CellState& state, double radius) const {
+    const Eigen::Index cells = masses_.size();
+    const Eigen::Index nodes = cells + std::ssize(state.nu);
+    const double least_share =
+        std::max(kLeastCurvedShare, kLinkShareOfMismatch * state.gradient.lpNorm<1>());
+    VectorXd ground(nodes);
+    ground.head(cells) = state.gradient.cwiseAbs() / radius + kRidgeOnMass * masses_;
+    std::vector<Link> links;
+    for (std::size_t j = 0; j < state.nu.size(); ++j) {
+      const int column = static_cast<int>(cells + j);
+      ground[column] = state.nu[j] * tilt_ / (1 - tilt_);
+      for (const auto& [cell, share] : state.shares_of(j)) {
+        if (share > least_share && state.nu[j] * share > DBL_MIN)
+          links.push_back({cell, column, state.nu[j] * share});
+      }
+    }
+    VectorXd demand = VectorXd::Zero(nodes);
+    demand.head(cells) = state.gradient;
+    const VectorXd step = solve_laplacian(links, ground, demand, kAccuracyOfStep).head(cells);
+    return step.allFinite() ? step : VectorXd::Zero(cells);
+  }
+
   [[nodiscard]] double answer_change(const CellState& state) const {
     double total = 0;
     for (std::size_t l = 0; l < prior_.size(); ++l)
@@ -163,16 +203,42 @@ class CellDual {
     pairs_ += std::ssize(given);
     MatrixXd& kernel = kernels_.emplace_back(
         Eigen::Map<const MatrixXd>(given.data(), std::ssize(given) / cells, cells).transpose());
-    for (Eigen::Index j = 0; j < kernel.cols(); ++j) {
-      const std::span<double> column(&kernel(0, j), cells);
-      const double top = std::ranges::max(column);
-      double total = 0;
-      for (const double entry : column)
-        total += entry - top > kLeastLogShare ? share_below_top(entry - top) : 0;
-      log_sums_.push_back(top + std::log(total));
-      if (total == 0) continue;
-      for (double& entry : column) entry -= log_sums_.back();
+    for (Eigen::Index j = 0; j < kernel.cols(); ++j) normalise(std::span(&kernel(0, j), cells));
+  }
+
+  void add_lists(CellBlock& block) {
+    lists_ = {{}, std::move(block.log_kernel), std::move(block.starts), std::move(block.cells)};
+    pairs_ += std::ssize(lists_.log_kernel);
+    for (std::size_t j = 0; j + 1 < lists_.starts.size(); ++j) {
+      normalise(std::span(lists_.log_kernel)
+                    .subspan(lists_.starts[j], lists_.starts[j + 1] - lists_.starts[j]));
     }
+  }
+
+  void normalise(std::span<double> column) {
+    const double top = largest_of(column);
+    double total = 0;
+    for (const double entry : column)
+      total += entry - top > kLeastLogShare ? share_below_top(entry - top) : 0;
+    log_sums_.push_back(top + std::log(total));
+    if (total == 0) return;
+    for (double& entry : column) entry -= log_sums_.back();
+  }
+
+  /// cell_of(p) is the cell of exponent p.
+  template <class CellOf>
+  static void share_column(std::span<const double> exponents, const CellOf& cell_of,
+                           CellState& state) {
+    const double top = largest_of(exponents);
+    double total = 0;
+    for (std::size_t p = 0; p < exponents.size(); ++p) {
+      if (!(exponents[p] - top > kLeastLogShare)) continue;
+      total += state.shares.emplace_back(cell_of(p), share_below_top(exponents[p] - top)).value;
+    }
+    for (std::size_t e = state.starts.back(); e < state.shares.size(); ++e)
+      state.shares[e].value /= total;
+    state.starts.push_back(state.shares.size());
+    state.log_growth.push_back(total > 0 ? top + std::log(total) : 0);
   }
 
   void share_columns(CellState& state) const {
@@ -180,23 +246,22 @@ class CellDual {
     state.starts.assign(1, 0);
     state.log_growth.clear();
     int first = 0;
-    VectorXd exponents;
+    std::vector<double> exponents;
     for (const MatrixXd& kernel : kernels_) {
       const auto cells = static_cast<int>(kernel.rows());
+      exponents.resize(cells);
       for (Eigen::Index j = 0; j < kernel.cols(); ++j) {
-        exponents = kernel.col(j) + state.shifts.segment(first, cells);
-        const double top = exponents.maxCoeff();
-        double total = 0;
-        for (int p = 0; p < cells; ++p) {
-          if (!(exponents[p] - top > kLeastLogShare)) continue;
-          total += state.shares.emplace_back(first + p, share_below_top(exponents[p] - top)).value;
-        }
-        for (std::size_t e = state.starts.back(); e < state.shares.size(); ++e)
-          state.shares[e].value /= total;
-        state.starts.push_back(state.shares.size());
-        state.log_growth.push_back(total > 0 ? top + std::log(total) : 0);
+        VectorXd::Map(exponents.data(), cells) = kernel.col(j) + state.shifts.segment(first, cells);
+        share_column(exponents, [first](std::size_t p) { return first + static_cast<int>(p); }, state);
       }
       first += cells;
+    }
+    for (std::size_t j = 0; j + 1 < lists_.starts.size(); ++j) {
+      const std::uint64_t start = lists_.starts[j];
+      exponents.resize(lists_.starts[j + 1] - start);
+      for (std::size_t p = 0; p < exponents.size(); ++p)
+        exponents[p] = lists_.log_kernel[start + p] + state.shifts[lists_.cells[start + p]];
+      share_column(exponents, [&](std::size_t p) { return lists_.cells[start + p]; }, state);
     }
   }
 
@@ -247,6 +312,8 @@ class CellDual {
 
   /// For each block, with a column for each of the support's.
   std::vector<MatrixXd> kernels_;
+  /// In their place, where the kernel is sparse.
+  CellBlock lists_;
   /// What each column was normalised by.
   std::vector<double> log_sums_;
   VectorXd masses_;
@@ -287,7 +354,7 @@ bool is_higher(const CellState& there, const CellState& here, const VectorXd& ma
 
 }  // namespace
 
-CellSolution solve_cells(CellProblem problem, double mismatch, Monitor& monitor) {
+CellSolution solve_cells(CellProblem problem, double mismatch, Monitor& monitor, double widest_shifts) {
   const CellDual dual(std::move(problem));
   const VectorXd& masses = dual.masses();
   const auto evaluate = [&](CellState& state, VectorXd shifts) {
@@ -302,13 +369,13 @@ CellSolution solve_cells(CellProblem problem, double mismatch, Monitor& monitor)
   MatrixXd curvature;
   double moved = kInfinity;
   double radius = kFirstRadius;
-  int steps = 0;
-  for (; steps < kMostCellSteps && here.gradient.lpNorm<1>() > mismatch; ++steps) {
-    if (moved > kReachOfHessian) {
+  const auto went_far = [&] { return here.shifts.maxCoeff() - here.shifts.minCoeff() > widest_shifts; };
+  for (int steps = 0; steps < kMostCellSteps && here.gradient.lpNorm<1>() > mismatch && !went_far(); ++steps) {
+    if (moved > kReachOfHessian && !dual.is_sparse()) {
       curvature = dual.curvature(here);
       moved = 0;
     }
-    VectorXd step = damped_step(curvature, masses, here.gradient, radius);
+    VectorXd step = dual.is_sparse() ? dual.sparse_step(here, radius) : damped_step(curvature, masses, here.gradient, radius);
     // A common shift changes nothing.
     step.array() -= masses.dot(step);
     int cuts = 0;
@@ -316,19 +383,20 @@ CellSolution solve_cells(CellProblem problem, double mismatch, Monitor& monitor)
       evaluate(there, here.shifts + step);
       if (is_higher(there, here, masses)) break;
     }
+if (getenv("DBG2")) fprintf(stderr,"   newton g=%g cuts=%d radius=%g len=%g t=%.4f\n",here.gradient.lpNorm<1>(),cuts,radius,step.lpNorm<Eigen::Infinity>(),monitor.seconds());
     const double length = step.lpNorm<Eigen::Infinity>();
     if (cuts == kMostStepCuts || length == 0) break;
     std::swap(here, there);
     // So near, Newton's method converges at once unless all that is left is rounding.
     if (length < kShortStep && 2 * here.gradient.lpNorm<1>() > there.gradient.lpNorm<1>()) break;
     moved += length;
-    radius = std::clamp(cuts == 0 ? std::max(radius, kRadiusGrowth * length) : length, 1.0,
-                        kLargestRadius);
+    radius = std::clamp(cuts == 0 ? std::max(radius, kRadiusGrowth * length) : length, 1.0, std::clamp(widest_shifts, 1.0, kLargestRadius));
   }
   return {.psi = dual.psi(here),
           .gain = std::max(0.0, here.gain),
           .answer_change = dual.answer_change(here),
-          .travel = std::sqrt(masses.dot(here.shifts.cwiseAbs2()))};
+          .travel = std::sqrt(masses.dot(here.shifts.cwiseAbs2())),
+.went_far = went_far()};
 }
 
 }  // namespace sower

@@ -16,6 +16,10 @@ struct CellBlock {
   /// log sum_i mu_i exp((a_i - C_ij) / epsilon) over each cell's rows, one cell after another. It
   /// is kept in logarithms, since across a gap it is far below any double.
   std::vector<double> log_kernel;
+  /// Only if the kernel is sparse. It is then listed column by column, from these starts and for
+  /// these cells. It is the only block, M is the identity, and the tilt is below 1.
+  std::vector<std::uint64_t> starts{};
+  std::vector<Id> cells{};
 };
 
 struct CellProblem {
@@ -36,9 +40,11 @@ struct CellSolution {
   double answer_change = 0;
   /// The shifts' standard deviation, by mass.
   double travel = 0;
+  /// Whether it stopped because the shifts were as far apart as they may be.
+  bool went_far = false;
 };
 
 /// Newton's method, until the cells' masses are off by `mismatch` in all.
-CellSolution solve_cells(CellProblem problem, double mismatch, Monitor& monitor);
+CellSolution solve_cells(CellProblem problem, double mismatch, Monitor& monitor, double widest_shifts = kInfinity);
 
 }  // namespace sower

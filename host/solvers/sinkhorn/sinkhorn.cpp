@@ -17,6 +17,9 @@ constexpr Index kIdleSweepsAtRounding = 20;
 constexpr Index kIdleSweepsToWiden = 3;
 /// Floats cannot prove a tolerance that their rounding takes this share of.
 constexpr double kMostRoundingShare = 0.25;
+/// Nor may short cuts take more than this, down to the finest that doubles could tell.
+constexpr double kMostSlackShare = 0.05;
+constexpr double kFinestResolution = 1e-20;
 /// A residual this far below the rounding has nothing more to give.
 constexpr double kSpentResidual = 0.01;
 /// A correction that moves the potentials by more epsilons than this outdates Anderson's history.
@@ -54,11 +57,16 @@ SinkhornIteration::SinkhornIteration(const Problem& problem, const SolverSetting
       monitor_(monitor),
       variant_(variant),
       epsilon_(problem.epsilon),
+resolution_(settings.tolerance),
+memory_{settings.memory_budget},
+wanted_residual_(settings.tolerance),
       anderson_({}, problem.support_ranks),
       corrector_(corrector_for(problem, variant.chunks, monitor)),
       best_(problem, settings, corrector_.has_value()) {
+  if (settings.may_skip && variant.chunks == nullptr && SparseRounds::applies_to(problem))
+    rounds_.emplace(problem, memory_, monitor);
   const FirstStage first = first_stage(problem);
-  if (first.is_sharp && corrector_) schedule_.engage_if_cheap(*corrector_);
+  if (first.is_sharp && corrector_ && !rounds_) schedule_.engage_if_cheap(*corrector_);
   if (start.empty()) {
     epsilon_ = first.epsilon;
     start = filled(problem.backend(), problem.support.count, 0);
@@ -71,6 +79,12 @@ Outcome SinkhornIteration::step(const Budget& budget) {
   // A result must be of the problem itself.
   if (is_scaling() && (budget.iterations_left() == 1 || precision_.is_checking()))
     set_epsilon(problem_.epsilon);
+  if (budget.iterations_left() == 1 || precision_.is_checking()) {
+    leave_rounds();
+  } else if (rounds_ && !solve_sparsely()) {
+    if (variant_.counts_iterations) monitor_.count_iterations(1);
+    return {};
+  }
   Sweep sweep(problem_, passes(), anderson_.iterate());
   anderson_.measure(sweep.residuals, sweep.relevance);
   if (!is_scaling()) best_.measure(sweep);
@@ -95,6 +109,17 @@ Outcome SinkhornIteration::step(const Budget& budget) {
   const bool accepted = choose_start(sweep, proof);
   const double wanted =
       is_scaling() ? stage_residual(schedule_.is_engaged()) : best_.wanted_residual(proof);
+  if (!is_scaling()) {
+    wanted_residual_ = wanted;
+    // The objective's proof may need a smaller residual than the short cuts have left room for.
+    if (proof.floor() > kMostSlackShare * wanted && kMostSlackShare * proof.residual < proof.floor())
+      resolution_ = std::min(resolution_, std::max(kFinestResolution, wanted / 4));
+  }
+  if (memory_.kept) {
+    if (correction) follow(std::move(*correction), sweep);
+    review_rounds(proof);
+    return outcome;
+  }
   const bool due = corrector_ && schedule_.is_due(proof, wanted, is_scaling(), *corrector_);
   if (accepted && due && !correction)
     correction = correct(is_best ? best().point : sweep.point, proof);
@@ -157,16 +182,66 @@ void SinkhornIteration::review_stage(const Certificate& proof, bool corrected, O
   set_epsilon(next_epsilon(problem_, epsilon_, engaged));
 }
 
+/// A stage is only a start, so its short cuts may be as coarse as its residual.
+PassSettings SinkhornIteration::pass_settings() {
+  const double resolution = is_scaling() ? std::max(resolution_, stage_residual(false)) : resolution_;
+  return {.epsilon = epsilon_,
+          .arithmetic = precision_.arithmetic(),
+          .slack = problem_.marginal->slack_for(problem_, resolution),
+          .may_skip = settings_.may_skip,
+          .chunks = variant_.chunks,
+          .may_widen = !precision_.is_capped(),
+          .memory = &memory_};
+}
+
 const Passes& SinkhornIteration::passes() {
-  if (!passes_ || passes_->settings().epsilon != epsilon_ ||
-      passes_->settings().arithmetic != precision_.arithmetic()) {
-    passes_.emplace(problem_,
-                    PassSettings{epsilon_, precision_.arithmetic(),
-                                 problem_.marginal->slack_for(problem_, settings_.tolerance),
-                                 settings_.may_skip, variant_.chunks, !precision_.is_capped()},
-                    monitor_);
+  const PassSettings wanted = pass_settings();
+  if (!passes_ || passes_->settings().epsilon != wanted.epsilon ||
+      passes_->settings().arithmetic != wanted.arithmetic ||
+      passes_->settings().slack != wanted.slack) {
+    const bool is_regridded = passes_ && passes_->settings().epsilon != wanted.epsilon;
+    passes_.emplace(problem_, wanted, monitor_);
+    // The nodes of another epsilon are of another size. A GPU would rather keep what it has.
+    if (is_regridded && !problem_.backend().capabilities().gpu) problem_.backend().free_kept_blocks();
   }
   return *passes_;
+}
+
+bool SinkhornIteration::solve_sparsely() {
+  const PassSettings settings = pass_settings();
+  const SparseRounds::Aim aim{settings, is_scaling() ? stage_residual(false) : wanted_residual_ / 4, !is_scaling()};
+  SparseRounds& rounds = rounds_.value();
+  if (!memory_.kept) {
+    if (!rounds.would_pay(anderson_.iterate(), aim, passes().expected_seconds())) return true;
+    retreat_ = {iterate(), epsilon_};
+  }
+  Vec psi = iterate();
+  const SparseRounds::Verdict verdict = rounds.run(psi, aim);
+  if (verdict == SparseRounds::Verdict::abandoned) {
+    leave_rounds();
+    set_epsilon(retreat_.epsilon);
+    anderson_.restart_from(std::move(retreat_.psi));
+    return false;
+  }
+  anderson_.restart_from(std::move(psi));
+  safeguard_.forget();
+  if (verdict == SparseRounds::Verdict::warmed) leave_rounds();
+  if (!is_scaling()) return verdict != SparseRounds::Verdict::uncovered;
+  set_epsilon(next_epsilon(problem_, epsilon_, true));
+  return false;
+}
+
+/// Rounds that no longer lower the residual have met rounding, or a gap. Sweeps know both.
+void SinkhornIteration::review_rounds(const Certificate& proof) {
+  if (!(proof.residual < retreat_.residual / 2)) leave_rounds();
+  if (proof.residual < retreat_.residual) retreat_ = {iterate(), epsilon_, proof.residual};
+}
+
+void SinkhornIteration::leave_rounds() {
+  rounds_.reset();
+  if (!memory_.kept) return;
+  memory_.kept.reset();
+  problem_.backend().free_kept_blocks();
 }
 
 void SinkhornIteration::set_epsilon(double epsilon) {

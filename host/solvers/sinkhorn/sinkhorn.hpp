@@ -4,6 +4,7 @@
 #include "host/solvers/driver.hpp"
 #include "host/solvers/sinkhorn/best_sweep.hpp"
 #include "host/solvers/sinkhorn/safeguard.hpp"
+#include "host/solvers/sparse/sparse_rounds.hpp"
 
 namespace sower {
 
@@ -39,7 +40,12 @@ class SinkhornIteration final : public Iteration {
  private:
   [[nodiscard]] bool is_scaling() const { return epsilon_ > problem_.epsilon; }
   const Passes& passes();
+  [[nodiscard]] PassSettings pass_settings();
   void set_epsilon(double epsilon);
+  /// A round on the kept pairs, if that pays. Returns whether a sweep is to follow.
+  bool solve_sparsely();
+  void review_rounds(const Certificate& proof);
+  void leave_rounds();
   /// Returns whether the sweep was accepted.
   bool choose_start(Sweep& sweep, const Certificate& proof);
   Correction correct(const DualPoint& point, const Certificate& proof);
@@ -54,7 +60,20 @@ class SinkhornIteration final : public Iteration {
   Monitor& monitor_;
   Variant variant_;
   double epsilon_;
+  /// The residual that the passes' slack is made for.
+  double resolution_;
+  PairMemory memory_;
   std::optional<Passes> passes_;
+  /// While they may still pay.
+  std::optional<SparseRounds> rounds_;
+  /// Where sweeps go on from if the rounds lead nowhere.
+  struct Retreat {
+    Vec psi;
+    double epsilon = 0;
+    double residual = kInfinity;
+  };
+  Retreat retreat_;
+  double wanted_residual_;
   Anderson anderson_;
   Safeguard safeguard_;
   /// Only for a stiff problem.

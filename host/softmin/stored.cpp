@@ -1,0 +1,93 @@
+// Where a cost takes longer to compute than to read, sweeps go over a stored matrix.
+
+#include "host/softmin/dense.hpp"
+#include "host/softmin/pair_memory.hpp"
+#include "host/softmin/rounding.hpp"
+
+#include <sower/errors.hpp>
+
+namespace sower {
+namespace {
+
+/// The matrix must pay for itself within this many sweeps.
+constexpr double kSweepsToRepay = 5;
+/// In pairs of a dense pass in floats. Measured on a CPU, where a sweep reads an entry once and
+/// takes its exponential in doubles. A GPU reads it twice, at an estimated 3 TB a second.
+constexpr double kWorkToStore = 8;
+constexpr double kWorkOfStoredSweep = 7;
+constexpr double kWorkOfStoredSweepOnGpu = 16;
+constexpr Index kLaunchesOfStoredSweep = 4;
+
+class StoredOperator final : public SoftminOperator {
+ public:
+  using SoftminOperator::SoftminOperator;
+
+  [[nodiscard]] double seconds(const Pairs& /*pairs*/) const override { return kInfinity; }
+
+  [[nodiscard]] double round_trip_seconds(const Pairs& pairs) const override {
+    const PairMemory* memory = settings_.memory;
+    if (memory == nullptr || !is_whole_problem(pairs) || !problem_.cost.has_geometry() ||
+        !pairs.rows.groups.empty() || pairs.count() == 0 ||
+        StoredCosts::bytes_for(problem_) > memory->budget) {
+      return kInfinity;
+    }
+    const kernels::Capabilities device = problem_.backend().capabilities();
+    double per_pair =
+        (device.gpu ? kWorkOfStoredSweepOnGpu : kWorkOfStoredSweep) / device.pairs_per_second;
+    if (!memory->costs) {
+      per_pair += (device.double_penalty * device.pair_seconds(problem_.cost.dimension) +
+                   kWorkToStore / device.pairs_per_second) /
+                  kSweepsToRepay;
+    }
+    return per_pair * static_cast<double>(pairs.count()) +
+           kLaunchesOfStoredSweep * device.launch_seconds;
+  }
+
+  /// The costs round as a pass in doubles would, and then the pass over them does.
+  [[nodiscard]] ErrorBound error_bound(const Pairs& /*pairs*/) const override {
+    const std::optional<StoredCosts>& costs = settings_.memory->costs;
+    const PassSettings doubles{settings_.epsilon, Arithmetic::f64};
+    return rounding_bound(problem_.cost, doubles,
+                          costs ? costs->as_product() : stores_products(problem_, settings_))
+        .followed_by(rounding_bound({.kind = CostKind::matrix}, doubles, false));
+  }
+
+  [[nodiscard]] RoundTrip round_trip(const Pairs& pairs,
+                                     const Potential& potential) const override {
+    const StoredCosts* costs = stored_costs();
+    if (costs == nullptr) return DenseOperator(context()).round_trip(pairs, potential);
+    const Problem& tabulated = costs->problem();
+    const Pairs entries{Onto::source, tabulated.source, tabulated.support};
+    const OperatorContext over_matrix{tabulated, {settings_.epsilon, Arithmetic::f64}, monitor_};
+    OperatorPtr way = two_sided_operator(over_matrix);
+    if (std::isinf(way->round_trip_seconds(entries))) way = dense_operator(over_matrix);
+    RoundTrip done = way->round_trip(entries, potential);
+    done.error = error_bound(pairs).followed_by(error_bound(pairs));
+    return done;
+  }
+
+ protected:
+  [[nodiscard]] Vec evaluate(const Pairs& pairs, const Potential& potential) const override {
+    return DenseOperator(in_doubles(context())).softmin(pairs, potential).values;
+  }
+
+ private:
+  /// Null where the device has less room than the budget. Nothing is stored after that.
+  [[nodiscard]] const StoredCosts* stored_costs() const {
+    PairMemory& memory = *settings_.memory;
+    try {
+      return memory.costs ? &*memory.costs : &memory.costs.emplace(context());
+    } catch (const OutOfMemory&) {
+      memory.budget = 0;
+      return nullptr;
+    }
+  }
+};
+
+}  // namespace
+
+OperatorPtr stored_operator(const OperatorContext& context) {
+  return std::make_unique<StoredOperator>(context);
+}
+
+}  // namespace sower

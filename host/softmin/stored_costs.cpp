@@ -1,0 +1,59 @@
+#include "host/softmin/stored_costs.hpp"
+
+#include "host/problem/extent.hpp"
+#include "host/softmin/rounding.hpp"
+
+#include <algorithm>
+
+namespace sower {
+namespace {
+
+Cloud numbered(const Cloud& cloud) {
+  Cloud copy = make_cloud(cloud.weights.clone(), {}, 0,
+                          enumerated(cloud.weights.backend(), cloud.count));
+  copy.log_weights = cloud.log_weights.clone();
+  return copy;
+}
+
+}  // namespace
+
+/// The matrix outlasts the larger epsilons, so it is the problem's own that counts.
+bool stores_products(const Problem& problem, const PassSettings& settings) {
+  return uses_product(problem.cost, {problem.epsilon, Arithmetic::f64, settings.slack},
+                      squared_radius_of(problem));
+}
+
+double StoredCosts::bytes_for(const Problem& problem) {
+  return sizeof(double) * static_cast<double>(problem.source.count * problem.support.count);
+}
+
+StoredCosts::StoredCosts(const OperatorContext& context)
+    : as_product_(stores_products(context.problem, context.settings)) {
+  const Problem& problem = context.problem;
+  Backend& backend = problem.backend();
+  const Index rows = problem.source.count;
+  const Index columns = problem.support.count;
+  costs_ = Vec(backend, rows * columns);
+  const Vec zeros = filled(backend, rows, 0);
+  const Index piece = rows_between_polls(problem, Arithmetic::f64, columns);
+  for (Index first = 0; first < rows; first += piece) {
+    if (first > 0) backend.wait();
+    context.monitor.poll();
+    const Index count = std::min(piece, rows - first);
+    // A search stores column by column, so the source's points are its columns.
+    backend.search_rows({.cost = problem.cost,
+                         .rows = problem.support.side(),
+                         .columns = problem.source.side().slice(first, count, problem.cost.dimension),
+                         .potential = {zeros.data()},
+                         .epsilon = problem.epsilon,
+                         .as_product = as_product_},
+                        kernels::StoreCosts{costs_.data() + first * columns});
+    context.monitor.count_pairs(count * columns);
+  }
+  tabulated_ = {{.kind = CostKind::matrix, .matrix = {costs_.data()}, .matrix_columns = columns},
+                numbered(problem.source),
+                numbered(problem.support),
+                problem.epsilon};
+}
+
+}  // namespace sower

@@ -1,0 +1,237 @@
+#include "host/solvers/sparse/sparse_rounds.hpp"
+
+#include "host/marginals/dual.hpp"
+#include "host/marginals/marginal.hpp"
+#include "host/softmin/skipping.hpp"
+#include "host/solvers/sinkhorn/epsilon_scaling.hpp"
+
+#include <sower/errors.hpp>
+
+#include <algorithm>
+
+namespace sower {
+namespace {
+
+/// With fewer on a side, dense sweeps and dense Newton steps take only moments.
+constexpr Index kFewestPointsToScreen = 128;
+/// However sharp the plan. They cost little, and leave the potentials room to move.
+constexpr double kLeastPairsPerPoint = 12;
+/// In epsilons: how far potentials may move before the dropped pairs could matter.
+constexpr double kRoomToMove = 1.5;
+/// The bound takes every dropped pair for as large as the screen allows, and so is far above the
+/// true loss. It may be this many times the slack, which is a tenth of the tolerance's root.
+constexpr double kSlacksForDropped = 10;
+/// The first screen is at a guess, so it only has to find most of the pairs.
+constexpr double kLeastSeedRank = 16;
+constexpr double kMostSeedRank = 64;
+constexpr double kSeedResidual = 1e-4;
+/// A screen has room for this many times the pairs that are expected.
+constexpr double kRoomInScreen = 6;
+/// The count that is expected may be short by the rest.
+constexpr double kFullShareOfBudget = 0.75;
+constexpr int kMostRounds = 16;
+/// Where no proof is in reach. More would gain less than the dense sweep that must follow.
+constexpr int kRoundsToWarm = 3;
+/// In depths of the screen, for the first round at an epsilon. Each later one may go twice as far.
+constexpr double kFirstTravel = 2;
+
+/// The cost model, in pairs of a dense pass in floats. Measured on a CPU.
+constexpr double kWorkToKeep = 250;
+constexpr double kWorkToKeepCoordinate = 1.5;
+constexpr double kWorkOfKeptSweep = 20;
+constexpr double kWorkOfSampledPair = 60;
+constexpr double kPassesInScreen = 0.6;
+constexpr double kUsualRounds = 2.5;
+/// A proof needs about this many times the pairs that matter.
+constexpr double kPairsForProof = 3;
+constexpr double kLaunchesInRound = 100;
+/// Sweeps go on for this many times as long as a look takes, before there is one.
+constexpr double kSweepsPerLook = 4;
+
+/// In cost: how far below a row's sum its pairs may still matter.
+double depth_for(const PassSettings& settings) {
+  return settings.epsilon * (kRoomToMove - std::log(kSlacksForDropped * settings.slack));
+}
+
+struct SweepCounts {
+  double dense;
+  double kept;
+};
+
+/// Rough. Among the kept pairs, Newton's method caps them.
+SweepCounts usual_sweeps(const Problem& problem, double residual) {
+  if (!is_stiff(problem, problem.epsilon)) {
+    const double sweeps = std::max(2.0, -std::log10(residual)) *
+                          std::sqrt(std::max(1.0, problem.eta / (2 * problem.epsilon)));
+    return {sweeps, 2 * sweeps};
+  }
+  return first_stage(problem).is_sharp ? SweepCounts{300, 300} : SweepCounts{40, 80};
+}
+
+bool all_finite(const Vec& values) {
+  return std::isfinite(largest(larger(values, combine({{-1, values}}))));
+}
+
+}  // namespace
+
+bool SparseRounds::applies_to(const Problem& problem) {
+  return problem.cost.has_geometry() && !problem.marginal->couples_columns() &&
+         !problem.ranks.several() &&
+         std::min(problem.source.count, problem.support.count) >= kFewestPointsToScreen;
+}
+
+Vec SparseRounds::potential_of(const kernels::Iterate& psi, double epsilon) const {
+  Vec values(problem_.backend(), problem_.support.count);
+  const Response response = problem_.marginal->respond(problem_, psi, epsilon, values.data());
+  return with_weights(response.nu.log_weights(), values, epsilon);
+}
+
+double SparseRounds::most_pairs() const {
+  return std::min({memory_.room_to_keep() / KeptPairs::kBytesPerPair,
+                   static_cast<double>(problem_.pairs()),
+                   static_cast<double>(std::numeric_limits<Id>::max())});
+}
+
+bool SparseRounds::would_pay(const kernels::Iterate& psi, const Aim& aim, double sweep_seconds) {
+  const kernels::Capabilities device = problem_.backend().capabilities();
+  const int dimension = memory_.costs ? 0 : problem_.cost.dimension;
+  const double unit = 1 / device.pairs_per_second;
+  const double launches = kLaunchesInRound * device.launch_seconds;
+  const double look =
+      kWorkOfSampledPair * unit * static_cast<double>(CostSample::pairs_for(problem_)) + launches;
+  seconds_since_look_ += sweep_seconds;
+  // Each stage of a falling epsilon is worth a look, and its sweeps are sure to be many.
+  const double epsilon = aim.settings.epsilon;
+  const bool is_new_stage = std::exchange(epsilon_, epsilon) > epsilon;
+  if (!is_new_stage && seconds_since_look_ < patience_ * kSweepsPerLook * look) return false;
+  if (!is_new_stage) patience_ = 2 * std::max(patience_, sweep_seconds / (kSweepsPerLook * look));
+  seconds_since_look_ = 0;
+
+  const auto pairs = static_cast<double>(problem_.pairs());
+  const double screen =
+      std::min(kPassesInScreen * pairs * device.pair_seconds(dimension), sweep_seconds) + launches;
+  const SweepCounts sweeps = usual_sweeps(problem_, aim.residual);
+  const double per_pair = unit * (kUsualRounds * (kWorkToKeep + kWorkToKeepCoordinate * dimension) +
+                                  sweeps.kept * kWorkOfKeptSweep);
+  affordable_pairs_ =
+      std::min(most_pairs() / kPairsForProof, (sweeps.dense * sweep_seconds - kUsualRounds * screen) / per_pair);
+  const double least = kLeastPairsPerPoint * static_cast<double>(problem_.points());
+  if (affordable_pairs_ < least) return false;
+  if (!sample_) sample_.emplace(memory_.costs ? memory_.costs->problem() : problem_);
+  expected_pairs_ = std::max(
+      least, pairs * sample_->share_near_best(potential_of(psi, epsilon), depth_for(aim.settings)));
+  return expected_pairs_ <= affordable_pairs_;
+}
+
+Screening SparseRounds::screening(const Aim& aim, double pairs) const {
+  const Problem& costs = memory_.costs ? memory_.costs->problem() : problem_;
+  return {costs,
+          monitor_,
+          aim.settings.epsilon,
+          depth_,
+          static_cast<Index>(std::min(most_pairs(), kRoomInScreen * pairs)),
+          can_skip(costs, aim.settings, {Onto::source, costs.source, costs.support})};
+}
+
+bool SparseRounds::keep(const Aim& aim, Levels levels, double expected) {
+  memory_.kept.reset();
+  problem_.backend().free_kept_blocks();
+  if (!all_finite(levels.source) || !all_finite(levels.support)) return false;
+  try {
+    memory_.kept = KeptPairs::screen(screening(aim, expected), std::move(levels));
+  } catch (const OutOfMemory&) {
+    memory_.budget = 0;
+  }
+  problem_.backend().free_kept_blocks();
+  return memory_.kept.has_value();
+}
+
+/// Nothing is known of the softmins yet, so each row and each column keeps its best few.
+bool SparseRounds::seed(const Vec& psi, const Aim& aim) {
+  const double epsilon = aim.settings.epsilon;
+  const auto points = static_cast<double>(problem_.points());
+  const double rank = std::clamp(expected_pairs_ / points, kLeastSeedRank, kMostSeedRank);
+  depth_ = depth_for(aim.settings);
+  const Screening how = screening(aim, 0);
+  const Pairs pairs{Onto::source, how.problem.source, how.problem.support};
+  const Vec potential = potential_of(Iterate::of(psi.data()), epsilon);
+  Levels levels;
+  levels.source = rank_levels(how, pairs, potential, static_cast<Index>(rank));
+  levels.support = larger(
+      potential, rank_levels(how, pairs.reversed(), levels.source, static_cast<Index>(rank)));
+  return keep(aim, std::move(levels), rank * points);
+}
+
+SparseRounds::Swept SparseRounds::sweep_kept(const Vec& psi, double epsilon) const {
+  const KeptPairs& kept = memory_.kept.value();
+  Swept swept;
+  swept.of_support = potential_of(Iterate::of(psi.data()), epsilon);
+  swept.a = kept.softmin(Onto::source, swept.of_support, epsilon);
+  swept.of_source = with_weights(problem_.source.log_weights, swept.a, epsilon);
+  swept.psi = kept.softmin(Onto::support, swept.of_source, epsilon);
+  return swept;
+}
+
+/// With these levels, both bounds of KeptPairs::dropped() come to exp(-depth / epsilon).
+bool SparseRounds::screen_again(const Vec& psi, const Aim& aim) {
+  const double epsilon = aim.settings.epsilon;
+  const Swept swept = sweep_kept(psi, epsilon);
+  const auto level = [epsilon](const Vec& softmin, const Vec& potential) {
+    const double log_count = std::log(static_cast<double>(potential.size()));
+    return larger(softmin, combine({{1, potential}}, epsilon * log_count));
+  };
+  Levels levels{level(swept.a, swept.of_source), level(swept.psi, swept.of_support)};
+  std::vector<double> excesses = sample_.value().excesses(levels);
+  const double pairs_per_sample =
+      static_cast<double>(problem_.pairs()) / static_cast<double>(excesses.size());
+  const auto least = excesses.begin() + static_cast<Index>(kLeastPairsPerPoint *
+                                                           static_cast<double>(problem_.points()) /
+                                                           pairs_per_sample);
+  std::ranges::nth_element(excesses, least);
+  const auto expected_at = [&](double depth) {
+    return pairs_per_sample * static_cast<double>(std::ranges::count_if(
+                                  excesses, [depth](double by) { return by <= depth; }));
+  };
+  // Having come this far, the rounds are worth more than they were at the start.
+  const double affordable = std::min(kFullShareOfBudget * most_pairs(), 2 * kPairsForProof * affordable_pairs_);
+  const double for_proof = depth_for(aim.settings);
+  is_deep_enough_ = aim.needs_proof && expected_at(for_proof) <= affordable;
+  // The levels lie above the sums by epsilon times the log of the count, which only a proof needs.
+  const double spared =
+      is_deep_enough_ ? 0 : epsilon * std::log(static_cast<double>(problem_.support.count));
+  const double lift = std::max(for_proof - spared, *least);
+  const double expected = expected_at(lift);
+  if (expected > affordable) return false;
+  depth_ = std::max(lift, for_proof);
+  levels.source = combine({{1, levels.source}}, lift);
+  return keep(aim, std::move(levels), std::max(expected, expected_pairs_));
+}
+
+SparseRounds::Verdict SparseRounds::run(Vec& psi, const Aim& aim) {
+  const double epsilon = aim.settings.epsilon;
+  const bool is_first = !memory_.kept;
+  const bool is_new_stage = std::exchange(epsilon_, epsilon) != epsilon;
+  if (is_first || is_new_stage) rounds_ = 0;
+  // A smaller epsilon needs fewer pairs, which are then quicker to solve on.
+  const bool has_spare = !is_first && is_new_stage &&
+                         static_cast<double>(memory_.kept->count()) >
+                             3 * kLeastPairsPerPoint * static_cast<double>(problem_.points());
+  const bool has_pairs =
+      is_first ? seed(psi, aim) : (is_covered_ && !has_spare) || screen_again(psi, aim);
+  if (!has_pairs || rounds_ == kMostRounds) return Verdict::abandoned;
+  psi = solver_.solve(std::move(psi),
+                      {epsilon, is_first ? std::max(aim.residual, kSeedResidual) : aim.residual,
+                       std::ldexp(kFirstTravel * depth_, rounds_++)});
+  const KeptPairs& kept = memory_.kept.value();
+  const Swept swept = sweep_kept(psi, epsilon);
+  const double dropped = kept.dropped(Onto::source, swept.of_support, swept.a, epsilon) +
+                         kept.dropped(Onto::support, swept.of_source, swept.psi, epsilon);
+  if (getenv("DBG")) fprintf(stderr,"round eps=%g kept/row=%.1f exp=%.1f aff=%.1f depth=%g dropped=%g slack=%g t=%.4f\n",epsilon,double(kept.count())/problem_.rows(),expected_pairs_/problem_.rows(),affordable_pairs_/problem_.rows(),depth_/epsilon,dropped,aim.settings.slack,monitor_.seconds());
+  is_covered_ = dropped <= 2 * kSlacksForDropped * aim.settings.slack;
+  if (is_covered_) return Verdict::covered;
+  const int enough = is_stiff(problem_, epsilon) ? kRoundsToWarm : kRoundsToWarm - 1;
+  return aim.needs_proof && !is_deep_enough_ && rounds_ >= enough ? Verdict::warmed
+                                                                  : Verdict::uncovered;
+}
+
+}  // namespace sower

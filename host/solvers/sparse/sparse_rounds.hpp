@@ -1,0 +1,79 @@
+#pragma once
+
+// A sharp problem is solved in rounds: screen all pairs, solve on those that were kept, and check
+// whether the others could matter at the result. See docs/operators.md.
+
+#include "host/solvers/sparse/cost_sample.hpp"
+#include "host/solvers/sparse/kept_solve.hpp"
+
+namespace sower {
+
+class SparseRounds {
+ public:
+  SparseRounds(const Problem& problem, PairMemory& memory, Monitor& monitor)
+      : problem_(problem), memory_(memory), monitor_(monitor), solver_(problem, memory, monitor) {}
+
+  static bool applies_to(const Problem& problem);
+
+  struct Aim {
+    /// Of the sweeps that would run otherwise.
+    const PassSettings& settings;
+    double residual;
+    /// Not at a stage on the way to the problem's epsilon.
+    bool needs_proof;
+  };
+
+  /// Takes each sweep that is about to be made, with its time by the cost model. Now and then it
+  /// samples the costs, and then returns whether rounds would be quicker.
+  [[nodiscard]] bool would_pay(const kernels::Iterate& psi, const Aim& aim, double sweep_seconds);
+
+  enum class Verdict : std::uint8_t {
+    /// A sweep from psi over the kept pairs is within the slack.
+    covered,
+    /// Another round is needed.
+    uncovered,
+    /// A proof would need too many pairs, but psi is near enough for dense sweeps to finish.
+    warmed,
+    /// Too many pairs matter, or the rounds do not settle. psi is of no use.
+    abandoned,
+  };
+
+  Verdict run(Vec& psi, const Aim& aim);
+
+ private:
+  struct Swept {
+    Vec of_support;
+    Vec a;
+    Vec of_source;
+    Vec psi;
+  };
+
+  [[nodiscard]] Vec potential_of(const kernels::Iterate& psi, double epsilon) const;
+  [[nodiscard]] Swept sweep_kept(const Vec& psi, double epsilon) const;
+  [[nodiscard]] Screening screening(const Aim& aim, double pairs) const;
+  [[nodiscard]] double most_pairs() const;
+  bool keep(const Aim& aim, Levels levels, double expected);
+  bool seed(const Vec& psi, const Aim& aim);
+  bool screen_again(const Vec& psi, const Aim& aim);
+
+  const Problem& problem_;
+  PairMemory& memory_;
+  Monitor& monitor_;
+  KeptSolver solver_;
+  std::optional<CostSample> sample_;
+  /// What sweeps have taken since the last look at the sample, and the looks that they must pay for.
+  double seconds_since_look_ = 0;
+  double patience_ = 1;
+  /// Those that the last look expected, and the most that would still be quicker than sweeps.
+  double expected_pairs_ = 0;
+  double affordable_pairs_ = 0;
+  /// Of the last screen.
+  double epsilon_ = 0;
+  double depth_ = 0;
+  bool is_covered_ = false;
+  bool is_deep_enough_ = true;
+  /// At this epsilon.
+  int rounds_ = 0;
+};
+
+}  // namespace sower

@@ -390,7 +390,7 @@ if (getenv("DBG2")) fprintf(stderr,"   newton g=%g cuts=%d radius=%g len=%g t=%.
     // So near, Newton's method converges at once unless all that is left is rounding.
     if (length < kShortStep && 2 * here.gradient.lpNorm<1>() > there.gradient.lpNorm<1>()) break;
     moved += length;
-    radius = std::clamp(cuts == 0 ? std::max(radius, kRadiusGrowth * length) : length, 1.0, std::clamp(widest_shifts, 1.0, kLargestRadius));
+    radius = std::clamp(cuts == 0 ? std::max(radius, kRadiusGrowth * length) : length, 1.0, std::clamp(widest_shifts / 2, 1.0, kLargestRadius));
   }
   return {.psi = dual.psi(here),
           .gain = std::max(0.0, here.gain),

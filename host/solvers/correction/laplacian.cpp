@@ -5,6 +5,9 @@
 
 #include <algorithm>
 #include <random>
+#include <numeric>
+#include <array>
+#include <utility>
 
 namespace sower {
 namespace {
@@ -14,10 +17,51 @@ using Eigen::VectorXd;
 /// Several times what the factor usually needs.
 constexpr int kMostGradientSteps = 60;
 
+double uniform(std::minstd_rand& random) {
+  return static_cast<double>(random()) / std::minstd_rand::modulus;
+}
+
 struct Neighbour {
   int node;
   double weight;
 };
+
+/// A few links a node, for the factor. The heaviest spanning forest keeps every bridge, however
+/// weak, and each other link is drawn by its share of its ends' weights.
+std::vector<Link> sparsify(std::span<const Link> links, int nodes, std::minstd_rand& random) {
+  constexpr double kDrawsPerNode = 3;
+  constexpr int kOctaves = 1 - DBL_MIN_EXP + DBL_MAX_EXP;
+  const auto octave = [](const Link& link) { return DBL_MAX_EXP - std::ilogb(link.weight); };
+  std::vector<double> totals(nodes);
+  std::vector<std::size_t> next(kOctaves + 2);
+  for (const Link& link : links) {
+    totals[link.first] += link.weight;
+    totals[link.second] += link.weight;
+    ++next[octave(link) + 1];
+  }
+  std::inclusive_scan(next.begin(), next.end(), next.begin());
+  std::vector<Link> heaviest_first(links.size());
+  for (const Link& link : links) heaviest_first[next[octave(link)]++] = link;
+
+  std::vector<int> parents(nodes);
+  std::iota(parents.begin(), parents.end(), 0);
+  const auto root = [&parents](int node) {
+    while (parents[node] != node) node = parents[node] = parents[parents[node]];
+    return node;
+  };
+  std::vector<Link> kept;
+  for (const auto& [first, second, weight] : heaviest_first) {
+    const int one = root(first);
+    const int other = root(second);
+    parents[one] = other;
+    const double odds =
+        one != other
+            ? 1
+            : std::min(1.0, kDrawsPerNode * weight / std::min(totals[first], totals[second]));
+    if (uniform(random) < odds) kept.push_back({first, second, weight / odds});
+  }
+  return kept;
+}
 
 /// A graph that loses one node at a time, those with the fewest links first.
 class ShrinkingGraph {
@@ -95,8 +139,8 @@ class ApproximateFactor {
  public:
   ApproximateFactor(std::span<const Link> links, VectorXd ground) {
     const auto nodes = static_cast<int>(ground.size());
-    ShrinkingGraph graph(links, nodes);
     std::minstd_rand random;  // NOLINT(cert-msc32-c,cert-msc51-cpp): a solve must repeat
+    ShrinkingGraph graph(sparsify(links, nodes, random), nodes);
     std::vector<Neighbour> neighbours;
     std::vector<double> sums;
     for (int step = 0; step < nodes; ++step) {
@@ -113,7 +157,7 @@ class ApproximateFactor {
         if (k + 1 == neighbours.size()) break;
         const double heavier = sums.back() - sums[k + 1];
         const double level =
-            sums[k + 1] + heavier * static_cast<double>(random()) / std::minstd_rand::modulus;
+            sums[k + 1] + heavier * uniform(random);
         const auto drawn = std::upper_bound(sums.begin() + static_cast<std::ptrdiff_t>(k) + 2,
                                             sums.end() - 1, level);
         if (share * heavier > 0)
@@ -176,6 +220,7 @@ VectorXd solve_laplacian(std::span<const Link> links, const VectorXd& ground,
     residual -= energy / curvature * flows;
     const VectorXd smoothed = factor.solve(residual);
     const double before = std::exchange(energy, residual.dot(smoothed));
+if (getenv("DBG2") && !(energy > enough && step+1<kMostGradientSteps)) fprintf(stderr,"      cg %d links %zu\n",step,links.size());
     direction = smoothed + energy / before * direction;
   }
   return solution;

@@ -14,6 +14,7 @@ namespace sower {
 struct Link {
   int first;
   int second;
+  /// A positive normal number.
   double weight;
 };
 

@@ -227,7 +227,7 @@ bool SinkhornIteration::solve_sparsely() {
   safeguard_.forget();
   if (verdict == SparseRounds::Verdict::warmed) leave_rounds();
   if (!is_scaling()) return verdict != SparseRounds::Verdict::uncovered;
-  set_epsilon(next_epsilon(problem_, epsilon_, true));
+  if (verdict == SparseRounds::Verdict::covered) set_epsilon(next_epsilon(problem_, epsilon_, true));
   return false;
 }
 

@@ -21,6 +21,7 @@ constexpr Index kSweepsBeforeNewton = 3;
 constexpr int kMostNewtonSolves = 3;
 /// Of the root of the residual: the mass that Newton's method may leave unmatched.
 constexpr double kMismatchShare = 0.1;
+constexpr double kRoughMismatchShare = 0.003;
 
 bool is_slow(const std::vector<double>& lowest, double wanted) {
   if (std::ssize(lowest) <= kKeptSweepsForRate) return false;
@@ -30,7 +31,7 @@ bool is_slow(const std::vector<double>& lowest, double wanted) {
 
 }  // namespace
 
-KeptSolver::Stepped KeptSolver::by_newton(const Vec& a, const Goal& goal, double mismatch) const {
+KeptSolver::Solved KeptSolver::by_newton(const Vec& a, const Goal& goal, double mismatch) const {
   const double epsilon = goal.epsilon;
   const KeptPairs::Lists& lists = memory_.kept.value().lists(Onto::support);
   const Vec potential = with_weights(problem_.source.log_weights, a, epsilon);
@@ -48,10 +49,10 @@ KeptSolver::Stepped KeptSolver::by_newton(const Vec& a, const Goal& goal, double
   for (Id j = 0; j < problem_.support.count; ++j) cells.mixing.push_back({j, j, total});
   const CellSolution solved =
       solve_cells(std::move(cells), mismatch, monitor_, goal.travel / epsilon);
-  return {combine({{epsilon, Vec::from_host(problem_.backend(), solved.psi)}}), solved.went_far};
+  return {.psi = combine({{epsilon, Vec::from_host(problem_.backend(), solved.psi)}}), .went_far = solved.went_far};
 }
 
-Vec KeptSolver::solve(Vec start, const Goal& goal) {
+KeptSolver::Solved KeptSolver::solve(Vec start, const Goal& goal) {
   const Passes passes(problem_,
                       {.epsilon = goal.epsilon, .memory = &memory_, .forbids_dropped_pairs = true},
                       monitor_);
@@ -60,11 +61,13 @@ Vec KeptSolver::solve(Vec start, const Goal& goal) {
   Safeguard safeguard;
   std::vector<double> lowest;
   double mismatch = kMismatchShare * std::sqrt(goal.residual);
+  double first_residual = kInfinity;
   for (Index sweeps = 0, solves = 0; sweeps < kMostKeptSweeps; ++sweeps) {
     Sweep sweep(problem_, passes, anderson.iterate());
     anderson.measure(sweep.residuals, sweep.relevance);
     const Certificate proof = sweep.certificate();
 if (getenv("DBG2")) fprintf(stderr,"  sweep r=%g t=%.4f\n",proof.residual,monitor_.seconds());
+    if (sweeps == 0) first_residual = proof.residual;
     if (proof.residual <= std::max(goal.residual, proof.floor())) break;
     if (!proof.is_finite() && !anderson.has_extrapolated()) break;
     if (!safeguard.choose_start(anderson, sweep, proof, goal.epsilon, Gaps::none)) continue;
@@ -72,14 +75,16 @@ if (getenv("DBG2")) fprintf(stderr,"  sweep r=%g t=%.4f\n",proof.residual,monito
     needs_newton_ |= stiff && is_slow(lowest, goal.residual);
     if (!needs_newton_ || std::ssize(lowest) < kSweepsBeforeNewton) continue;
     if (solves++ == kMostNewtonSolves) break;
-    Stepped stepped = by_newton(sweep.point.a, goal, mismatch);
-    if (stepped.went_far) return std::move(stepped.psi);
+    const double rough = goal.may_be_rough ? kRoughMismatchShare * std::sqrt(proof.residual) : 0;
+    Solved stepped = by_newton(sweep.point.a, goal, std::max(rough, mismatch));
+    if (stepped.went_far || rough > mismatch)
+      return {std::move(stepped.psi), first_residual, stepped.went_far, true};
     anderson.restart_from(std::move(stepped.psi));
     safeguard.forget();
     lowest.clear();
     mismatch *= kMismatchShare;
   }
-  return anderson.stored_iterate();
+  return {anderson.stored_iterate(), first_residual};
 }
 
 }  // namespace sower

@@ -16,18 +16,22 @@ class KeptSolver {
     double residual;
     /// In cost: how far Newton's method may move potentials apart. The kept pairs may have no plan.
     double travel;
+    /// Whether Newton's method may stop early, since the next screen may outdate its work.
+    bool may_be_rough;
   };
 
-  /// Returns psi.
-  [[nodiscard]] Vec solve(Vec start, const Goal& goal);
+  struct Solved {
+    Vec psi;
+    double first_residual = kInfinity;
+    bool went_far = false;
+    /// Whether it stopped at a share of its first residual, short of the goal.
+    bool is_rough = false;
+  };
+
+  [[nodiscard]] Solved solve(Vec start, const Goal& goal);
 
  private:
-  struct Stepped {
-    Vec psi;
-    bool went_far = false;
-  };
-
-  [[nodiscard]] Stepped by_newton(const Vec& a, const Goal& goal, double mismatch) const;
+  [[nodiscard]] Solved by_newton(const Vec& a, const Goal& goal, double mismatch) const;
 
   const Problem& problem_;
   PairMemory& memory_;

@@ -29,11 +29,11 @@ constexpr double kSeedResidual = 1e-4;
 constexpr double kRoomInScreen = 6;
 /// The count that is expected may be short by the rest.
 constexpr double kFullShareOfBudget = 0.75;
-constexpr int kMostRounds = 16;
+constexpr int kMostRounds = 40;
 /// Where no proof is in reach. More would gain less than the dense sweep that must follow.
 constexpr int kRoundsToWarm = 3;
-/// In depths of the screen, for the first round at an epsilon. Each later one may go twice as far.
-constexpr double kFirstTravel = 2;
+/// In depths of the screen.
+constexpr double kLeastTravel = 2;
 
 /// The cost model, in pairs of a dense pass in floats. Measured on a CPU.
 constexpr double kWorkToKeep = 250;
@@ -207,6 +207,22 @@ bool SparseRounds::screen_again(const Vec& psi, const Aim& aim) {
   return keep(aim, std::move(levels), std::max(expected, expected_pairs_));
 }
 
+double SparseRounds::dropped_at(const Vec& psi, double epsilon) const {
+  const KeptPairs& kept = memory_.kept.value();
+  const Swept swept = sweep_kept(psi, epsilon);
+  return kept.dropped(Onto::source, swept.of_support, swept.a, epsilon) +
+         kept.dropped(Onto::support, swept.of_source, swept.psi, epsilon);
+}
+
+/// A trust radius. Mass that is still on its way across a gap leaves the residual as it was, and
+/// potentials that went past the other side raise it.
+void SparseRounds::adapt_travel(const KeptSolver::Solved& solved) {
+  const bool overshot = solved.first_residual > 2 * first_residual_;
+  travel_ = went_far_ && solved.went_far && !overshot ? 2 * travel_ : std::max(1.0, travel_ / 4);
+  first_residual_ = solved.first_residual;
+  went_far_ = solved.went_far;
+}
+
 SparseRounds::Verdict SparseRounds::run(Vec& psi, const Aim& aim) {
   const double epsilon = aim.settings.epsilon;
   const bool is_first = !memory_.kept;
@@ -219,19 +235,31 @@ SparseRounds::Verdict SparseRounds::run(Vec& psi, const Aim& aim) {
   const bool has_pairs =
       is_first ? seed(psi, aim) : (is_covered_ && !has_spare) || screen_again(psi, aim);
   if (!has_pairs || rounds_ == kMostRounds) return Verdict::abandoned;
-  psi = solver_.solve(std::move(psi),
-                      {epsilon, is_first ? std::max(aim.residual, kSeedResidual) : aim.residual,
-                       std::ldexp(kFirstTravel * depth_, rounds_++)});
-  const KeptPairs& kept = memory_.kept.value();
-  const Swept swept = sweep_kept(psi, epsilon);
-  const double dropped = kept.dropped(Onto::source, swept.of_support, swept.a, epsilon) +
-                         kept.dropped(Onto::support, swept.of_source, swept.psi, epsilon);
+  ++rounds_;
+  const double allowed = 2 * kSlacksForDropped * aim.settings.slack;
+  KeptSolver::Goal goal{epsilon, is_first ? std::max(aim.residual, kSeedResidual) : aim.residual,
+                        kLeastTravel * travel_ * depth_, true};
+  KeptSolver::Solved solved = solver_.solve(std::move(psi), goal);
+  adapt_travel(solved);
+  double dropped = dropped_at(solved.psi, epsilon);
+  if (dropped <= allowed && (solved.is_rough || is_first)) {
+    goal = {epsilon, aim.residual, goal.travel, false};
+    solved = solver_.solve(std::move(solved.psi), goal);
+    dropped = dropped_at(solved.psi, epsilon);
+  }
+  psi = std::move(solved.psi);
+const KeptPairs& kept = memory_.kept.value();
   if (getenv("DBG")) fprintf(stderr,"round eps=%g kept/row=%.1f exp=%.1f aff=%.1f depth=%g dropped=%g slack=%g t=%.4f\n",epsilon,double(kept.count())/problem_.rows(),expected_pairs_/problem_.rows(),affordable_pairs_/problem_.rows(),depth_/epsilon,dropped,aim.settings.slack,monitor_.seconds());
-  is_covered_ = dropped <= 2 * kSlacksForDropped * aim.settings.slack;
+  is_covered_ = dropped <= allowed;
+  if (solved.went_far) return Verdict::uncovered;
   if (is_covered_) return Verdict::covered;
+  // The bound then says only how far single points have moved, in epsilons.
+  const bool has_settled =
+      dropped <= std::log(static_cast<double>(problem_.pairs())) + kLeastTravel * depth_ / epsilon;
+  if (!aim.needs_proof) return has_settled ? Verdict::covered : Verdict::uncovered;
   const int enough = is_stiff(problem_, epsilon) ? kRoundsToWarm : kRoundsToWarm - 1;
-  return aim.needs_proof && !is_deep_enough_ && rounds_ >= enough ? Verdict::warmed
-                                                                  : Verdict::uncovered;
+  return !is_deep_enough_ && has_settled && rounds_ >= enough ? Verdict::warmed
+                                                              : Verdict::uncovered;
 }
 
 }  // namespace sower

@@ -28,7 +28,8 @@ class SparseRounds {
   [[nodiscard]] bool would_pay(const kernels::Iterate& psi, const Aim& aim, double sweep_seconds);
 
   enum class Verdict : std::uint8_t {
-    /// A sweep from psi over the kept pairs is within the slack.
+    /// A sweep from psi over the kept pairs is within its bound. At a stage, psi has
+    /// only moved little enough to go on from.
     covered,
     /// Another round is needed.
     uncovered,
@@ -55,6 +56,9 @@ class SparseRounds {
   bool keep(const Aim& aim, Levels levels, double expected);
   bool seed(const Vec& psi, const Aim& aim);
   bool screen_again(const Vec& psi, const Aim& aim);
+  /// The bound of a sweep from psi over the kept pairs.
+  [[nodiscard]] double dropped_at(const Vec& psi, double epsilon) const;
+  void adapt_travel(const KeptSolver::Solved& solved);
 
   const Problem& problem_;
   PairMemory& memory_;
@@ -72,6 +76,10 @@ class SparseRounds {
   double depth_ = 0;
   bool is_covered_ = false;
   bool is_deep_enough_ = true;
+  /// How far a round may go, in depths; and how the last one began and ended.
+  double travel_ = 1;
+  double first_residual_ = kInfinity;
+  bool went_far_ = false;
   /// At this epsilon.
   int rounds_ = 0;
 };

@@ -20,6 +20,7 @@ Spelling option_for(const std::string& field) {
       {"epsilon", "--epsilon"},
       {"eta", "--eta"},
       {"free_support", "--free-support"},
+      {"memory_budget", "--memory-budget"},
       {"method", "--method"},
       {"points", "--points"},
       {"sgd.batch_size", "--batch-size"},

@@ -32,7 +32,8 @@ struct ScreenArithmetic {
   /// A pair's score is off by at most the sum of this over its two points.
   [[nodiscard]] Vec rounding_at(const Screening& how, const Cloud& cloud, const Vec& levels) const {
     const kernels::CostView& cost = how.problem.cost;
-    const double unit = rounding_of_score(cost, arithmetic);
+    // A tensor core truncates its sums, and so loses more than twice what rounding would.
+    const double unit = (is_coarse ? 3 : 1) * rounding_of_score(cost, arithmetic);
     const Vec sizes = larger(levels, combine({{-1, levels}}));
     if (!cost.has_geometry()) return combine({{unit, sizes}}, unit * how.epsilon);
     if (cost.kind != CostKind::squared) {
@@ -60,10 +61,11 @@ kernels::PairPass search_over(const Screening& how, const Pairs& pairs, const Ve
   return pass;
 }
 
-/// A screen that skips tiles leaves out what is this many epsilons below its row's sum.
+/// A screen that skips tiles leaves out what is this many epsilons below its row's sum. The best
+/// pair may lie a log of the count under its levels, and the sum is known only to another.
 double skipping_depth(const Screening& how) {
-  constexpr double kRoom = 8;
-  return how.depth / how.epsilon + std::log(static_cast<double>(how.problem.support.count)) + kRoom;
+  constexpr double kRoom = 3;
+  return how.depth / how.epsilon + 2 * std::log(static_cast<double>(how.problem.support.count)) + kRoom;
 }
 
 struct FoundPairs {

@@ -43,7 +43,7 @@ struct Sgd {
 
 /// Exact sweeps over all pairs, with a proven error.
 struct Sinkhorn {
-  /// Leaves out pairs that provably do not matter. The error stays proven.
+  /// Leaves out pairs that provably do not matter, or sums them on a grid. The error stays proven.
   bool skip_tiles = true;
 };
 

@@ -41,7 +41,7 @@ inline double coarse_rounding(int dimension) {
   return first_order * (1 + first_order);
 }
 
-/// costs[j * rows + i], for a pass whose potential is 0. The softmin is not stored.
+/// costs[j * rows + i], for a pass in doubles whose potential is 0. The softmin is not stored.
 struct StoreCosts {
   double* costs = nullptr;
 };

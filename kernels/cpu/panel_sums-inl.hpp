@@ -6,6 +6,7 @@
 #define SOWER_CPU_PANEL_SUMS_INL
 #endif
 
+#include "kernels/cpu/products-inl.hpp"
 #include "kernels/cpu/tiles-inl.hpp"
 
 #include <algorithm>
@@ -90,7 +91,14 @@ class PanelSums {
     accumulate(Partials::kMass, mass[0], mass[1]);
     accumulate(Partials::kExponents, exponents[0], exponents[1]);
     const int width = fields_ - Partials::kValues;
-    for (int k = 0; k < width; ++k) {
+    int k = 0;
+    for (; k + kValuesAtOnce <= width; k += kValuesAtOnce) {
+      ProductBlock<Real, kValuesAtOnce> block;
+      block.add({values + k, 1, width}, tile.exponents, kRows, tile.columns);
+      for (int r = 0; r < kValuesAtOnce; ++r)
+        accumulate(Partials::kValues + k + r, block.sums[r][0], block.sums[r][1]);
+    }
+    for (; k < width; ++k) {
       Vec<Real> sums[4] = {hn::Zero(d), hn::Zero(d), hn::Zero(d), hn::Zero(d)};
       for (Index c = 0; c < tile.columns; c += 2) {
 #pragma GCC unroll 4
@@ -104,6 +112,8 @@ class PanelSums {
   }
 
  private:
+  /// Their sums hide the latency of a multiply-add, and fit sixteen registers.
+  static constexpr int kValuesAtOnce = 5;
   /// Up to this a reference can be folded into the rounder exactly.
   static constexpr Real kLargestFusedReference = 1 << 21;
   static constexpr Real kLargestFusedLead = 100;

@@ -27,7 +27,7 @@ inline constexpr Index kStripBlock = 32;
 inline constexpr Index kStripRun = 16 * kStripBlock;
 inline constexpr Index kFewestStripColumns = 64;
 /// About a second-level cache. Beyond it, evaluating each pair twice is quicker.
-inline constexpr Index kMostStripBytes = Index{1} << 20;
+inline constexpr Index kMostStripBytes = Index{1} << 22;
 inline constexpr Index kMostStripTasks = 64;
 
 /// Points that a gridded pass hands to a thread at once, and nodes.

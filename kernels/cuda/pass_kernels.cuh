@@ -162,6 +162,14 @@ __global__ void __launch_bounds__(kTileColumns, kResidentReduceBlocks)
   if (record == 0) *pass.pairs_kept = 0;
 }
 
+/// Adds up the pairs that each block of rows kept, where no slices are merged.
+struct CountKeptPairs {
+  const unsigned long long* of_blocks;
+  unsigned long long* total;
+
+  __device__ void operator()(Index block) const { atomicAdd(total, of_blocks[block]); }
+};
+
 /// MergeSlices, which also adds up the pairs that each block of rows kept.
 struct MergeAndCount {
   MergeSlices merge;

@@ -72,6 +72,9 @@ SearchKernel<Real> search_for_form(const PairPass& pass) {
 
 template <class Real>
 SearchKernel<Real> choose_search(const PairPass& pass) {
+  if constexpr (std::is_same_v<Real, float>) {
+    if (pass.uses_product()) return {screen_pairs<float, TensorTiles>, TensorTiles::kColumns, 0};
+  }
   switch (pass.cost.kind) {
     case CostKind::squared: return search_for_form<Real, Form::squared>(pass);
     case CostKind::euclidean: return search_for_form<Real, Form::euclidean>(pass);
@@ -129,6 +132,15 @@ class PassRunner {
     const SearchKernel<Real> kernel = choose_search<Real>(pass_);
     launch_search(kernel, search_slices(kernel, 1),
                   {launch_.input, launch_.matters, screen, nullptr});
+    if (!pairs_kept_.empty()) {
+      launch_each(context_, pairs_kept_.size(),
+                  CountKeptPairs{pairs_kept_.data(), pass_.pairs_kept});
+    }
+  }
+
+  void search(const StoreCosts& table) {
+    const SearchKernel<Real> kernel = choose_search<Real>(pass_);
+    launch_search(kernel, search_slices(kernel, 1), {.input = launch_.input, .table = table});
   }
 
   void search(const ColumnDraws& draws) {
@@ -286,8 +298,11 @@ void run_pass_in(const Context& context, PairPass pass) {
 
 template <class Real>
 void search_rows_in(const Context& context, PairPass pass, const RowSearch& search) {
-  // Like means, searches are built for the difference form alone.
-  pass.as_product = false;
+  // Like means, the other searches are built for the difference form alone.
+  const auto* screen = std::get_if<Screen>(&search);
+  pass.as_product = screen != nullptr && screen->is_coarse && !is_narrow(pass) &&
+                    context.backend->capabilities().tensor_cores;
+  if (pass.as_product) pass.arithmetic = Arithmetic::tf32;
   PassRunner<Real> runner(context, pass);
   std::visit([&](const auto& what) { runner.search(what); }, search);
 }

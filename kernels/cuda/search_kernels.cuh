@@ -1,13 +1,15 @@
 #pragma once
 
-// The searches of kernels/common/row_search.hpp. Their passes are in the difference form.
+// The searches of kernels/common/row_search.hpp. Their passes are in the difference form, but
+// for a coarse screen, which is a product on tensor cores.
 
 #include "kernels/common/row_search.hpp"
 #include "kernels/cuda/tiles.cuh"
 
 namespace sower::kernels::cuda {
 
-/// Either a screen, or the leaders that RankBounds needs. One kernel for both halves the code.
+/// A screen, the leaders that RankBounds needs, or a table of costs. One kernel serves them all,
+/// which spares code.
 template <class Real>
 struct SearchLaunch {
   TileInput<Real> input;
@@ -16,6 +18,8 @@ struct SearchLaunch {
   Screen screen{};
   /// Null for a screen. The largest exponent in each pile of a row's columns, pile by pile.
   Real* leaders = nullptr;
+  /// In the place of a screen.
+  StoreCosts table{};
 };
 
 /// Each place in a thread's run of columns is a pile.
@@ -34,15 +38,35 @@ struct FoldLeaders {
   }
 };
 
+/// Lists the pairs above their rows' bars, or stores every pair's cost.
 template <class Real, class Tiles>
 struct FoldScreen {
-  const Screen& screen;
+  using Exponents = Real[Tiles::kRows][Tiles::kRun];
+
+  const SearchLaunch<Real>& launch;
   Index first_row;
   Real bars[Tiles::kRows];
 
+  __device__ __forceinline__ FoldScreen(const SearchLaunch<Real>& search, Index first)
+      : launch(search), first_row(first) {
+    const PairPass& pass = launch.input.pass;
+#pragma unroll
+    for (int r = 0; r < Tiles::kRows; ++r) {
+      const Index row = first_row + Tiles::row(r);
+      const bool has_bar = row < pass.rows.count && launch.screen.bars != nullptr;
+      bars[r] =
+          static_cast<Real>(has_bar ? pass.exponent_of(row, launch.screen.bars[row]) : kInfinity);
+    }
+  }
+
   template <class ColumnOf>
-  __device__ __forceinline__ void operator()(const Real (&exponents)[Tiles::kRows][Tiles::kRun],
+  __device__ __forceinline__ void operator()(const Exponents& exponents,
                                              const ColumnOf& column_of) {
+    if (sizeof(Real) == sizeof(double) && launch.table.costs != nullptr) {
+      store(exponents, column_of);
+      return;
+    }
+    const Screen& screen = launch.screen;
 #pragma unroll
     for (int r = 0; r < Tiles::kRows; ++r) {
       unsigned marks = 0;
@@ -53,8 +77,24 @@ struct FoldScreen {
         if ((marks & 1U) == 0) continue;
         const auto place = static_cast<Index>(atomicAdd(screen.found, 1ULL));
         if (place >= screen.capacity) continue;
-        screen.rows[place] = static_cast<Id>(first_row + Tiles::row(r));
+        screen.rows[place] = static_cast<Id>(screen.first_row + first_row + Tiles::row(r));
         screen.columns[place] = static_cast<Id>(column_of(c));
+      }
+    }
+  }
+
+  template <class ColumnOf>
+  __device__ __forceinline__ void store(const Exponents& exponents,
+                                        const ColumnOf& column_of) const {
+    const PairPass& pass = launch.input.pass;
+    const double unit = -1 / pass.bits();
+#pragma unroll
+    for (int c = 0; c < Tiles::kRun; ++c) {
+#pragma unroll
+      for (int r = 0; r < Tiles::kRows; ++r) {
+        const Index row = first_row + Tiles::row(r);
+        if (row < pass.rows.count && column_of(c) < pass.columns.count)
+          launch.table.costs[column_of(c) * pass.rows.count + row] = unit * exponents[r][c];
       }
     }
   }
@@ -77,18 +117,20 @@ __device__ __forceinline__ void fold_dealt_tiles(const SearchLaunch<Real>& launc
 /// The grid is (blocks of rows, slices of columns).
 template <class Real, class Tiles>
 __global__ void __launch_bounds__(Tiles::kThreads)
+    screen_pairs(const __grid_constant__ SearchLaunch<Real> launch) {
+  FoldScreen<Real, Tiles> fold(launch, Index{blockIdx.x} * Tiles::kBlockRows);
+  fold_dealt_tiles<Real, Tiles>(launch, fold.first_row, fold);
+}
+
+/// The same, or the leaders.
+template <class Real, class Tiles>
+__global__ void __launch_bounds__(Tiles::kThreads)
     search_pairs(const __grid_constant__ SearchLaunch<Real> launch) {
   static_assert(Tiles::kWarpsPerRow == 1);
   const PairPass& pass = launch.input.pass;
   const Index first_row = Index{blockIdx.x} * Tiles::kBlockRows;
   if (launch.leaders == nullptr) {
-    FoldScreen<Real, Tiles> fold{launch.screen, first_row, {}};
-#pragma unroll
-    for (int r = 0; r < Tiles::kRows; ++r) {
-      const Index row = first_row + Tiles::row(r);
-      fold.bars[r] = static_cast<Real>(row < pass.rows.count ? pass.bits() * launch.screen.bars[row]
-                                                             : kInfinity);
-    }
+    FoldScreen<Real, Tiles> fold(launch, first_row);
     fold_dealt_tiles<Real, Tiles>(launch, first_row, fold);
     return;
   }

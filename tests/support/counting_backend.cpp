@@ -118,7 +118,7 @@ void CountingBackend::run_pass(const kernels::PairPass& pass) {
 
 void CountingBackend::search_rows(const kernels::PairPass& pass, const kernels::RowSearch& search) {
   // In the order of the variant, beside packing.
-  constexpr int kLaunches[] = {4, 1, 3};
+  constexpr int kLaunches[] = {4, 1, 3, 1};
   demands_.launches += (pass.cost.has_geometry() ? 1 : 0) + kLaunches[search.index()];
   cpu_->search_rows(pass, search);
 }

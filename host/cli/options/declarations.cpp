@@ -159,7 +159,11 @@ void declare_running(Section section, Arguments& arguments, RawOptions& raw) {
   section.value("--seed", "N", "For sgd, multiscale and the plan's draws (default: 0)",
                 [&raw](const std::string& word) { raw.sgd.seed = seed_of(word); });
   section.count("--threads", raw.threads, "On the CPU (default: every core)");
-  section.flag("--dense-sweeps", raw.dense_sweeps, "For sinkhorn: never skip negligible pairs");
+  section.value("--memory-budget", "BYTES", "For stored costs, as in 4e9 (default: 2^30)",
+                [&options](const std::string& word) {
+                  options.memory_budget = count_of("--memory-budget", word);
+                });
+  section.flag("--dense-sweeps", raw.dense_sweeps, "For sinkhorn: evaluate every pair");
 }
 
 void declare_sgd(Section section, Arguments& arguments, Sgd& sgd) {

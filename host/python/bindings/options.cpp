@@ -77,6 +77,7 @@ Options options_of(const nb::dict& given) {
   read(given, "max_iterations", options.stop.max_iterations);
   read(given, "max_samples", options.stop.max_samples);
   read(given, "threads", options.threads);
+  read(given, "memory_budget", options.memory_budget);
   read(given, "certify", options.certify);
 
   std::string word = "auto";

@@ -55,6 +55,8 @@ class Options(TypedDict, total=False):
     certify: end with an exact check over all pairs, which is a proof where one is known.
     max_seconds, max_iterations, max_samples: limits at which the solve stops short.
     seed, threads: threads=0 takes every core.
+    memory_budget: the bytes that sweeps may spend on storing costs, where that is quicker than
+        computing them again. By default 2^30; 0 stores none.
     step, step_scale, block, batch_size, report_every: for sgd, which they imply. block is how many
         draws are crossed: 1 is the paper's method, and by default the log step grows it.
     skip_tiles: False implies sinkhorn, and makes it evaluate every pair.
@@ -76,6 +78,7 @@ class Options(TypedDict, total=False):
     max_samples: int | None
     seed: int
     threads: int
+    memory_budget: int | float
     step: Literal["log", "inverse", "sqrt"]
     step_scale: float | None
     block: int | None
@@ -98,7 +101,7 @@ _CHOICES = {
     "step": ("log", "inverse", "sqrt"),
 }
 _OF_SGD = ("step", "step_scale", "block", "batch_size", "report_every")
-_COUNTS = ("max_iterations", "max_samples", "block", "batch_size", "report_every")
+_COUNTS = ("max_iterations", "max_samples", "block", "batch_size", "report_every", "memory_budget")
 
 
 class Bar:

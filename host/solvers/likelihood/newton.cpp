@@ -10,6 +10,7 @@
 #include "host/problem/stranded_points.hpp"
 #include "host/softmin/passes.hpp"
 #include "host/solvers/likelihood/bounded_quadratic.hpp"
+#include "host/softmin/dense.hpp"
 
 #include <algorithm>
 #include <array>
@@ -64,6 +65,7 @@ class NewtonIteration final : public Iteration {
                 {problem.epsilon, Arithmetic::f64, problem.marginal->slack_for(problem, tolerance),
                  false},
                 monitor),
+        short_cuts_(problem, {problem.epsilon, Arithmetic::f64, passes_.settings().slack}, monitor),
         prior_(problem.support.weights.to_host()),
         log_present_(logarithm(present(problem.source.weights))),
         warm_(!start.empty()),
@@ -141,12 +143,17 @@ class NewtonIteration final : public Iteration {
         .values;
   }
 
-  [[nodiscard]] std::vector<double> log_k_at(const Cloud& points) {
+  [[nodiscard]] Softmin softmin_at(const Cloud& points, const Passes& passes) const {
     const Cloud& source = problem_.source;
-    const Softmin softmin =
-        passes_.onto_support(points, source, {source.log_weights, a_, problem_.epsilon});
-    column_error_ = softmin.error;
+    return passes.onto_support(points, source, {source.log_weights, a_, problem_.epsilon});
+  }
+
+  [[nodiscard]] std::vector<double> log_k_of(const Softmin& softmin) const {
     return combine({{-1 / problem_.epsilon, softmin.values}}).to_host();
+  }
+
+  [[nodiscard]] std::vector<double> log_k_at(const Cloud& points) const {
+    return log_k_of(softmin_at(points, passes_));
   }
 
   /// In each of `runs` runs of the support, the point of the highest score above `bar`.
@@ -190,12 +197,15 @@ class NewtonIteration final : public Iteration {
   /// Normalises x, keeps it if it is the best so far, and returns log K.
   std::vector<double> assess() {
     normalise();
-    std::vector<double> log_k = log_k_at(problem_.support);
+    const Softmin softmin = softmin_at(problem_.support, short_cuts_);
+    std::vector<double> log_k = log_k_of(softmin);
     const Cloud& source = problem_.source;
-    // The pass for a rounds as this one does, and the atoms lie among the source's points.
-    rounding_ = column_error_.followed_by(column_error_)
-                    .at(problem_.ranks.root_mean_square(weighted_norm(source.weights, a_)),
-                        cost_across(problem_.cost, 2 * source.squared_radius));
+    // The pass for a rounds as an exact one for K does, and the atoms lie among the source's points.
+    const ErrorBound exact = DenseOperator({problem_, passes_.settings(), monitor_})
+                                 .error_bound({Onto::support, problem_.support, source});
+    const double size = problem_.ranks.root_mean_square(weighted_norm(source.weights, a_));
+    const double extent = cost_across(problem_.cost, 2 * source.squared_radius);
+    rounding_ = exact.followed_by(exact).at(size, extent);
     gap_ = 0;
     double squared_gradient = 0;
     for (std::size_t j = 0; j < x_.size(); ++j) {
@@ -203,7 +213,7 @@ class NewtonIteration final : public Iteration {
       squared_gradient += squared_slope(x_[j], log_k[j]);
     }
     const double objective = mean_of(a_);
-    double error = gap_ + rounding_;
+    double error = gap_ + exact.followed_by(softmin.error).at(size, extent);
     // An earlier bound on the minimum still holds, and the gap does not fall at every step.
     if (best_.exists()) {
       error =
@@ -344,7 +354,9 @@ class NewtonIteration final : public Iteration {
 
   const Problem& problem_;
   Monitor& monitor_;
+  /// A line search needs exact passes. The gap over the whole support only needs a bound.
   Passes passes_;
+  Passes short_cuts_;
   std::vector<double> prior_;
   /// 0 for a source point with mass, and -infinity for one without.
   Vec log_present_;
@@ -353,7 +365,6 @@ class NewtonIteration final : public Iteration {
   Vec a_;
   /// At the last assessment.
   std::vector<double> log_k_;
-  ErrorBound column_error_;
   Index idle_ = 0;
   double gap_ = kInfinity;
   double rounding_ = 0;

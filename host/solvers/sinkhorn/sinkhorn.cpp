@@ -66,7 +66,7 @@ wanted_residual_(settings.tolerance),
   if (settings.may_skip && variant.chunks == nullptr && SparseRounds::applies_to(problem))
     rounds_.emplace(problem, memory_, monitor);
   const FirstStage first = first_stage(problem);
-  if (first.is_sharp && corrector_ && !rounds_) schedule_.engage_if_cheap(*corrector_);
+  is_sharp_ = first.is_sharp;
   if (start.empty()) {
     epsilon_ = first.epsilon;
     start = filled(problem.backend(), problem.support.count, 0);
@@ -75,10 +75,22 @@ wanted_residual_(settings.tolerance),
   reserve_history(problem);
 }
 
+/// Unless the rounds will take over, a sharp problem's sweeps are corrected from the first.
+void SinkhornIteration::prepare_for_sharpness() {
+  if (!std::exchange(is_sharp_, false) || !corrector_) return;
+  if (rounds_ && is_scaling()) {
+    PassSettings last = pass_settings();
+    last.epsilon = problem_.epsilon;
+    if (rounds_->look_at(anderson_.iterate(), {last, stage_residual(false), false, 0}, passes().expected_seconds())) return;
+  }
+  schedule_.engage_if_cheap(*corrector_);
+}
+
 Outcome SinkhornIteration::step(const Budget& budget) {
   // A result must be of the problem itself.
   if (is_scaling() && (budget.iterations_left() == 1 || precision_.is_checking()))
     set_epsilon(problem_.epsilon);
+  prepare_for_sharpness();
   if (budget.iterations_left() == 1 || precision_.is_checking()) {
     leave_rounds();
   } else if (rounds_ && !solve_sparsely()) {
@@ -209,7 +221,7 @@ const Passes& SinkhornIteration::passes() {
 
 bool SinkhornIteration::solve_sparsely() {
   const PassSettings settings = pass_settings();
-  const SparseRounds::Aim aim{settings, is_scaling() ? stage_residual(false) : wanted_residual_ / 4, !is_scaling()};
+  const SparseRounds::Aim aim{settings, is_scaling() ? stage_residual(false) : wanted_residual_ / 4, !is_scaling(), sweeps_};
   SparseRounds& rounds = rounds_.value();
   if (!memory_.kept) {
     if (!rounds.would_pay(anderson_.iterate(), aim, passes().expected_seconds())) return true;
@@ -219,6 +231,7 @@ bool SinkhornIteration::solve_sparsely() {
   const SparseRounds::Verdict verdict = rounds.run(psi, aim);
   if (verdict == SparseRounds::Verdict::abandoned) {
     leave_rounds();
+    is_sharp_ = first_stage(problem_).is_sharp;
     set_epsilon(retreat_.epsilon);
     anderson_.restart_from(std::move(retreat_.psi));
     return false;

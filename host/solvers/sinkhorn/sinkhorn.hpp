@@ -42,6 +42,7 @@ class SinkhornIteration final : public Iteration {
   const Passes& passes();
   [[nodiscard]] PassSettings pass_settings();
   void set_epsilon(double epsilon);
+  void prepare_for_sharpness();
   /// A round on the kept pairs, if that pays. Returns whether a sweep is to follow.
   bool solve_sparsely();
   void review_rounds(const Certificate& proof);
@@ -74,6 +75,8 @@ class SinkhornIteration final : public Iteration {
   };
   Retreat retreat_;
   double wanted_residual_;
+  /// Until that has been prepared for.
+  bool is_sharp_ = false;
   Anderson anderson_;
   Safeguard safeguard_;
   /// Only for a stiff problem.

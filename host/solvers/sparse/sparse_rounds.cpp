@@ -59,13 +59,17 @@ struct SweepCounts {
 };
 
 /// Rough. Among the kept pairs, Newton's method caps them.
-SweepCounts usual_sweeps(const Problem& problem, double residual) {
+SweepCounts usual_sweeps(const Problem& problem, const SparseRounds::Aim& aim) {
+  const double digits = std::max(2.0, -std::log10(aim.residual));
   if (!is_stiff(problem, problem.epsilon)) {
-    const double sweeps = std::max(2.0, -std::log10(residual)) *
-                          std::sqrt(std::max(1.0, problem.eta / (2 * problem.epsilon)));
+    const double sweeps = digits * std::sqrt(std::max(1.0, problem.eta / (2 * problem.epsilon)));
     return {sweeps, 2 * sweeps};
   }
-  return first_stage(problem).is_sharp ? SweepCounts{300, 300} : SweepCounts{40, 80};
+  constexpr double kPerDigit = 5;
+  constexpr double kThroughStages = 300;
+  const double sweeps = aim.needs_proof ? kPerDigit * digits : kThroughStages;
+  // A solve that has been slow is expected to take as long again, and more.
+  return {std::max(sweeps, 4 * static_cast<double>(aim.sweeps_so_far)), std::min(2 * sweeps, kThroughStages)};
 }
 
 bool all_finite(const Vec& values) {
@@ -94,11 +98,7 @@ double SparseRounds::most_pairs() const {
 
 bool SparseRounds::would_pay(const kernels::Iterate& psi, const Aim& aim, double sweep_seconds) {
   const kernels::Capabilities device = problem_.backend().capabilities();
-  const int dimension = memory_.costs ? 0 : problem_.cost.dimension;
-  const double unit = 1 / device.pairs_per_second;
-  const double launches = kLaunchesInRound * device.launch_seconds;
-  const double look =
-      kWorkOfSampledPair * unit * static_cast<double>(CostSample::pairs_for(problem_)) + launches;
+  const double look = kWorkOfSampledPair * static_cast<double>(CostSample::pairs_for(problem_)) / device.pairs_per_second + kLaunchesInRound * device.launch_seconds;
   seconds_since_look_ += sweep_seconds;
   // Each stage of a falling epsilon is worth a look, and its sweeps are sure to be many.
   const double epsilon = aim.settings.epsilon;
@@ -106,11 +106,19 @@ bool SparseRounds::would_pay(const kernels::Iterate& psi, const Aim& aim, double
   if (!is_new_stage && seconds_since_look_ < patience_ * kSweepsPerLook * look) return false;
   if (!is_new_stage) patience_ = 2 * std::max(patience_, sweep_seconds / (kSweepsPerLook * look));
   seconds_since_look_ = 0;
+  return look_at(psi, aim, sweep_seconds);
+}
 
+bool SparseRounds::look_at(const kernels::Iterate& psi, const Aim& aim, double sweep_seconds) {
+  const kernels::Capabilities device = problem_.backend().capabilities();
+  const int dimension = memory_.costs ? 0 : problem_.cost.dimension;
+  const double unit = 1 / device.pairs_per_second;
+  const double launches = kLaunchesInRound * device.launch_seconds;
+  const double epsilon = aim.settings.epsilon;
   const auto pairs = static_cast<double>(problem_.pairs());
   const double screen =
       std::min(kPassesInScreen * pairs * device.pair_seconds(dimension), sweep_seconds) + launches;
-  const SweepCounts sweeps = usual_sweeps(problem_, aim.residual);
+  const SweepCounts sweeps = usual_sweeps(problem_, aim);
   const double per_pair = unit * (kUsualRounds * (kWorkToKeep + kWorkToKeepCoordinate * dimension) +
                                   sweeps.kept * kWorkOfKeptSweep);
   affordable_pairs_ =
@@ -251,6 +259,7 @@ SparseRounds::Verdict SparseRounds::run(Vec& psi, const Aim& aim) {
 const KeptPairs& kept = memory_.kept.value();
   if (getenv("DBG")) fprintf(stderr,"round eps=%g kept/row=%.1f exp=%.1f aff=%.1f depth=%g dropped=%g slack=%g t=%.4f\n",epsilon,double(kept.count())/problem_.rows(),expected_pairs_/problem_.rows(),affordable_pairs_/problem_.rows(),depth_/epsilon,dropped,aim.settings.slack,monitor_.seconds());
   is_covered_ = dropped <= allowed;
+  const double before = std::exchange(dropped_, dropped);
   if (solved.went_far) return Verdict::uncovered;
   if (is_covered_) return Verdict::covered;
   // The bound then says only how far single points have moved, in epsilons.
@@ -258,8 +267,9 @@ const KeptPairs& kept = memory_.kept.value();
       dropped <= std::log(static_cast<double>(problem_.pairs())) + kLeastTravel * depth_ / epsilon;
   if (!aim.needs_proof) return has_settled ? Verdict::covered : Verdict::uncovered;
   const int enough = is_stiff(problem_, epsilon) ? kRoundsToWarm : kRoundsToWarm - 1;
-  return !is_deep_enough_ && has_settled && rounds_ >= enough ? Verdict::warmed
-                                                              : Verdict::uncovered;
+  // A screen that found nothing new would be followed by the same one.
+  const bool is_idle = !is_first && solved.first_residual <= aim.residual && dropped >= before / 2;
+  return is_idle || (!is_deep_enough_ && has_settled && rounds_ >= enough) ? Verdict::warmed : Verdict::uncovered;
 }
 
 }  // namespace sower

@@ -21,11 +21,15 @@ class SparseRounds {
     double residual;
     /// Not at a stage on the way to the problem's epsilon.
     bool needs_proof;
+    Index sweeps_so_far;
   };
 
   /// Takes each sweep that is about to be made, with its time by the cost model. Now and then it
   /// samples the costs, and then returns whether rounds would be quicker.
   [[nodiscard]] bool would_pay(const kernels::Iterate& psi, const Aim& aim, double sweep_seconds);
+
+  /// The same, now.
+  [[nodiscard]] bool look_at(const kernels::Iterate& psi, const Aim& aim, double sweep_seconds);
 
   enum class Verdict : std::uint8_t {
     /// A sweep from psi over the kept pairs is within its bound. At a stage, psi has
@@ -80,6 +84,7 @@ class SparseRounds {
   double travel_ = 1;
   double first_residual_ = kInfinity;
   bool went_far_ = false;
+  double dropped_ = kInfinity;
   /// At this epsilon.
   int rounds_ = 0;
 };

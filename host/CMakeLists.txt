@@ -17,6 +17,7 @@ add_library(sower_host OBJECT
   api/fingerprint.cpp
   api/free_support.cpp
   api/gradients.cpp
+  api/method_choice.cpp
   api/methods.cpp
   api/mixture.cpp
   api/names.cpp

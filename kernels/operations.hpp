@@ -47,7 +47,7 @@ using ElementOp = std::variant<
     // gridding.hpp
     KeyByBin, WeighBinned, SpreadOntoNodes, GatherFromNodes,
     // sparse_ops.hpp
-    KeyPairs, OwnersOfKeys, CostsOfPairs,
+    KeyPairs, OwnersOfKeys, CostsOfPairs, RetainPairs,
     // cell_ops.hpp and level_ops.hpp
     MarkCells, NumberCells, StoreSuspects,
     // plan_ops.hpp

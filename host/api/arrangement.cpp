@@ -1,6 +1,6 @@
 #include "host/api/arrangement.hpp"
 
-#include "host/api/choices.hpp"
+#include "host/api/method_choice.hpp"
 #include "host/marginals/marginal.hpp"
 #include "host/problem/extent.hpp"
 #include "host/problem/grids.hpp"
@@ -37,6 +37,7 @@ Method arrange_points(Intake& intake, const Options& options, const SolverSettin
     if (!shared) monitor.poll();
   };
   const bool by_newton = problem.eta == 0;
+  std::optional<Method> method;
   try {
     const bool grids =
         !by_newton && (!shared || problem.support_ranks.several()) && recognise_grids(problem);
@@ -47,24 +48,18 @@ Method arrange_points(Intake& intake, const Options& options, const SolverSettin
         placement->merge_equal_points(*cloud);
     }
     agree_on_extent(problem);
-    const Method method = choose_method(problem, options.method, settings.tolerance);
-    if (std::holds_alternative<Auto>(options.method) &&
-        std::holds_alternative<Multiscale>(method) &&
-        sampling_is_fastest(problem, options, settings, monitor)) {
-      return Sgd{.seed = settings.seed};
-    }
+    method = choose_method(problem, options, settings, monitor);
     if (by_newton) {
       intake.support_placement.order_in_space(problem.support, poll);
-    } else if (wants_spatial_order(problem, method, settings)) {
+    } else if (wants_spatial_order(problem, *method, settings)) {
       for (const auto& [placement, cloud] : sides) placement->order_in_space(*cloud, poll);
       if (const Buffer<Id>& moves = intake.support_placement.moves(); !moves.empty())
         problem.marginal = problem.marginal->moved(moves, problem.support.count);
     }
   } catch (const Interrupted&) {  // NOLINT(bugprone-empty-catch)
   }
-  const Method method = choose_method(problem, options.method, settings.tolerance);
   agree_on_extent(problem);
-  return method;
+  return method ? *method : method_by_size(problem, options.method, settings.tolerance);
 }
 
 }  // namespace sower

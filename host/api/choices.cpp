@@ -1,10 +1,7 @@
 #include "host/api/choices.hpp"
 
-#include "host/accuracy/partners.hpp"
 #include "host/core/text.hpp"
-#include "host/marginals/marginal.hpp"
 #include "host/problem/extent.hpp"
-#include "host/softmin/rounding.hpp"
 #include "kernels/devices.hpp"
 
 #include <sower/detail/communicator.hpp>
@@ -141,62 +138,6 @@ ObjectiveGoal choose_objective_goal(const Request& request, const Options& optio
   const double extent = cost_across(problem.cost, squared_radius_of(problem));
   return {kShareOfObjective, kNegligibleObjective * (extent > 0 ? std::min(extent, problem.epsilon)
                                                                 : problem.epsilon)};
-}
-
-/// Multiscale ends as warm-started Sinkhorn when its levels cannot reach the tolerance, so choosing
-/// it wrongly costs only its first levels.
-Method choose_method(const Problem& problem, const Method& asked, double tolerance) {
-  const auto* automatic = std::get_if<Auto>(&asked);
-  if (automatic == nullptr) return asked;
-  // Its solves are always proven, and a sample of it is no good start.
-  if (problem.cost.kind == CostKind::matrix) return Sinkhorn{};
-  // A level costs at least its cells and probes for every point, and its set-up about as much.
-  const double pairs_per_point =
-      static_cast<double>(pairs_per_pass(problem)) / static_cast<double>(problem.points());
-  // Measured on a CPU. Levels cannot finish a tight tolerance, and are then only a warm start.
-  constexpr double kTightTolerance = 1e-6;
-  constexpr double kPairsToFinish = 2048;
-  constexpr double kPairsToWarmStart = 8192;
-  // An estimate: a GPU's pairs are that much cheaper beside its launches.
-  constexpr double kGpuFactor = 16;
-  const double needed = tolerance >= kTightTolerance ? kPairsToFinish : kPairsToWarmStart;
-  const bool gpu = problem.backend().capabilities().gpu;
-  if (pairs_per_point < (gpu ? kGpuFactor : 1) * needed) return Sinkhorn{};
-  return Multiscale{automatic->seed};
-}
-
-/// Measured on a CPU: in many dimensions, sgd is first where it needs from a part of a pass's
-/// pairs to two passes'. With fewer, multiscale's levels stay small; with more, a few sweeps are
-/// quicker.
-bool sampling_is_fastest(const Problem& problem, const Options& options,
-                         const SolverSettings& settings, Monitor& monitor) {
-  constexpr int kFewestDimensions = 32;
-  constexpr double kLargestEtaOverEpsilon = 3;
-  constexpr double kFewestPasses = 0.15;
-  constexpr double kMostPasses = 2.2;
-  // The pairs that a point needs, over its variance in nu from one pair and the tolerance.
-  constexpr double kPairsPerVariance = 0.67;
-  // Each of these means something else to sgd, or is better served by sweeps.
-  const bool for_sweeps = options.certify || options.warm_start || options.stop.max_iterations ||
-                          options.stop.max_samples || options.precision == Precision::f64;
-  if (for_sweeps || problem.marginal->couples_columns() || problem.ranks.several() ||
-      problem.backend().capabilities().gpu || problem.cost.kind != CostKind::squared ||
-      problem.cost.dimension < kFewestDimensions || problem.eta < problem.epsilon ||
-      problem.eta > kLargestEtaOverEpsilon * problem.epsilon || !fits_floats(problem)) {
-    return false;
-  }
-  const auto columns = static_cast<double>(problem.columns());
-  const double gain = problem.epsilon / problem.eta;
-  const double passes_for_unit_variance = kPairsPerVariance * gain * gain / settings.tolerance /
-                                          std::min(static_cast<double>(problem.rows()), columns);
-  if (passes_for_unit_variance > kMostPasses) return false;
-  const double partners =
-      count_partners(problem, filled(problem.backend(), problem.support.count, 0),
-                     {problem.epsilon, Arithmetic::f32,
-                      problem.marginal->slack_for(problem, settings.tolerance), false},
-                     monitor);
-  const double passes = passes_for_unit_variance * columns / partners;
-  return passes >= kFewestPasses && passes <= kMostPasses && !are_few_partners(problem, partners);
 }
 
 }  // namespace sower

@@ -1,9 +1,8 @@
 #pragma once
 
-// What `auto` means for the device, the tolerance and the method.
+// What `auto` means for the device and the tolerance.
 
 #include "host/api/request.hpp"
-#include "host/core/monitor.hpp"
 #include "host/problem/fit.hpp"
 
 namespace sower {
@@ -23,11 +22,5 @@ double choose_tolerance(const Request& request, const Options& options, Index pa
 /// None if the caller set a tolerance, which then says all that `converged` means.
 ObjectiveGoal choose_objective_goal(const Request& request, const Options& options,
                                     const Problem& problem);
-/// Never Auto, and Sgd only if that was asked for.
-Method choose_method(const Problem& problem, const Method& asked, double tolerance);
-
-/// Whether `auto` should take sgd in the place of multiscale. It may look at a few rows.
-bool sampling_is_fastest(const Problem& problem, const Options& options,
-                         const SolverSettings& settings, Monitor& monitor);
 
 }  // namespace sower

@@ -11,6 +11,7 @@
 #include "host/solvers/sinkhorn/sinkhorn.hpp"
 #include "host/solvers/stream/chunks.hpp"
 #include "host/solvers/stream/draws.hpp"
+#include "host/api/method_choice.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -48,7 +49,7 @@ void rescue_objective(const Problem& problem, const SolveContext& solve, Fit& fi
 std::string solve_exactly(const Problem& problem, bool by_levels, Vec start, SolveContext solve,
                           Fit& fit) {
   solve.settings.may_estimate |=
-      by_levels && !solve.settings.certify && problem.pairs() > kMostPairsOfSmall;
+      (by_levels || solve.settings.yields_to_sweeps) && !solve.settings.certify && problem.pairs() > kMostPairsOfSmall;
   fit = by_levels ? solve_by_multiscale(problem, std::move(start), solve)
                   : solve_by_sinkhorn(problem, std::move(start), solve);
   rescue_objective(problem, solve, fit);
@@ -84,7 +85,7 @@ std::string confirm_samples(const Problem& problem, const SolveContext& solve, F
   check.settings.may_estimate = !solve.settings.certify && !fit.certified;
   const bool by_levels =
       problem.source.ordered && !fit.certified &&
-      std::holds_alternative<Multiscale>(choose_method(problem, Auto{}, check.settings.tolerance));
+      std::holds_alternative<Multiscale>(method_by_size(problem, Auto{}, check.settings.tolerance));
   Fit reference;
   std::string name = solve_exactly(problem, by_levels, fit.point.psi.clone(), check, reference);
   if (reference.status != Status::converged) {

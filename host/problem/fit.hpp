@@ -30,7 +30,7 @@ struct SolverSettings {
   std::uint64_t seed = 0;
   /// Whether an estimate of the error may be checked by more sweeps, where they are cheap.
   bool exact_checks = true;
-  /// Whether sgd was chosen by `auto`, and should end as stalled once sweeps would be quicker.
+  /// Whether `auto` chose the method. sgd should then end as stalled once sweeps would be quicker.
   bool yields_to_sweeps = false;
   ObjectiveGoal objective{};
   /// Whether sweeps may end on an estimate of the objective's error, where a proof needs more.

@@ -74,7 +74,7 @@ struct FoundPairs {
   Index count = 0;
 };
 
-FoundPairs find_pairs(const Screening& how, const Levels& levels) {
+FoundPairs find_pairs(const Screening& how, const Levels& levels, Index spare) {
   const Problem& problem = how.problem;
   Backend& backend = problem.backend();
   const ScreenArithmetic chosen(how);
@@ -82,7 +82,7 @@ FoundPairs find_pairs(const Screening& how, const Levels& levels) {
       combine({{1, levels.support}, {1, chosen.rounding_at(how, problem.support, levels.support)}});
   const Vec bars =
       combine({{-1, levels.source}, {-1, chosen.rounding_at(how, problem.source, levels.source)}});
-  FoundPairs found{Buffer<Id>(backend, how.capacity), Buffer<Id>(backend, how.capacity)};
+  FoundPairs found{Buffer<Id>(backend, how.capacity + spare), Buffer<Id>(backend, how.capacity + spare)};
   constexpr unsigned long long kNone = 0;
   auto total = Buffer<unsigned long long>::from_host(backend, {&kNone, 1});
   kernels::PairPass pass = search_over(how, {Onto::source, problem.source, problem.support},
@@ -110,6 +110,27 @@ FoundPairs find_pairs(const Screening& how, const Levels& levels) {
   return found;
 }
 
+/// Adds those that the screen cannot have listed, whatever its rounding. The rest get a row beyond
+/// the last.
+void add_earlier(const Screening& how, const Levels& levels, const KeptPairs::Earlier& earlier,
+                 FoundPairs& found) {
+  const Problem& problem = how.problem;
+  const ScreenArithmetic chosen(how);
+  const auto raised = [&](const Cloud& cloud, const Vec& own) {
+    return combine({{1, own}, {2, chosen.rounding_at(how, cloud, own)}});
+  };
+  const Vec rows = raised(problem.source, levels.source);
+  const Vec columns = raised(problem.support, levels.support);
+  const KeptPairs::Lists& lists = earlier.lists;
+  problem.backend().for_each(
+      rows.size(), kernels::RetainPairs{lists.starts.data(), lists.partners.data(),
+                                        lists.costs.data(), rows.data(), columns.data(),
+                                        earlier.reach, static_cast<Id>(rows.size()),
+                                        found.rows.data() + found.count,
+                                        found.columns.data() + found.count});
+  found.count += lists.partners.size();
+}
+
 /// Sorts `carried` as the pairs are sorted, and gives the owners in that order if it is asked to.
 Buffer<std::uint64_t> sort_by_owner(const Id* owners, const Id* partners, Index points,
                                     Buffer<Id>& carried, Id* sorted_owners) {
@@ -128,20 +149,24 @@ Buffer<std::uint64_t> sort_by_owner(const Id* owners, const Id* partners, Index 
 
 }  // namespace
 
-std::optional<KeptPairs> KeptPairs::screen(const Screening& how, Levels levels) {
+std::optional<KeptPairs> KeptPairs::screen(const Screening& how, Levels levels,
+                                           std::optional<Earlier> earlier) {
   const Problem& problem = how.problem;
   Backend& backend = problem.backend();
-  FoundPairs found = find_pairs(how, levels);
-  const Index count = found.count;
-  if (count == 0 || count > how.capacity) return std::nullopt;
+  FoundPairs found = find_pairs(how, levels, earlier ? earlier->lists.partners.size() : 0);
+  if (found.count == 0 || found.count > how.capacity) return std::nullopt;
+  if (earlier) add_earlier(how, levels, *earlier, found);
+  earlier.reset();
 
   KeptPairs kept;
   Lists& by_row = kept.of_source_;
-  by_row.partners = slice(found.columns, 0, count);
-  Buffer<Id> rows(backend, count);
+  by_row.partners = slice(found.columns, 0, found.count);
+  Buffer<Id> rows(backend, found.count);
   by_row.starts = sort_by_owner(found.rows.data(), found.columns.data(), problem.source.count,
                                 by_row.partners, rows.data());
   found = {};
+  const auto count = static_cast<Index>(by_row.starts.read(problem.source.count));
+  if (count < rows.size()) by_row.partners = slice(by_row.partners, 0, count);
   by_row.costs = Vec(backend, count);
   backend.for_each(
       count, kernels::CostsOfPairs{problem.cost, problem.source.side(), problem.support.side(),

@@ -39,8 +39,16 @@ class KeptPairs {
     Vec costs;
   };
 
+  /// Pairs of the source's points that stay, if their costs are within `reach` of the new levels.
+  struct Earlier {
+    Lists lists;
+    double reach;
+  };
+
   /// One pass over all pairs. Empty if more than the capacity pass.
-  static std::optional<KeptPairs> screen(const Screening& how, Levels levels);
+  static std::optional<KeptPairs> screen(const Screening& how, Levels levels,
+                                         std::optional<Earlier> earlier = {});
+  [[nodiscard]] Earlier retained_within(double reach) && { return {std::move(of_source_), reach}; }
 
   [[nodiscard]] Index count() const { return of_source_.partners.size(); }
   [[nodiscard]] const Lists& lists(Onto onto) const {

@@ -3,6 +3,8 @@
 #include "host/softmin/kept_pairs.hpp"
 #include "host/softmin/stored_costs.hpp"
 
+#include <sower/errors.hpp>
+
 #include <optional>
 
 namespace sower {
@@ -13,6 +15,16 @@ struct PairMemory {
   double budget = 0;
   std::optional<StoredCosts> costs{};
   std::optional<KeptPairs> kept{};
+
+  /// Null where the device has less room than the budget. Nothing is stored after that.
+  const StoredCosts* store_costs(const OperatorContext& context) {
+    try {
+      return costs ? &*costs : &costs.emplace(context);
+    } catch (const OutOfMemory&) {
+      budget = 0;
+      return nullptr;
+    }
+  }
 
   /// What the kept pairs may take.
   [[nodiscard]] double room_to_keep() const {

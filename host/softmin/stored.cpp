@@ -4,18 +4,13 @@
 #include "host/softmin/pair_memory.hpp"
 #include "host/softmin/rounding.hpp"
 
-#include <sower/errors.hpp>
-
 namespace sower {
 namespace {
 
 /// The matrix must pay for itself within this many sweeps.
 constexpr double kSweepsToRepay = 5;
-/// In pairs of a dense pass in floats. Measured on a CPU, where a sweep reads an entry once and
-/// takes its exponential in doubles. A GPU reads it twice, at an estimated 3 TB a second.
+/// In pairs of a dense pass in floats. Measured on a CPU.
 constexpr double kWorkToStore = 8;
-constexpr double kWorkOfStoredSweep = 7;
-constexpr double kWorkOfStoredSweepOnGpu = 16;
 constexpr Index kLaunchesOfStoredSweep = 4;
 
 class StoredOperator final : public SoftminOperator {
@@ -33,7 +28,7 @@ class StoredOperator final : public SoftminOperator {
     }
     const kernels::Capabilities device = problem_.backend().capabilities();
     double per_pair =
-        (device.gpu ? kWorkOfStoredSweepOnGpu : kWorkOfStoredSweep) / device.pairs_per_second;
+        StoredCosts::seconds_to_read(device);
     if (!memory->costs) {
       per_pair += (device.double_penalty * device.pair_seconds(problem_.cost.dimension) +
                    kWorkToStore / device.pairs_per_second) /
@@ -54,7 +49,7 @@ class StoredOperator final : public SoftminOperator {
 
   [[nodiscard]] RoundTrip round_trip(const Pairs& pairs,
                                      const Potential& potential) const override {
-    const StoredCosts* costs = stored_costs();
+    const StoredCosts* costs = settings_.memory->store_costs(context());
     if (costs == nullptr) return DenseOperator(context()).round_trip(pairs, potential);
     const Problem& tabulated = costs->problem();
     const Pairs entries{Onto::source, tabulated.source, tabulated.support};
@@ -69,18 +64,6 @@ class StoredOperator final : public SoftminOperator {
  protected:
   [[nodiscard]] Vec evaluate(const Pairs& pairs, const Potential& potential) const override {
     return DenseOperator(in_doubles(context())).softmin(pairs, potential).values;
-  }
-
- private:
-  /// Null where the device has less room than the budget. Nothing is stored after that.
-  [[nodiscard]] const StoredCosts* stored_costs() const {
-    PairMemory& memory = *settings_.memory;
-    try {
-      return memory.costs ? &*memory.costs : &memory.costs.emplace(context());
-    } catch (const OutOfMemory&) {
-      memory.budget = 0;
-      return nullptr;
-    }
   }
 };
 

@@ -27,6 +27,14 @@ double StoredCosts::bytes_for(const Problem& problem) {
   return sizeof(double) * static_cast<double>(problem.source.count * problem.support.count);
 }
 
+/// In pairs of a dense pass in floats. Measured on a CPU, where a sweep reads an entry once and
+/// takes its exponential in doubles. A GPU reads it twice, at an estimated 3 TB a second.
+double StoredCosts::seconds_to_read(const kernels::Capabilities& device) {
+  constexpr double kWorkOnCpu = 7;
+  constexpr double kWorkOnGpu = 16;
+  return (device.gpu ? kWorkOnGpu : kWorkOnCpu) / device.pairs_per_second;
+}
+
 StoredCosts::StoredCosts(const OperatorContext& context)
     : as_product_(stores_products(context.problem, context.settings)) {
   const Problem& problem = context.problem;

@@ -10,6 +10,8 @@ class StoredCosts {
   explicit StoredCosts(const OperatorContext& context);
 
   [[nodiscard]] static double bytes_for(const Problem& problem);
+  /// For each entry, in a sweep.
+  [[nodiscard]] static double seconds_to_read(const kernels::Capabilities& device);
 
   /// The same problem, with the matrix for its cost.
   [[nodiscard]] const Problem& problem() const { return tabulated_; }

@@ -66,4 +66,26 @@ struct SoftminOfLists {
   }
 };
 
+/// Lists each row's pairs whose cost is above their levels, by no more than `reach`. The others
+/// get the row `none`. Called for each row.
+struct RetainPairs {
+  const std::uint64_t* starts;
+  const Id* partners;
+  const double* costs;
+  const double* row_levels;
+  const double* column_levels;
+  double reach;
+  Id none;
+  Id* rows;
+  Id* columns;
+
+  SOWER_HD void operator()(Index row) const {
+    for (std::uint64_t e = starts[row]; e < starts[row + 1]; ++e) {
+      const double excess = costs[e] - row_levels[row] - column_levels[partners[e]];
+      rows[e] = excess > 0 && excess <= reach ? static_cast<Id>(row) : none;
+      columns[e] = partners[e];
+    }
+  }
+};
+
 }  // namespace sower::kernels

@@ -49,6 +49,9 @@ constexpr double kMostGainOfLevel = 100;
 /// A larger error says little about the next level's.
 constexpr double kLargestTellingError = 1e-2;
 
+/// For a level that can only be a start.
+constexpr double kToleranceOfStart = 1e-3;
+
 /// What the next level needs of a psi.
 struct Answer {
   Vec nu;
@@ -188,10 +191,17 @@ class MultiscaleIteration final : public Iteration {
            std::max(level.smooth_error, settings_.tolerance);
   }
 
+  /// Whether no level could finish even without its outliers. Sweeps then mend those more cheaply.
+  [[nodiscard]] bool is_beyond_repair(const Level& level) const {
+    const double needed = std::pow(level.smooth_error / settings_.tolerance, 1 / order());
+    return price_of(static_cast<double>(cells_) * needed / kMostGrowth) > kDearestLevel;
+  }
+
   void choose_next_level(bool solved, bool first) {
     double growth = kMostGrowth;
     if (solved) {
-      repairs_ = is_spoilt(*last_) && repairs_ < kMostRepairs ? repairs_ + 1 : 0;
+      const bool repairs = is_spoilt(*last_) && repairs_ < kMostRepairs && !is_beyond_repair(*last_);
+      repairs_ = repairs ? repairs_ + 1 : 0;
       if (repairs_ > 0) return;
       // The first level reports a cautious error for want of a drift, which the next will have.
       // Aiming by it buys more cells than nu needs. While they are cheap, the plan is worth them.
@@ -315,6 +325,10 @@ class MultiscaleIteration final : public Iteration {
     double reachable = last_cells_ == 0 ? kClosestFirstLevel : 0;
     if (last_) reachable = std::min(last_->smooth_error, kLargestTellingError) / kMostGainOfLevel;
     settings.tolerance = kCoarseShare * std::max(settings_.tolerance, reachable);
+    if (last_ && !problem_.marginal->is_fixed() && is_beyond_repair(*last_)) {
+      settings.tolerance = std::max(settings.tolerance, std::min(kToleranceOfStart, last_->smooth_error / kMostGainOfLevel));
+      settings.objective = {};
+    }
     SinkhornIteration iteration(coarse, settings, std::move(start), monitor_, {});
     try {
       Driver(iteration, settings.tolerance, monitor_,

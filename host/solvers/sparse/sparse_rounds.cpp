@@ -18,6 +18,12 @@ constexpr Index kFewestPointsToScreen = 128;
 constexpr double kLeastPairsPerPoint = 12;
 /// In epsilons: how far potentials may move before the dropped pairs could matter.
 constexpr double kRoomToMove = 1.5;
+/// Where a screen is dear, pairs that take this share of its time buy more room, up to this much.
+constexpr double kShareOfScreenForRoom = 0.4;
+constexpr double kMostExtraRoom = 6;
+/// Storing the costs takes about as long as these screens, and makes the later ones this much quicker.
+constexpr int kScreensBeforeStoring = 3;
+constexpr double kLeastGainOfStoring = 3;
 /// The bound takes every dropped pair for as large as the screen allows, and so is far above the
 /// true loss. It may be this many times the slack, which is a tenth of the tolerance's root.
 constexpr double kSlacksForDropped = 10;
@@ -29,6 +35,9 @@ constexpr double kSeedResidual = 1e-4;
 constexpr double kRoomInScreen = 6;
 /// The count that is expected may be short by the rest.
 constexpr double kFullShareOfBudget = 0.75;
+/// Beyond these, a screen is by rank, as the first was.
+constexpr double kMostGrowthOfPairs = 1.5;
+constexpr double kMostStagePairsPerPoint = 100;
 constexpr int kMostRounds = 40;
 /// Where no proof is in reach. More would gain less than the dense sweep that must follow.
 constexpr int kRoundsToWarm = 3;
@@ -121,6 +130,7 @@ bool SparseRounds::look_at(const kernels::Iterate& psi, const Aim& aim, double s
   const SweepCounts sweeps = usual_sweeps(problem_, aim);
   const double per_pair = unit * (kUsualRounds * (kWorkToKeep + kWorkToKeepCoordinate * dimension) +
                                   sweeps.kept * kWorkOfKeptSweep);
+  pairs_for_room_ = kShareOfScreenForRoom * kUsualRounds * screen / per_pair;
   affordable_pairs_ =
       std::min(most_pairs() / kPairsForProof, (sweeps.dense * sweep_seconds - kUsualRounds * screen) / per_pair);
   const double least = kLeastPairsPerPoint * static_cast<double>(problem_.points());
@@ -141,12 +151,18 @@ Screening SparseRounds::screening(const Aim& aim, double pairs) const {
           can_skip(costs, aim.settings, {Onto::source, costs.source, costs.support})};
 }
 
-bool SparseRounds::keep(const Aim& aim, Levels levels, double expected) {
+bool SparseRounds::keep(const Aim& aim, Levels levels, double expected, double reach) {
+  std::optional<KeptPairs::Earlier> earlier;
+  Screening how = screening(aim, expected);
+  if (memory_.kept && reach > 0 && 2 * static_cast<double>(memory_.kept->count()) < most_pairs()) {
+    how.capacity = std::min(how.capacity, static_cast<Index>(most_pairs()) - memory_.kept->count());
+    earlier = std::move(*memory_.kept).retained_within(reach);
+  }
   memory_.kept.reset();
   problem_.backend().free_kept_blocks();
   if (!all_finite(levels.source) || !all_finite(levels.support)) return false;
   try {
-    memory_.kept = KeptPairs::screen(screening(aim, expected), std::move(levels));
+    memory_.kept = KeptPairs::screen(how, std::move(levels), std::move(earlier));
   } catch (const OutOfMemory&) {
     memory_.budget = 0;
   }
@@ -167,7 +183,7 @@ bool SparseRounds::seed(const Vec& psi, const Aim& aim) {
   levels.source = rank_levels(how, pairs, potential, static_cast<Index>(rank));
   levels.support = larger(
       potential, rank_levels(how, pairs.reversed(), levels.source, static_cast<Index>(rank)));
-  return keep(aim, std::move(levels), rank * points);
+  return keep(aim, std::move(levels), rank * points, kInfinity);
 }
 
 SparseRounds::Swept SparseRounds::sweep_kept(const Vec& psi, double epsilon) const {
@@ -180,10 +196,20 @@ SparseRounds::Swept SparseRounds::sweep_kept(const Vec& psi, double epsilon) con
   return swept;
 }
 
+void SparseRounds::store_if_dear(const Aim& aim) {
+  const kernels::Capabilities device = problem_.backend().capabilities();
+  if (kPassesInScreen * device.pair_seconds(problem_.cost.dimension) >=
+          kLeastGainOfStoring * StoredCosts::seconds_to_read(device) &&
+      StoredCosts::bytes_for(problem_) + KeptPairs::kBytesPerPair * static_cast<double>(memory_.kept.value().count()) <= memory_.budget / 2) {
+    memory_.store_costs({problem_, aim.settings, monitor_});
+  }
+}
+
 /// With these levels, both bounds of KeptPairs::dropped() come to exp(-depth / epsilon).
 bool SparseRounds::screen_again(const Vec& psi, const Aim& aim) {
   const double epsilon = aim.settings.epsilon;
   const Swept swept = sweep_kept(psi, epsilon);
+  if (++screens_ == kScreensBeforeStoring) store_if_dear(aim);
   const auto level = [epsilon](const Vec& softmin, const Vec& potential) {
     const double log_count = std::log(static_cast<double>(potential.size()));
     return larger(softmin, combine({{1, potential}}, epsilon * log_count));
@@ -192,10 +218,12 @@ bool SparseRounds::screen_again(const Vec& psi, const Aim& aim) {
   std::vector<double> excesses = sample_.value().excesses(levels);
   const double pairs_per_sample =
       static_cast<double>(problem_.pairs()) / static_cast<double>(excesses.size());
-  const auto least = excesses.begin() + static_cast<Index>(kLeastPairsPerPoint *
-                                                           static_cast<double>(problem_.points()) /
-                                                           pairs_per_sample);
-  std::ranges::nth_element(excesses, least);
+  const auto depth_with = [&](double pairs) {
+    const auto nth = excesses.begin() + std::min(static_cast<Index>(pairs / pairs_per_sample),
+                                                 std::ssize(excesses) - 1);
+    std::ranges::nth_element(excesses, nth);
+    return *nth;
+  };
   const auto expected_at = [&](double depth) {
     return pairs_per_sample * static_cast<double>(std::ranges::count_if(
                                   excesses, [depth](double by) { return by <= depth; }));
@@ -203,16 +231,29 @@ bool SparseRounds::screen_again(const Vec& psi, const Aim& aim) {
   // Having come this far, the rounds are worth more than they were at the start.
   const double affordable = std::min(kFullShareOfBudget * most_pairs(), 2 * kPairsForProof * affordable_pairs_);
   const double for_proof = depth_for(aim.settings);
+  // Potentials that went too far would let whole clusters through. Their best pairs are enough to
+  // bring them back.
+  if (went_far_ && expected_at(0) > kMostGrowthOfPairs * expected_pairs_) return seed(psi, aim);
   is_deep_enough_ = aim.needs_proof && expected_at(for_proof) <= affordable;
   // The levels lie above the sums by epsilon times the log of the count, which only a proof needs.
   const double spared =
       is_deep_enough_ ? 0 : epsilon * std::log(static_cast<double>(problem_.support.count));
-  const double lift = std::max(for_proof - spared, *least);
+  double lift = std::max(for_proof - spared,
+                         depth_with(kLeastPairsPerPoint * static_cast<double>(problem_.points())));
+  if (is_deep_enough_) {
+    const double roomy = depth_with(std::min(expected_at(for_proof) + pairs_for_room_, affordable));
+    lift = std::max(lift, std::min(roomy, for_proof + kMostExtraRoom * epsilon));
+  }
   const double expected = expected_at(lift);
-  if (expected > affordable) return false;
+  // A stage is only a start, and where it is still blurred its best pairs are enough.
+  if (!aim.needs_proof && expected > kMostStagePairsPerPoint * static_cast<double>(problem_.points()))
+    return seed(psi, aim);
+  if (expected > affordable + pairs_per_sample) return false;
   depth_ = std::max(lift, for_proof);
   levels.source = combine({{1, levels.source}}, lift);
-  return keep(aim, std::move(levels), std::max(expected, expected_pairs_));
+  // The pairs that bridge a gap may carry little, and without them the potentials run off again.
+  return keep(aim, std::move(levels), std::max(expected, expected_pairs_),
+              has_gaps_ ? kLeastTravel * depth_ : 0);
 }
 
 double SparseRounds::dropped_at(const Vec& psi, double epsilon) const {
@@ -229,6 +270,7 @@ void SparseRounds::adapt_travel(const KeptSolver::Solved& solved) {
   travel_ = went_far_ && solved.went_far && !overshot ? 2 * travel_ : std::max(1.0, travel_ / 4);
   first_residual_ = solved.first_residual;
   went_far_ = solved.went_far;
+  has_gaps_ |= went_far_;
 }
 
 SparseRounds::Verdict SparseRounds::run(Vec& psi, const Aim& aim) {
@@ -257,7 +299,7 @@ SparseRounds::Verdict SparseRounds::run(Vec& psi, const Aim& aim) {
   }
   psi = std::move(solved.psi);
 const KeptPairs& kept = memory_.kept.value();
-  if (getenv("DBG")) fprintf(stderr,"round eps=%g kept/row=%.1f exp=%.1f aff=%.1f depth=%g dropped=%g slack=%g t=%.4f\n",epsilon,double(kept.count())/problem_.rows(),expected_pairs_/problem_.rows(),affordable_pairs_/problem_.rows(),depth_/epsilon,dropped,aim.settings.slack,monitor_.seconds());
+  if (getenv("DBG")) fprintf(stderr,"round far=%d eps=%g kept/row=%.1f exp=%.1f aff=%.1f depth=%g dropped=%g slack=%g t=%.4f\n",solved.went_far,epsilon,double(kept.count())/problem_.rows(),expected_pairs_/problem_.rows(),affordable_pairs_/problem_.rows(),depth_/epsilon,dropped,aim.settings.slack,monitor_.seconds());
   is_covered_ = dropped <= allowed;
   const double before = std::exchange(dropped_, dropped);
   if (solved.went_far) return Verdict::uncovered;

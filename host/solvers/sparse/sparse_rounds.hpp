@@ -57,8 +57,10 @@ class SparseRounds {
   [[nodiscard]] Swept sweep_kept(const Vec& psi, double epsilon) const;
   [[nodiscard]] Screening screening(const Aim& aim, double pairs) const;
   [[nodiscard]] double most_pairs() const;
-  bool keep(const Aim& aim, Levels levels, double expected);
+  /// The pairs kept so far stay if they are within `reach` of the levels.
+  bool keep(const Aim& aim, Levels levels, double expected, double reach);
   bool seed(const Vec& psi, const Aim& aim);
+  void store_if_dear(const Aim& aim);
   bool screen_again(const Vec& psi, const Aim& aim);
   /// The bound of a sweep from psi over the kept pairs.
   [[nodiscard]] double dropped_at(const Vec& psi, double epsilon) const;
@@ -75,6 +77,10 @@ class SparseRounds {
   /// Those that the last look expected, and the most that would still be quicker than sweeps.
   double expected_pairs_ = 0;
   double affordable_pairs_ = 0;
+  /// Beyond those that a proof needs.
+  double pairs_for_room_ = 0;
+  /// Since the seed.
+  int screens_ = 0;
   /// Of the last screen.
   double epsilon_ = 0;
   double depth_ = 0;
@@ -84,6 +90,8 @@ class SparseRounds {
   double travel_ = 1;
   double first_residual_ = kInfinity;
   bool went_far_ = false;
+  /// Whether any round has.
+  bool has_gaps_ = false;
   double dropped_ = kInfinity;
   /// At this epsilon.
   int rounds_ = 0;

@@ -1,0 +1,111 @@
+#include "host/api/method_choice.hpp"
+
+#include "host/accuracy/partners.hpp"
+#include "host/marginals/marginal.hpp"
+#include "host/softmin/rounding.hpp"
+#include "host/solvers/sinkhorn/epsilon_scaling.hpp"
+
+#include <algorithm>
+
+namespace sower {
+namespace {
+
+/// Measured on a CPU: in many dimensions, sgd is first where it needs from a part of a pass's
+/// pairs to two passes'. With fewer, multiscale's levels stay small; with more, a few sweeps are
+/// quicker.
+bool sampling_is_fastest(const Problem& problem, const Options& options, double tolerance,
+                         double partners) {
+  constexpr int kFewestDimensions = 32;
+  constexpr double kLargestEtaOverEpsilon = 3;
+  constexpr double kFewestPasses = 0.15;
+  constexpr double kMostPasses = 2.2;
+  // The pairs that a point needs, over its variance in nu from one pair and the tolerance.
+  constexpr double kPairsPerVariance = 0.67;
+  // Each of these means something else to sgd, or is better served by sweeps.
+  const bool for_sweeps = options.certify || options.warm_start || options.stop.max_iterations ||
+                          options.stop.max_samples || options.precision == Precision::f64;
+  if (for_sweeps || problem.cost.kind != CostKind::squared ||
+      problem.cost.dimension < kFewestDimensions || problem.eta < problem.epsilon ||
+      problem.eta > kLargestEtaOverEpsilon * problem.epsilon || !fits_floats(problem)) {
+    return false;
+  }
+  const auto columns = static_cast<double>(problem.columns());
+  const double gain = problem.epsilon / problem.eta;
+  const double passes = kPairsPerVariance * gain * gain / tolerance /
+                        std::min(static_cast<double>(problem.rows()), columns) * columns / partners;
+  return passes >= kFewestPasses && passes <= kMostPasses && !are_few_partners(problem, partners);
+}
+
+/// A level stands for the plan only where each row has several of its cells for partners. So its
+/// price falls as the partners multiply, while that of sweeps falls on a grid. Measured on a CPU.
+bool sweeps_beat_levels(const Problem& problem, const PassSettings& pass, double tolerance,
+                        double partners, Monitor& monitor) {
+  if (is_stiff(problem, problem.epsilon)) {
+    // Levels bring the potentials most of their way, which is worth little if that is short.
+    constexpr double kFewPartners = 4;
+    return partners < kFewPartners && first_stage(problem).epsilon == problem.epsilon;
+  }
+  // To sort, cut and probe a point, in pairs of a dense pass.
+  constexpr double kWorkOfLevelsPerPoint = 8000;
+  // Dense sweeps times partners, at this tolerance and eta = 2 epsilon.
+  constexpr double kSweepsTimesPartners = 200;
+  constexpr double kUsualTolerance = 1e-4;
+  constexpr double kSweepsPerDigit = 0.75;
+  const kernels::Capabilities device = problem.backend().capabilities();
+  const double slowness = std::sqrt(std::max(1.0, problem.eta / (2 * problem.epsilon)));
+  const double sweeps = std::max(2.0, kSweepsPerDigit * -std::log10(tolerance)) * slowness;
+  const double dense_sweep = 2 * static_cast<double>(pairs_per_pass(problem)) *
+                             device.pair_seconds(problem.cost.dimension);
+  const double levels =
+      kWorkOfLevelsPerPoint * static_cast<double>(problem.points()) / device.pairs_per_second +
+      dense_sweep * kSweepsTimesPartners / (partners * slowness * slowness) *
+          std::sqrt(kUsualTolerance / tolerance);
+  return sweeps * Passes(problem, pass, monitor).expected_seconds() < levels;
+}
+
+}  // namespace
+
+/// Multiscale ends as warm-started Sinkhorn when its levels cannot reach the tolerance, so choosing
+/// it wrongly costs only its first levels.
+Method method_by_size(const Problem& problem, const Method& asked, double tolerance) {
+  const auto* automatic = std::get_if<Auto>(&asked);
+  if (automatic == nullptr) return asked;
+  // Its solves are always proven, and a sample of it is no good start.
+  if (problem.cost.kind == CostKind::matrix) return Sinkhorn{};
+  // A level costs at least its cells and probes for every point, and its set-up about as much.
+  const double pairs_per_point =
+      static_cast<double>(pairs_per_pass(problem)) / static_cast<double>(problem.points());
+  // Measured on a CPU. Levels cannot finish a tight tolerance, and are then only a warm start.
+  constexpr double kTightTolerance = 1e-6;
+  constexpr double kPairsToFinish = 2048;
+  constexpr double kPairsToWarmStart = 8192;
+  // An estimate: a GPU's pairs are that much cheaper beside its launches.
+  constexpr double kGpuFactor = 16;
+  const double needed = tolerance >= kTightTolerance ? kPairsToFinish : kPairsToWarmStart;
+  const bool gpu = problem.backend().capabilities().gpu;
+  if (pairs_per_point < (gpu ? kGpuFactor : 1) * needed) return Sinkhorn{};
+  return Multiscale{automatic->seed};
+}
+
+Method choose_method(const Problem& problem, const Options& options, const SolverSettings& settings,
+                     Monitor& monitor) {
+  const double tolerance = settings.tolerance;
+  const Method by_size = method_by_size(problem, options.method, tolerance);
+  // A rank sees only its own rows, and coupled columns make psi = 0 a poor guess at the plan.
+  if (!std::holds_alternative<Auto>(options.method) ||
+      !std::holds_alternative<Multiscale>(by_size) || problem.ranks.several() ||
+      problem.marginal->couples_columns() || problem.eta == 0) {
+    return by_size;
+  }
+  const PassSettings pass{problem.epsilon, fits_floats(problem) ? Arithmetic::f32 : Arithmetic::f64,
+                          problem.marginal->slack_for(problem, tolerance)};
+  const double partners =
+      count_partners(problem, filled(problem.backend(), problem.support.count, 0), pass, monitor);
+  if (!problem.backend().capabilities().gpu &&
+      sampling_is_fastest(problem, options, tolerance, partners)) {
+    return Sgd{.seed = settings.seed};
+  }
+  return sweeps_beat_levels(problem, pass, tolerance, partners, monitor) ? Sinkhorn{} : by_size;
+}
+
+}  // namespace sower

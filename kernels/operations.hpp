@@ -7,6 +7,7 @@
 #include "kernels/common/cell_ops.hpp"
 #include "kernels/common/family_ops.hpp"
 #include "kernels/common/grid_ops.hpp"
+#include "kernels/common/gridding.hpp"
 #include "kernels/common/input_ops.hpp"
 #include "kernels/common/level_ops.hpp"
 #include "kernels/common/measurement_ops.hpp"
@@ -14,11 +15,10 @@
 #include "kernels/common/probe_ops.hpp"
 #include "kernels/common/row_pass.hpp"
 #include "kernels/common/sampling.hpp"
+#include "kernels/common/sparse_ops.hpp"
 #include "kernels/common/sweep_ops.hpp"
 #include "kernels/common/tree_ops.hpp"
 #include "kernels/common/vector_ops.hpp"
-#include "kernels/common/gridding.hpp"
-#include "kernels/common/sparse_ops.hpp"
 
 #include <variant>
 
@@ -28,8 +28,8 @@ namespace sower::kernels {
 using ElementOp = std::variant<
     // vector_ops.hpp
     Combine, Exponential, Logarithm, LogAdd, SubtractTotal, DivideByTotal, FillGaps,
-    ReplaceNonFinite, Gather<double>, Gather<Id>, Scatter, Enumerate, Multiply, RaiseTo,
-    Larger, FindKeyStarts,
+    ReplaceNonFinite, Gather<double>, Gather<Id>, Scatter, Enumerate, Multiply, RaiseTo, Larger,
+    FindKeyStarts,
     // input_ops.hpp
     Widen, Divide, ScaleForCosine, PlaceOnSphere, Centre, ScaleCoordinates, SquaredNorms,
     MarkStrandedRows, HashPoints, OccupySlots, MarkDistinct, MergeEqualPoints, InvertPermutation,

@@ -1,6 +1,7 @@
 #include "host/api/methods.hpp"
 
 #include "host/api/choices.hpp"
+#include "host/api/method_choice.hpp"
 #include "host/marginals/dual.hpp"
 #include "host/plans/blurred_objective.hpp"
 #include "host/softmin/passes.hpp"
@@ -11,7 +12,6 @@
 #include "host/solvers/sinkhorn/sinkhorn.hpp"
 #include "host/solvers/stream/chunks.hpp"
 #include "host/solvers/stream/draws.hpp"
-#include "host/api/method_choice.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -48,8 +48,8 @@ void rescue_objective(const Problem& problem, const SolveContext& solve, Fit& fi
 /// Sweeps go on from `start`, or from coarse levels.
 std::string solve_exactly(const Problem& problem, bool by_levels, Vec start, SolveContext solve,
                           Fit& fit) {
-  solve.settings.may_estimate |=
-      (by_levels || solve.settings.yields_to_sweeps) && !solve.settings.certify && problem.pairs() > kMostPairsOfSmall;
+  solve.settings.may_estimate |= (by_levels || solve.settings.yields_to_sweeps) &&
+                                 !solve.settings.certify && problem.pairs() > kMostPairsOfSmall;
   fit = by_levels ? solve_by_multiscale(problem, std::move(start), solve)
                   : solve_by_sinkhorn(problem, std::move(start), solve);
   rescue_objective(problem, solve, fit);

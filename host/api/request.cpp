@@ -147,7 +147,8 @@ void check_ranges(const Request& request, const Options& options) {
            "; it must be from 0, for every core, to ", kMostThreads);
   }
   if (options.memory_budget < 0)
-    refuse(FieldName("memory_budget"), " is ", options.memory_budget, "; it must be 0 or more bytes");
+    refuse(FieldName("memory_budget"), " is ", options.memory_budget,
+           "; it must be 0 or more bytes");
   if (const auto* sgd = std::get_if<Sgd>(&options.method)) {
     check_positive(sgd->step_scale, "sgd.step_scale");
     check_positive(sgd->batch_size, "sgd.batch_size");

@@ -156,7 +156,7 @@ SolverSettings settings_of(const Request& request, const Options& options, const
           .yields_to_sweeps = std::holds_alternative<Auto>(options.method),
           .objective = choose_objective_goal(request, options, problem),
           .may_estimate = request.continues_levels,
-.memory_budget = static_cast<double>(options.memory_budget)};
+          .memory_budget = static_cast<double>(options.memory_budget)};
 }
 
 /// A stiff problem's proofs need the range of its costs. Without geometry that takes a pass, which

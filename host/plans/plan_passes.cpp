@@ -1,7 +1,7 @@
 #include "host/plans/plan_passes.hpp"
 
-#include "host/marginals/marginal.hpp"
 #include "host/marginals/dual.hpp"
+#include "host/marginals/marginal.hpp"
 #include "host/problem/extent.hpp"
 #include "host/softmin/rounding.hpp"
 

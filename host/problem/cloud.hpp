@@ -2,8 +2,8 @@
 
 #include "host/core/vectors.hpp"
 
-#include <vector>
 #include <memory>
+#include <vector>
 
 namespace sower {
 

@@ -31,7 +31,10 @@ class ByRowsOperator final : public DenseOperator {
            static_cast<double>(pairs.rows.group_count()) * device.launch_seconds;
   }
 
-  [[nodiscard]] double means_seconds(const Pairs& /*pairs*/, const Averaged& /*what*/) const override { return kInfinity; }
+  [[nodiscard]] double means_seconds(const Pairs& /*pairs*/,
+                                     const Averaged& /*what*/) const override {
+    return kInfinity;
+  }
 
   /// Of the arithmetic that was asked for, so that precision climbs as it does for other passes.
   [[nodiscard]] ErrorBound error_bound(const Pairs& /*pairs*/) const override {

@@ -77,7 +77,8 @@ Vec DenseOperator::evaluate(const Pairs& pairs, const Potential& potential) cons
   return values;
 }
 
-RowMeans DenseOperator::means(const Pairs& pairs, const Potential& potential, const Averaged& what) const {
+RowMeans DenseOperator::means(const Pairs& pairs, const Potential& potential,
+                              const Averaged& what) const {
   const int width = what.width;
   Backend& backend = problem_.backend();
   const Index rows = pairs.rows.count;

@@ -12,7 +12,8 @@ class DenseOperator : public SoftminOperator {
   [[nodiscard]] double seconds(const Pairs& pairs) const override;
   [[nodiscard]] double means_seconds(const Pairs& pairs, const Averaged& what) const override;
   [[nodiscard]] ErrorBound error_bound(const Pairs& pairs) const override;
-  [[nodiscard]] RowMeans means(const Pairs& pairs, const Potential& potential, const Averaged& what) const override;
+  [[nodiscard]] RowMeans means(const Pairs& pairs, const Potential& potential,
+                               const Averaged& what) const override;
 
  protected:
   /// A multiple of every back end's block of rows. Fewer would spend their time packing columns.

@@ -130,9 +130,9 @@ std::optional<GridDesign> lay_out(const GridRequest& request, const Boxes& boxes
   GridDesign design{blank, blank};
   design.source.box = boxes.source;
   design.support.box = boxes.support;
-  const double most_nodes =
-      std::max(kNodesAlwaysAllowed, kMostNodesPerPoint * static_cast<double>(request.source.count +
-                                                                            request.support.count));
+  const double most_nodes = std::max(
+      kNodesAlwaysAllowed,
+      kMostNodesPerPoint * static_cast<double>(request.source.count + request.support.count));
   auto nodes = static_cast<double>(blank.groups);
   double range = 0;
   constexpr std::array kAxes{&Lattice::z, &Lattice::y, &Lattice::x};

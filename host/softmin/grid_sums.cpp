@@ -119,11 +119,12 @@ Vec GridSums::softmin(Onto onto, const Potential& potential) const {
     const Vec own = gather(stored(backend_, potential, columns.cloud.count), columns.far_picks);
     const Vec from_far = exact_.softmin({onto, rows.cloud, columns.far}, own).values;
     const double rate = -1 / epsilon_;
-    values = combine(
-        {{-epsilon_, log_add(combine({{rate, values}}), combine({{rate, from_far}}))}});
+    values =
+        combine({{-epsilon_, log_add(combine({{rate, values}}), combine({{rate, from_far}}))}});
   }
   if (!rows.far_picks.empty())
-    scatter(exact_.softmin({onto, rows.far, columns.cloud}, potential).values, rows.far_picks, values);
+    scatter(exact_.softmin({onto, rows.far, columns.cloud}, potential).values, rows.far_picks,
+            values);
   return values;
 }
 

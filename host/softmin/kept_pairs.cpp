@@ -65,7 +65,8 @@ kernels::PairPass search_over(const Screening& how, const Pairs& pairs, const Ve
 /// pair may lie a log of the count under its levels, and the sum is known only to another.
 double skipping_depth(const Screening& how) {
   constexpr double kRoom = 3;
-  return how.depth / how.epsilon + 2 * std::log(static_cast<double>(how.problem.support.count)) + kRoom;
+  return how.depth / how.epsilon + 2 * std::log(static_cast<double>(how.problem.support.count)) +
+         kRoom;
 }
 
 struct FoundPairs {
@@ -82,7 +83,8 @@ FoundPairs find_pairs(const Screening& how, const Levels& levels, Index spare) {
       combine({{1, levels.support}, {1, chosen.rounding_at(how, problem.support, levels.support)}});
   const Vec bars =
       combine({{-1, levels.source}, {-1, chosen.rounding_at(how, problem.source, levels.source)}});
-  FoundPairs found{Buffer<Id>(backend, how.capacity + spare), Buffer<Id>(backend, how.capacity + spare)};
+  FoundPairs found{Buffer<Id>(backend, how.capacity + spare),
+                   Buffer<Id>(backend, how.capacity + spare)};
   constexpr unsigned long long kNone = 0;
   auto total = Buffer<unsigned long long>::from_host(backend, {&kNone, 1});
   kernels::PairPass pass = search_over(how, {Onto::source, problem.source, problem.support},
@@ -123,11 +125,10 @@ void add_earlier(const Screening& how, const Levels& levels, const KeptPairs::Ea
   const Vec columns = raised(problem.support, levels.support);
   const KeptPairs::Lists& lists = earlier.lists;
   problem.backend().for_each(
-      rows.size(), kernels::RetainPairs{lists.starts.data(), lists.partners.data(),
-                                        lists.costs.data(), rows.data(), columns.data(),
-                                        earlier.reach, static_cast<Id>(rows.size()),
-                                        found.rows.data() + found.count,
-                                        found.columns.data() + found.count});
+      rows.size(),
+      kernels::RetainPairs{lists.starts.data(), lists.partners.data(), lists.costs.data(),
+                           rows.data(), columns.data(), earlier.reach, static_cast<Id>(rows.size()),
+                           found.rows.data() + found.count, found.columns.data() + found.count});
   found.count += lists.partners.size();
 }
 
@@ -194,9 +195,9 @@ Vec KeptPairs::softmin(Onto onto, const Vec& potential, double epsilon) const {
   const Lists& own = lists(onto);
   Vec values(potential.backend(), own.starts.size() - 1);
   potential.backend().accumulate_segments(
-      values.size(), kernels::SoftminOfLists{own.starts.data(), own.partners.data(),
-                                             own.costs.data(), potential.data(), epsilon,
-                                             values.data()});
+      values.size(),
+      kernels::SoftminOfLists{own.starts.data(), own.partners.data(), own.costs.data(),
+                              potential.data(), epsilon, values.data()});
   return values;
 }
 
@@ -225,7 +226,8 @@ Vec rank_levels(const Screening& how, const Pairs& pairs, const Vec& column_leve
   Vec softmin(backend, pairs.rows.count);
   Vec bounds(backend, pairs.rows.count);
   const Arithmetic arithmetic = ScreenArithmetic(how).arithmetic;
-  kernels::PairPass pass = search_over(how, {pairs.onto, pairs.rows, sample}, potential, arithmetic);
+  kernels::PairPass pass =
+      search_over(how, {pairs.onto, pairs.rows, sample}, potential, arithmetic);
   pass.softmin = softmin.data();
   const Index piece = rows_between_polls(how.problem, arithmetic, sample.count);
   for (Index first = 0; first < pairs.rows.count; first += piece) {

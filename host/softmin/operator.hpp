@@ -145,7 +145,10 @@ class SoftminOperator {
   /// The cost model: about how long each call below takes. Infinite where it does not apply.
   [[nodiscard]] virtual double seconds(const Pairs& pairs) const = 0;
   [[nodiscard]] virtual double round_trip_seconds(const Pairs& pairs) const;
-  [[nodiscard]] virtual double means_seconds(const Pairs& /*pairs*/, const Averaged& /*what*/) const { return kInfinity; }
+  [[nodiscard]] virtual double means_seconds(const Pairs& /*pairs*/,
+                                             const Averaged& /*what*/) const {
+    return kInfinity;
+  }
 
   /// What softmin() returns with its values, for those who must know before.
   [[nodiscard]] virtual ErrorBound error_bound(const Pairs& pairs) const = 0;

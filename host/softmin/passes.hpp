@@ -21,7 +21,8 @@ class Passes {
   [[nodiscard]] Softmin onto_support(const Cloud& rows, const Cloud& columns,
                                      const Potential& potential) const;
   /// The means of the columns' values under each row's part of the plan.
-  [[nodiscard]] RowMeans means(const Pairs& pairs, const Potential& potential, const Averaged& what) const;
+  [[nodiscard]] RowMeans means(const Pairs& pairs, const Potential& potential,
+                               const Averaged& what) const;
   /// Between the whole source and the whole support.
   [[nodiscard]] RoundTrip round_trip(const Potential& potential) const;
   /// Between these points, as the source, and the whole support.

@@ -69,7 +69,8 @@ Vec separable_means(const Cloud& rows, const Cloud& columns, const Vec& potentia
   const auto softmin = [&](const Vec& of) {
     return softmin_by_axes(rows, columns, of, epsilon, Arithmetic::f64);
   };
-  return tilted_means({Onto::source, rows, columns}, potential, epsilon, {values, width}, softmin).means;
+  return tilted_means({Onto::source, rows, columns}, potential, epsilon, {values, width}, softmin)
+      .means;
 }
 
 OperatorPtr separable_operator(const OperatorContext& context) {

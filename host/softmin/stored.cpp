@@ -27,8 +27,7 @@ class StoredOperator final : public SoftminOperator {
       return kInfinity;
     }
     const kernels::Capabilities device = problem_.backend().capabilities();
-    double per_pair =
-        StoredCosts::seconds_to_read(device);
+    double per_pair = StoredCosts::seconds_to_read(device);
     if (!memory->costs) {
       per_pair += (device.double_penalty * device.pair_seconds(problem_.cost.dimension) +
                    kWorkToStore / device.pairs_per_second) /

@@ -9,8 +9,8 @@ namespace sower {
 namespace {
 
 Cloud numbered(const Cloud& cloud) {
-  Cloud copy = make_cloud(cloud.weights.clone(), {}, 0,
-                          enumerated(cloud.weights.backend(), cloud.count));
+  Cloud copy =
+      make_cloud(cloud.weights.clone(), {}, 0, enumerated(cloud.weights.backend(), cloud.count));
   copy.log_weights = cloud.log_weights.clone();
   return copy;
 }
@@ -49,13 +49,14 @@ StoredCosts::StoredCosts(const OperatorContext& context)
     context.monitor.poll();
     const Index count = std::min(piece, rows - first);
     // A search stores column by column, so the source's points are its columns.
-    backend.search_rows({.cost = problem.cost,
-                         .rows = problem.support.side(),
-                         .columns = problem.source.side().slice(first, count, problem.cost.dimension),
-                         .potential = {zeros.data()},
-                         .epsilon = problem.epsilon,
-                         .as_product = as_product_},
-                        kernels::StoreCosts{costs_.data() + first * columns});
+    backend.search_rows(
+        {.cost = problem.cost,
+         .rows = problem.support.side(),
+         .columns = problem.source.side().slice(first, count, problem.cost.dimension),
+         .potential = {zeros.data()},
+         .epsilon = problem.epsilon,
+         .as_product = as_product_},
+        kernels::StoreCosts{costs_.data() + first * columns});
     context.monitor.count_pairs(count * columns);
   }
   tabulated_ = {{.kind = CostKind::matrix, .matrix = {costs_.data()}, .matrix_columns = columns},

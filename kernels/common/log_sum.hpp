@@ -13,7 +13,7 @@ struct LogSum {
     const bool first_leads = x.largest >= y.largest;
     const LogSum high = first_leads ? x : y;
     const LogSum low = first_leads ? y : x;
-    return {high.largest, high.sum + low.sum * std::exp(low.largest - high.largest)};
+    return {high.largest, high.sum + low.sum * exp_or_zero(low.largest - high.largest)};
   }
 
   [[nodiscard]] SOWER_HD double value() const { return largest + std::log(sum); }

@@ -150,8 +150,8 @@ struct AxisPass {
 };
 
 /// The CPU takes an axis pass as matrix products in doubles, if their factors are this few, and if
-/// runs of outputs keep the factors' logarithms within this. Twice that, and a sum's precision, then
-/// fit a double's range.
+/// runs of outputs keep the factors' logarithms within this. Twice that, and a sum's precision,
+/// then fit a double's range.
 inline constexpr Index kMostAxisFactors = Index{1} << 22;
 inline constexpr double kWidestAxisFactor = 320;
 

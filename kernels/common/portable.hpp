@@ -34,6 +34,9 @@ SOWER_HD constexpr T greater(T x, T y) {
   return x < y ? y : x;
 }
 
+/// exp(x). The C library takes several times as long where that underflows.
+SOWER_HD double exp_or_zero(double x) { return x < -746 ? 0 : std::exp(x); }
+
 SOWER_HD constexpr Index divide_up(Index count, Index size) { return (count + size - 1) / size; }
 SOWER_HD constexpr Index round_up(Index count, Index size) { return divide_up(count, size) * size; }
 

@@ -124,7 +124,7 @@ struct Normalise {
       const bool first_leads = x.largest >= y.largest;
       const Totals high = first_leads ? x : y;
       const Totals low = first_leads ? y : x;
-      const double drop = std::exp(low.largest - high.largest);
+      const double drop = exp_or_zero(low.largest - high.largest);
       return {high.largest, high.sum + drop * low.sum,
               high.moment + (drop > 0 ? drop * low.moment : 0)};
     }
@@ -163,7 +163,7 @@ struct StoreWeights {
   SOWER_HD void operator()(Index j) const {
     const double log_weight = softmax.log_weight(j);
     if (log_weights != nullptr) log_weights[j] = log_weight;
-    if (weights != nullptr) weights[j] = std::exp(log_weight);
+    if (weights != nullptr) weights[j] = exp_or_zero(log_weight);
   }
 };
 

@@ -189,7 +189,7 @@ struct Mass {
   double log;
   double value;
 
-  SOWER_HD static Mass from_log(double log) { return {log, std::exp(log)}; }
+  SOWER_HD static Mass from_log(double log) { return {log, exp_or_zero(log)}; }
 };
 
 /// p log(p / q) - p + q: never negative, and accurate however close p and q are.

@@ -87,8 +87,8 @@ class LinePanel {
       const double gap = block.centre - pass_.from[j];
       for (Index v = 0; v < 2; ++v) {
         const Index at = j * kLines + v * kWidth;
-        const auto t =
-            hn::MulAdd(hn::Load(d, &inputs_[at]), hn::Set(d, kLog2E), hn::Set(d, -bits * gap * gap));
+        const auto t = hn::MulAdd(hn::Load(d, &inputs_[at]), hn::Set(d, kLog2E),
+                                  hn::Set(d, -bits * gap * gap));
         hn::Store(t, d, powers + at);
         largest[v] = hn::Max(largest[v], t);
       }
@@ -97,8 +97,8 @@ class LinePanel {
       return hn::Sub(hn::Load(d, powers + j * kLines + v * kWidth), largest[v]);
     };
     const auto vanishes = [&](Index j) HWY_ATTR {
-      return hn::AllTrue(d, hn::Lt(hn::Max(exponent(j, 0), exponent(j, 1)),
-                                   hn::Set(d, kLowestExponent<double>)));
+      return hn::AllTrue(
+          d, hn::Lt(hn::Max(exponent(j, 0), exponent(j, 1)), hn::Set(d, kLowestExponent<double>)));
     };
     for (begin_ = 0; begin_ < count && vanishes(begin_);) ++begin_;
     for (end_ = count; end_ > begin_ && vanishes(end_ - 1);) --end_;

@@ -1,12 +1,12 @@
+#include "kernels/cpu/grid_passes.hpp"
 #include "kernels/cpu/passes.hpp"
 #include "kernels/cpu/sampler.hpp"
 #include "kernels/cpu/simd_kernels.hpp"
 #include "kernels/cpu/sorting.hpp"
+#include "kernels/cpu/sparse_passes.hpp"
 #include "kernels/cpu/tuning.hpp"
 #include "kernels/devices.hpp"
 #include "kernels/host_backend.hpp"
-#include "kernels/cpu/grid_passes.hpp"
-#include "kernels/cpu/sparse_passes.hpp"
 
 #include <numeric>
 #include <vector>
@@ -56,8 +56,8 @@ class CpuBackend final : public HostBackend {
     std::visit(
         [&]<class Element>(const Element& element) {
           if constexpr (requires { run_tuned(*this, pool_, count, element); }) {
-run_tuned(*this, pool_, count, element);
-} else if constexpr (std::is_base_of_v<LoopsOverPoints, Element>) {
+            run_tuned(*this, pool_, count, element);
+          } else if constexpr (std::is_base_of_v<LoopsOverPoints, Element>) {
             pool_.for_each(count, kLoopingGrain, element);
           } else if constexpr (requires { element.dimension; }) {
             pool_.for_each(count, grain_of_points(element.dimension), element);
@@ -80,10 +80,11 @@ run_tuned(*this, pool_, count, element);
     std::visit(
         [&](const auto& terms) {
           if constexpr (requires { run_tuned(*this, pool_, segments, terms); }) {
-run_tuned(*this, pool_, segments, terms);
-} else {
-pool_.for_each(segments, kLoopingGrain, [terms](Index segment) { add_segment(terms, segment); });
-}
+            run_tuned(*this, pool_, segments, terms);
+          } else {
+            pool_.for_each(segments, kLoopingGrain,
+                           [terms](Index segment) { add_segment(terms, segment); });
+          }
         },
         op);
   }
@@ -102,11 +103,11 @@ pool_.for_each(segments, kLoopingGrain, [terms](Index segment) { add_segment(ter
   void run_pass(const PairPass& pass) override { cpu::run_pass(*this, pool_, pass); }
 
   void search_rows(const PairPass& pass, const RowSearch& search) override {
-if (const auto* screen = std::get_if<Screen>(&search); screen != nullptr && screen->is_coarse) {
-screen_coarsely(*this, pool_, pass, *screen);
-} else {
-cpu::run_pass(*this, pool_, pass, &search);
-}
+    if (const auto* screen = std::get_if<Screen>(&search); screen != nullptr && screen->is_coarse) {
+      screen_coarsely(*this, pool_, pass, *screen);
+    } else {
+      cpu::run_pass(*this, pool_, pass, &search);
+    }
   }
 
   [[nodiscard]] bool can_sum_columns(const PairPass& pass) const override {

@@ -104,9 +104,9 @@ void run_axis_pass(Backend& backend, ThreadPool& pool, const AxisPass& pass) {
   const Index tasks = divide_up(pass.lines(), kAxisLines);
   const Index factor_count = round_up(pass.to_count, kAxisBlockUnit) * pass.from_count;
   const auto [low, high] = std::ranges::minmax(std::span(pass.from, pass.from_count));
-  const std::vector<AxisBlock> blocks =
-      factor_count <= kMostAxisFactors ? axis_blocks(pass, (high - low) / 2)
-                                       : std::vector<AxisBlock>();
+  const std::vector<AxisBlock> blocks = factor_count <= kMostAxisFactors
+                                            ? axis_blocks(pass, (high - low) / 2)
+                                            : std::vector<AxisBlock>();
   const bool small = pass.lines() * pass.from_count * pass.to_count < kFewestThreadedPairs;
   if (blocks.empty()) {
     pool.for_each(tasks, small ? tasks : 1,
@@ -115,8 +115,8 @@ void run_axis_pass(Backend& backend, ThreadPool& pool, const AxisPass& pass) {
   }
   Buffer<double> factors(backend, factor_count);
   const AxisProduct product{&pass, blocks, (low + high) / 2, factors.data()};
-  pool.for_each(divide_up(pass.to_count, kAxisBlockUnit), greater(Index{1}, kElementGrain / pass.from_count),
-                [&](Index unit) {
+  pool.for_each(divide_up(pass.to_count, kAxisBlockUnit),
+                greater(Index{1}, kElementGrain / pass.from_count), [&](Index unit) {
                   const Index first = unit * kAxisBlockUnit;
                   const auto next = std::ranges::upper_bound(blocks, first, {}, &AxisBlock::first);
                   tabulate_factors(product, *std::prev(next), first);

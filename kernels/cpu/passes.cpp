@@ -5,8 +5,8 @@
 #include "kernels/cpu/simd_kernels.hpp"
 #include "kernels/cpu/tuning.hpp"
 
-#include <vector>
 #include <algorithm>
+#include <vector>
 
 namespace sower::kernels::cpu {
 namespace {
@@ -185,7 +185,8 @@ void run_pass(Backend& backend, ThreadPool& pool, PairPass pass, const RowSearch
   const bool doubles = pass.arithmetic == Arithmetic::f64;
   if (pass.column_masses != nullptr) {
     // A matrix is read in doubles, so that a large constant in it cancels.
-(doubles || pass.cost.kind == CostKind::matrix ? run_strips_in<double> : run_strips_in<float>)(backend, pool, pass);
+    (doubles || pass.cost.kind == CostKind::matrix ? run_strips_in<double>
+                                                   : run_strips_in<float>)(backend, pool, pass);
   } else if (doubles) {
     run_pass_in<double>(backend, pool, pass, search);
   } else {

@@ -134,7 +134,8 @@ void search_block(const BlockTask& task, const Screen& screen) {
       }
       for (Index k = 0; k < count; ++k) {
         for (std::uint64_t mark = marks[k]; mark != 0; mark &= mark - 1) {
-          rows[held] = static_cast<Id>(screen.first_row + task.first_row + panel * kRows + std::countr_zero(mark));
+          rows[held] = static_cast<Id>(screen.first_row + task.first_row + panel * kRows +
+                                       std::countr_zero(mark));
           columns[held++] = tiles.column(marked[k]);
         }
       }

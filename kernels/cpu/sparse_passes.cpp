@@ -7,7 +7,6 @@
 
 #include <algorithm>
 
-
 namespace sower::kernels::cpu {
 namespace {
 
@@ -23,13 +22,14 @@ class CoarseStore {
         levels_(backend, lengths_.size()) {
     const int dimension = pass.cost.dimension;
     const double scale = pass.scaling().before;
-    pool.for_each(lengths_.size(), round_up(grain_of_points(dimension), kCoarseBlock), [&](Index i) {
-      const double* point = side.points + lesser(i, side.count - 1) * dimension;
-      const double unit = std::sqrt(squared_norm(point, dimension)) / kCoarseLength;
-      lengths_.data()[i] = static_cast<float>(scale * unit);
-      levels_.data()[i] = static_cast<float>(i < side.count ? level(i) : no_level);
-      pack(i, point, dimension, unit > DBL_MIN ? 1 / unit : 0);
-    });
+    pool.for_each(lengths_.size(), round_up(grain_of_points(dimension), kCoarseBlock),
+                  [&](Index i) {
+                    const double* point = side.points + lesser(i, side.count - 1) * dimension;
+                    const double unit = std::sqrt(squared_norm(point, dimension)) / kCoarseLength;
+                    lengths_.data()[i] = static_cast<float>(scale * unit);
+                    levels_.data()[i] = static_cast<float>(i < side.count ? level(i) : no_level);
+                    pack(i, point, dimension, unit > DBL_MIN ? 1 / unit : 0);
+                  });
   }
 
   [[nodiscard]] Index words_a_point() const { return words_a_point_; }

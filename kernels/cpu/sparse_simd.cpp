@@ -120,7 +120,8 @@ void sum_lists(const SoftminOfLists& lists, Index begin, Index end) {
     largest = hn::MaxOfLanes(d, largest);
     auto sum = hn::Zero(d);
     for (Index e = 0; e < count; e += kWidth)
-      sum = add_power_of_two<double>(sum, hn::Mul(hn::Sub(hn::LoadU(d, &scores[e]), largest), bits));
+      sum =
+          add_power_of_two<double>(sum, hn::Mul(hn::Sub(hn::LoadU(d, &scores[e]), largest), bits));
     lists.softmin[point] =
         -hn::GetLane(largest) - lists.epsilon * std::log(hn::GetLane(hn::SumOfLanes(d, sum)));
   }

@@ -79,10 +79,10 @@ class Strips {
       // The last strip's run is added only now, so that it enters the first-level cache once.
       if (waiting_) add_run(run);
       if constexpr (Dimension == kFromMatrix) {
-read_run(run, first_row, rows);
-} else {
-fill_run(run);
-}
+        read_run(run, first_row, rows);
+      } else {
+        fill_run(run);
+      }
       for (Index r = 0; r < kStripRows; ++r) exponentiate_run(run, r);
     }
     std::fill_n(shares_, kStripRows, 0.0);
@@ -278,10 +278,10 @@ void sum_strips_in(const StripTask& task) {
 
 void sum_strips(const StripTask& task) {
   if (task.pass->cost.kind == CostKind::matrix) {
-Strips<double, kFromMatrix>(task).run();
-return;
-}
-(task.pass->arithmetic == Arithmetic::f64 ? sum_strips_in<double> : sum_strips_in<float>)(task);
+    Strips<double, kFromMatrix>(task).run();
+    return;
+  }
+  (task.pass->arithmetic == Arithmetic::f64 ? sum_strips_in<double> : sum_strips_in<float>)(task);
 }
 
 }  // namespace sower::kernels::cpu::HWY_NAMESPACE

@@ -26,7 +26,7 @@ inline constexpr Index kStripRows = 4;
 inline constexpr Index kStripBlock = 32;
 inline constexpr Index kStripRun = 16 * kStripBlock;
 inline constexpr Index kFewestStripColumns = 64;
-/// About a second-level cache. Beyond it, evaluating each pair twice is quicker.
+/// A core's share of the last cache. Beyond it, evaluating each pair twice is quicker.
 inline constexpr Index kMostStripBytes = Index{1} << 22;
 inline constexpr Index kMostStripTasks = 64;
 

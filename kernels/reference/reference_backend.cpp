@@ -250,7 +250,8 @@ class ReferenceBackend final : public HostBackend {
 
   static void search_row(const PairPass& pass, Index i, const std::vector<double>& scores,
                          const StoreCosts& table) {
-    for (Index j = 0; j < std::ssize(scores); ++j) table.costs[j * pass.rows.count + i] = -scores[j];
+    for (Index j = 0; j < std::ssize(scores); ++j)
+      table.costs[j * pass.rows.count + i] = -scores[j];
   }
 
   static void average_row(const PairPass& pass, Index i, const std::vector<double>& exponents,

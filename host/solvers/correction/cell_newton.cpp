@@ -98,10 +98,10 @@ class CellDual {
     std::vector<double> masses;
     for (CellBlock& block : problem.blocks) {
       if (block.starts.empty()) {
-add_block(block);
-} else {
-add_lists(block);
-}
+        add_block(block);
+      } else {
+        add_lists(block);
+      }
       masses.insert(masses.end(), block.masses.begin(), block.masses.end());
     }
     masses_ = Eigen::Map<const VectorXd>(masses.data(), std::ssize(masses));
@@ -252,7 +252,8 @@ add_lists(block);
       exponents.resize(cells);
       for (Eigen::Index j = 0; j < kernel.cols(); ++j) {
         VectorXd::Map(exponents.data(), cells) = kernel.col(j) + state.shifts.segment(first, cells);
-        share_column(exponents, [first](std::size_t p) { return first + static_cast<int>(p); }, state);
+        share_column(
+            exponents, [first](std::size_t p) { return first + static_cast<int>(p); }, state);
       }
       first += cells;
     }
@@ -354,7 +355,8 @@ bool is_higher(const CellState& there, const CellState& here, const VectorXd& ma
 
 }  // namespace
 
-CellSolution solve_cells(CellProblem problem, double mismatch, Monitor& monitor, double widest_shifts) {
+CellSolution solve_cells(CellProblem problem, double mismatch, Monitor& monitor,
+                         double widest_shifts) {
   const CellDual dual(std::move(problem));
   const VectorXd& masses = dual.masses();
   const auto evaluate = [&](CellState& state, VectorXd shifts) {
@@ -369,13 +371,17 @@ CellSolution solve_cells(CellProblem problem, double mismatch, Monitor& monitor,
   MatrixXd curvature;
   double moved = kInfinity;
   double radius = kFirstRadius;
-  const auto went_far = [&] { return here.shifts.maxCoeff() - here.shifts.minCoeff() > widest_shifts; };
-  for (int steps = 0; steps < kMostCellSteps && here.gradient.lpNorm<1>() > mismatch && !went_far(); ++steps) {
+  const auto went_far = [&] {
+    return here.shifts.maxCoeff() - here.shifts.minCoeff() > widest_shifts;
+  };
+  for (int steps = 0; steps < kMostCellSteps && here.gradient.lpNorm<1>() > mismatch && !went_far();
+       ++steps) {
     if (moved > kReachOfHessian && !dual.is_sparse()) {
       curvature = dual.curvature(here);
       moved = 0;
     }
-    VectorXd step = dual.is_sparse() ? dual.sparse_step(here, radius) : damped_step(curvature, masses, here.gradient, radius);
+    VectorXd step = dual.is_sparse() ? dual.sparse_step(here, radius)
+                                     : damped_step(curvature, masses, here.gradient, radius);
     // A common shift changes nothing.
     step.array() -= masses.dot(step);
     int cuts = 0;
@@ -383,20 +389,20 @@ CellSolution solve_cells(CellProblem problem, double mismatch, Monitor& monitor,
       evaluate(there, here.shifts + step);
       if (is_higher(there, here, masses)) break;
     }
-if (getenv("DBG2")) fprintf(stderr,"   newton g=%g cuts=%d radius=%g len=%g t=%.4f\n",here.gradient.lpNorm<1>(),cuts,radius,step.lpNorm<Eigen::Infinity>(),monitor.seconds());
     const double length = step.lpNorm<Eigen::Infinity>();
     if (cuts == kMostStepCuts || length == 0) break;
     std::swap(here, there);
     // So near, Newton's method converges at once unless all that is left is rounding.
     if (length < kShortStep && 2 * here.gradient.lpNorm<1>() > there.gradient.lpNorm<1>()) break;
     moved += length;
-    radius = std::clamp(cuts == 0 ? std::max(radius, kRadiusGrowth * length) : length, 1.0, std::clamp(widest_shifts / 2, 1.0, kLargestRadius));
+    radius = std::clamp(cuts == 0 ? std::max(radius, kRadiusGrowth * length) : length, 1.0,
+                        std::clamp(widest_shifts / 2, 1.0, kLargestRadius));
   }
   return {.psi = dual.psi(here),
           .gain = std::max(0.0, here.gain),
           .answer_change = dual.answer_change(here),
           .travel = std::sqrt(masses.dot(here.shifts.cwiseAbs2())),
-.went_far = went_far()};
+          .went_far = went_far()};
 }
 
 }  // namespace sower

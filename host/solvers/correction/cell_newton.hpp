@@ -45,6 +45,7 @@ struct CellSolution {
 };
 
 /// Newton's method, until the cells' masses are off by `mismatch` in all.
-CellSolution solve_cells(CellProblem problem, double mismatch, Monitor& monitor, double widest_shifts = kInfinity);
+CellSolution solve_cells(CellProblem problem, double mismatch, Monitor& monitor,
+                         double widest_shifts = kInfinity);
 
 }  // namespace sower

@@ -4,9 +4,9 @@
 #include "host/solvers/correction/laplacian.hpp"
 
 #include <algorithm>
-#include <random>
-#include <numeric>
 #include <array>
+#include <numeric>
+#include <random>
 #include <utility>
 
 namespace sower {
@@ -75,7 +75,8 @@ class ShrinkingGraph {
 
   void add(const Link& link) {
     for (const auto& [from, to] : {std::pair(link.first, link.second), {link.second, link.first}}) {
-      ends_.push_back({to, std::exchange(heads_[from], static_cast<int>(ends_.size())), link.weight});
+      ends_.push_back(
+          {to, std::exchange(heads_[from], static_cast<int>(ends_.size())), link.weight});
       ++degrees_[from];
     }
   }
@@ -156,8 +157,7 @@ class ApproximateFactor {
         ground[other] += share * ground[node];
         if (k + 1 == neighbours.size()) break;
         const double heavier = sums.back() - sums[k + 1];
-        const double level =
-            sums[k + 1] + heavier * uniform(random);
+        const double level = sums[k + 1] + heavier * uniform(random);
         const auto drawn = std::upper_bound(sums.begin() + static_cast<std::ptrdiff_t>(k) + 2,
                                             sums.end() - 1, level);
         if (share * heavier > 0)
@@ -220,7 +220,6 @@ VectorXd solve_laplacian(std::span<const Link> links, const VectorXd& ground,
     residual -= energy / curvature * flows;
     const VectorXd smoothed = factor.solve(residual);
     const double before = std::exchange(energy, residual.dot(smoothed));
-if (getenv("DBG2") && !(energy > enough && step+1<kMostGradientSteps)) fprintf(stderr,"      cg %d links %zu\n",step,links.size());
     direction = smoothed + energy / before * direction;
   }
   return solution;

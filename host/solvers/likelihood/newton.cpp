@@ -8,9 +8,9 @@
 #include "host/problem/cost_table.hpp"
 #include "host/problem/extent.hpp"
 #include "host/problem/stranded_points.hpp"
+#include "host/softmin/dense.hpp"
 #include "host/softmin/passes.hpp"
 #include "host/solvers/likelihood/bounded_quadratic.hpp"
-#include "host/softmin/dense.hpp"
 
 #include <algorithm>
 #include <array>
@@ -200,7 +200,8 @@ class NewtonIteration final : public Iteration {
     const Softmin softmin = softmin_at(problem_.support, short_cuts_);
     std::vector<double> log_k = log_k_of(softmin);
     const Cloud& source = problem_.source;
-    // The pass for a rounds as an exact one for K does, and the atoms lie among the source's points.
+    // The pass for a rounds as an exact one for K does, and the atoms lie among the source's
+    // points.
     const ErrorBound exact = DenseOperator({problem_, passes_.settings(), monitor_})
                                  .error_bound({Onto::support, problem_.support, source});
     const double size = problem_.ranks.root_mean_square(weighted_norm(source.weights, a_));
@@ -309,7 +310,8 @@ class NewtonIteration final : public Iteration {
           ratios.size(),
           kernels::ExponentiateCosts{ratios.data(), size, a_.data() + first, nullptr, epsilon});
       const RowMeans sums =
-          passes_.means({Onto::support, block, part}, slice(potential, first, count), {ratios, static_cast<int>(size)});
+          passes_.means({Onto::support, block, part}, slice(potential, first, count),
+                        {ratios, static_cast<int>(size)});
       const std::vector<double> softmin = sums.softmin.to_host();
       const std::vector<double> means = sums.means.to_host();
       for (Index j = 0; j < size; ++j) {

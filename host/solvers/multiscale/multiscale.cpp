@@ -200,7 +200,8 @@ class MultiscaleIteration final : public Iteration {
   void choose_next_level(bool solved, bool first) {
     double growth = kMostGrowth;
     if (solved) {
-      const bool repairs = is_spoilt(*last_) && repairs_ < kMostRepairs && !is_beyond_repair(*last_);
+      const bool repairs =
+          is_spoilt(*last_) && repairs_ < kMostRepairs && !is_beyond_repair(*last_);
       repairs_ = repairs ? repairs_ + 1 : 0;
       if (repairs_ > 0) return;
       // The first level reports a cautious error for want of a drift, which the next will have.
@@ -326,7 +327,8 @@ class MultiscaleIteration final : public Iteration {
     if (last_) reachable = std::min(last_->smooth_error, kLargestTellingError) / kMostGainOfLevel;
     settings.tolerance = kCoarseShare * std::max(settings_.tolerance, reachable);
     if (last_ && !problem_.marginal->is_fixed() && is_beyond_repair(*last_)) {
-      settings.tolerance = std::max(settings.tolerance, std::min(kToleranceOfStart, last_->smooth_error / kMostGainOfLevel));
+      settings.tolerance = std::max(
+          settings.tolerance, std::min(kToleranceOfStart, last_->smooth_error / kMostGainOfLevel));
       settings.objective = {};
     }
     SinkhornIteration iteration(coarse, settings, std::move(start), monitor_, {});

@@ -57,9 +57,9 @@ SinkhornIteration::SinkhornIteration(const Problem& problem, const SolverSetting
       monitor_(monitor),
       variant_(variant),
       epsilon_(problem.epsilon),
-resolution_(settings.tolerance),
-memory_{settings.memory_budget},
-wanted_residual_(settings.tolerance),
+      resolution_(settings.tolerance),
+      memory_{settings.memory_budget},
+      wanted_residual_(settings.tolerance),
       anderson_({}, problem.support_ranks),
       corrector_(corrector_for(problem, variant.chunks, monitor)),
       best_(problem, settings, corrector_.has_value()) {
@@ -81,7 +81,9 @@ void SinkhornIteration::prepare_for_sharpness() {
   if (rounds_ && is_scaling()) {
     PassSettings last = pass_settings();
     last.epsilon = problem_.epsilon;
-    if (rounds_->look_at(anderson_.iterate(), {last, stage_residual(false), false, 0}, passes().expected_seconds())) return;
+    if (rounds_->look_at(anderson_.iterate(), {last, stage_residual(false), false, 0},
+                         passes().expected_seconds()))
+      return;
   }
   schedule_.engage_if_cheap(*corrector_);
 }
@@ -124,7 +126,8 @@ Outcome SinkhornIteration::step(const Budget& budget) {
   if (!is_scaling()) {
     wanted_residual_ = wanted;
     // The objective's proof may need a smaller residual than the short cuts have left room for.
-    if (proof.floor() > kMostSlackShare * wanted && kMostSlackShare * proof.residual < proof.floor())
+    if (proof.floor() > kMostSlackShare * wanted &&
+        kMostSlackShare * proof.residual < proof.floor())
       resolution_ = std::min(resolution_, std::max(kFinestResolution, wanted / 4));
   }
   if (memory_.kept) {
@@ -196,7 +199,8 @@ void SinkhornIteration::review_stage(const Certificate& proof, bool corrected, O
 
 /// A stage is only a start, so its short cuts may be as coarse as its residual.
 PassSettings SinkhornIteration::pass_settings() {
-  const double resolution = is_scaling() ? std::max(resolution_, stage_residual(false)) : resolution_;
+  const double resolution =
+      is_scaling() ? std::max(resolution_, stage_residual(false)) : resolution_;
   return {.epsilon = epsilon_,
           .arithmetic = precision_.arithmetic(),
           .slack = problem_.marginal->slack_for(problem_, resolution),
@@ -214,14 +218,16 @@ const Passes& SinkhornIteration::passes() {
     const bool is_regridded = passes_ && passes_->settings().epsilon != wanted.epsilon;
     passes_.emplace(problem_, wanted, monitor_);
     // The nodes of another epsilon are of another size. A GPU would rather keep what it has.
-    if (is_regridded && !problem_.backend().capabilities().gpu) problem_.backend().free_kept_blocks();
+    if (is_regridded && !problem_.backend().capabilities().gpu)
+      problem_.backend().free_kept_blocks();
   }
   return *passes_;
 }
 
 bool SinkhornIteration::solve_sparsely() {
   const PassSettings settings = pass_settings();
-  const SparseRounds::Aim aim{settings, is_scaling() ? stage_residual(false) : wanted_residual_ / 4, !is_scaling(), sweeps_};
+  const SparseRounds::Aim aim{settings, is_scaling() ? stage_residual(false) : wanted_residual_ / 4,
+                              !is_scaling(), sweeps_};
   SparseRounds& rounds = rounds_.value();
   if (!memory_.kept) {
     if (!rounds.would_pay(anderson_.iterate(), aim, passes().expected_seconds())) return true;
@@ -240,7 +246,8 @@ bool SinkhornIteration::solve_sparsely() {
   safeguard_.forget();
   if (verdict == SparseRounds::Verdict::warmed) leave_rounds();
   if (!is_scaling()) return verdict != SparseRounds::Verdict::uncovered;
-  if (verdict == SparseRounds::Verdict::covered) set_epsilon(next_epsilon(problem_, epsilon_, true));
+  if (verdict == SparseRounds::Verdict::covered)
+    set_epsilon(next_epsilon(problem_, epsilon_, true));
   return false;
 }
 

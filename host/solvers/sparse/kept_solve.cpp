@@ -49,7 +49,8 @@ KeptSolver::Solved KeptSolver::by_newton(const Vec& a, const Goal& goal, double 
   for (Id j = 0; j < problem_.support.count; ++j) cells.mixing.push_back({j, j, total});
   const CellSolution solved =
       solve_cells(std::move(cells), mismatch, monitor_, goal.travel / epsilon);
-  return {.psi = combine({{epsilon, Vec::from_host(problem_.backend(), solved.psi)}}), .went_far = solved.went_far};
+  return {.psi = combine({{epsilon, Vec::from_host(problem_.backend(), solved.psi)}}),
+          .went_far = solved.went_far};
 }
 
 KeptSolver::Solved KeptSolver::solve(Vec start, const Goal& goal) {
@@ -66,7 +67,6 @@ KeptSolver::Solved KeptSolver::solve(Vec start, const Goal& goal) {
     Sweep sweep(problem_, passes, anderson.iterate());
     anderson.measure(sweep.residuals, sweep.relevance);
     const Certificate proof = sweep.certificate();
-if (getenv("DBG2")) fprintf(stderr,"  sweep r=%g t=%.4f\n",proof.residual,monitor_.seconds());
     if (sweeps == 0) first_residual = proof.residual;
     if (proof.residual <= std::max(goal.residual, proof.floor())) break;
     if (!proof.is_finite() && !anderson.has_extrapolated()) break;

@@ -21,7 +21,8 @@ constexpr double kRoomToMove = 1.5;
 /// Where a screen is dear, pairs that take this share of its time buy more room, up to this much.
 constexpr double kShareOfScreenForRoom = 0.4;
 constexpr double kMostExtraRoom = 6;
-/// Storing the costs takes about as long as these screens, and makes the later ones this much quicker.
+/// Storing the costs takes about as long as these screens, and makes the later ones this much
+/// quicker.
 constexpr int kScreensBeforeStoring = 3;
 constexpr double kLeastGainOfStoring = 3;
 /// The bound takes every dropped pair for as large as the screen allows, and so is far above the
@@ -78,7 +79,8 @@ SweepCounts usual_sweeps(const Problem& problem, const SparseRounds::Aim& aim) {
   constexpr double kThroughStages = 300;
   const double sweeps = aim.needs_proof ? kPerDigit * digits : kThroughStages;
   // A solve that has been slow is expected to take as long again, and more.
-  return {std::max(sweeps, 4 * static_cast<double>(aim.sweeps_so_far)), std::min(2 * sweeps, kThroughStages)};
+  return {std::max(sweeps, 4 * static_cast<double>(aim.sweeps_so_far)),
+          std::min(2 * sweeps, kThroughStages)};
 }
 
 bool all_finite(const Vec& values) {
@@ -107,7 +109,9 @@ double SparseRounds::most_pairs() const {
 
 bool SparseRounds::would_pay(const kernels::Iterate& psi, const Aim& aim, double sweep_seconds) {
   const kernels::Capabilities device = problem_.backend().capabilities();
-  const double look = kWorkOfSampledPair * static_cast<double>(CostSample::pairs_for(problem_)) / device.pairs_per_second + kLaunchesInRound * device.launch_seconds;
+  const double look = kWorkOfSampledPair * static_cast<double>(CostSample::pairs_for(problem_)) /
+                          device.pairs_per_second +
+                      kLaunchesInRound * device.launch_seconds;
   seconds_since_look_ += sweep_seconds;
   // Each stage of a falling epsilon is worth a look, and its sweeps are sure to be many.
   const double epsilon = aim.settings.epsilon;
@@ -131,8 +135,8 @@ bool SparseRounds::look_at(const kernels::Iterate& psi, const Aim& aim, double s
   const double per_pair = unit * (kUsualRounds * (kWorkToKeep + kWorkToKeepCoordinate * dimension) +
                                   sweeps.kept * kWorkOfKeptSweep);
   pairs_for_room_ = kShareOfScreenForRoom * kUsualRounds * screen / per_pair;
-  affordable_pairs_ =
-      std::min(most_pairs() / kPairsForProof, (sweeps.dense * sweep_seconds - kUsualRounds * screen) / per_pair);
+  affordable_pairs_ = std::min(most_pairs() / kPairsForProof,
+                               (sweeps.dense * sweep_seconds - kUsualRounds * screen) / per_pair);
   const double least = kLeastPairsPerPoint * static_cast<double>(problem_.points());
   if (affordable_pairs_ < least) return false;
   if (!sample_) sample_.emplace(memory_.costs ? memory_.costs->problem() : problem_);
@@ -200,7 +204,9 @@ void SparseRounds::store_if_dear(const Aim& aim) {
   const kernels::Capabilities device = problem_.backend().capabilities();
   if (kPassesInScreen * device.pair_seconds(problem_.cost.dimension) >=
           kLeastGainOfStoring * StoredCosts::seconds_to_read(device) &&
-      StoredCosts::bytes_for(problem_) + KeptPairs::kBytesPerPair * static_cast<double>(memory_.kept.value().count()) <= memory_.budget / 2) {
+      StoredCosts::bytes_for(problem_) +
+              KeptPairs::kBytesPerPair * static_cast<double>(memory_.kept.value().count()) <=
+          memory_.budget / 2) {
     memory_.store_costs({problem_, aim.settings, monitor_});
   }
 }
@@ -229,7 +235,8 @@ bool SparseRounds::screen_again(const Vec& psi, const Aim& aim) {
                                   excesses, [depth](double by) { return by <= depth; }));
   };
   // Having come this far, the rounds are worth more than they were at the start.
-  const double affordable = std::min(kFullShareOfBudget * most_pairs(), 2 * kPairsForProof * affordable_pairs_);
+  const double affordable =
+      std::min(kFullShareOfBudget * most_pairs(), 2 * kPairsForProof * affordable_pairs_);
   const double for_proof = depth_for(aim.settings);
   // Potentials that went too far would let whole clusters through. Their best pairs are enough to
   // bring them back.
@@ -246,7 +253,8 @@ bool SparseRounds::screen_again(const Vec& psi, const Aim& aim) {
   }
   const double expected = expected_at(lift);
   // A stage is only a start, and where it is still blurred its best pairs are enough.
-  if (!aim.needs_proof && expected > kMostStagePairsPerPoint * static_cast<double>(problem_.points()))
+  if (!aim.needs_proof &&
+      expected > kMostStagePairsPerPoint * static_cast<double>(problem_.points()))
     return seed(psi, aim);
   if (expected > affordable + pairs_per_sample) return false;
   depth_ = std::max(lift, for_proof);
@@ -298,8 +306,6 @@ SparseRounds::Verdict SparseRounds::run(Vec& psi, const Aim& aim) {
     dropped = dropped_at(solved.psi, epsilon);
   }
   psi = std::move(solved.psi);
-const KeptPairs& kept = memory_.kept.value();
-  if (getenv("DBG")) fprintf(stderr,"round far=%d eps=%g kept/row=%.1f exp=%.1f aff=%.1f depth=%g dropped=%g slack=%g t=%.4f\n",solved.went_far,epsilon,double(kept.count())/problem_.rows(),expected_pairs_/problem_.rows(),affordable_pairs_/problem_.rows(),depth_/epsilon,dropped,aim.settings.slack,monitor_.seconds());
   is_covered_ = dropped <= allowed;
   const double before = std::exchange(dropped_, dropped);
   if (solved.went_far) return Verdict::uncovered;
@@ -311,7 +317,8 @@ const KeptPairs& kept = memory_.kept.value();
   const int enough = is_stiff(problem_, epsilon) ? kRoundsToWarm : kRoundsToWarm - 1;
   // A screen that found nothing new would be followed by the same one.
   const bool is_idle = !is_first && solved.first_residual <= aim.residual && dropped >= before / 2;
-  return is_idle || (!is_deep_enough_ && has_settled && rounds_ >= enough) ? Verdict::warmed : Verdict::uncovered;
+  return is_idle || (!is_deep_enough_ && has_settled && rounds_ >= enough) ? Verdict::warmed
+                                                                           : Verdict::uncovered;
 }
 
 }  // namespace sower

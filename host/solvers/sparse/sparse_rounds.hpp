@@ -71,7 +71,8 @@ class SparseRounds {
   Monitor& monitor_;
   KeptSolver solver_;
   std::optional<CostSample> sample_;
-  /// What sweeps have taken since the last look at the sample, and the looks that they must pay for.
+  /// What sweeps have taken since the last look at the sample, and the looks that they must pay
+  /// for.
   double seconds_since_look_ = 0;
   double patience_ = 1;
   /// Those that the last look expected, and the most that would still be quicker than sweeps.

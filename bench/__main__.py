@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from bench import machine, plan_calls, plots, ranks, small_solves
+from bench import auto_choice, machine, operators, plan_calls, plots, ranks, small_solves
 from bench.honesty.run import honesty_of_every_number
 from bench.peers import against_pandas, against_pot, race, real_files
 from bench.programs import BUILD
@@ -20,6 +20,13 @@ MADE_UP = (
     against_pot.python_calls,
     small_solves.small_solves,
     plan_calls.plan_calls,
+    operators.proven_million,
+    operators.two_million,
+    operators.transport_growth,
+    operators.many_dimensions,
+    operators.minibatch,
+    operators.plan_product,
+    auto_choice.auto_on_clouds,
     against_pot.barycenter,
     against_pandas.tables,
     ranks.ranks,
@@ -61,8 +68,10 @@ def compiled_cases(arguments: argparse.Namespace) -> dict[str, Any]:
 
 def python_cases(arguments: argparse.Namespace) -> dict[str, Callable[[], Any]]:
     problems = race.QUICK_PROBLEMS if arguments.quick else race.PROBLEMS
+    if arguments.data:
+        problems += race.real_problems(arguments.data)
     cases: dict[str, Callable[[], Any]] = {
-        race.name_of(problem): partial(race.race, problem) for problem in problems
+        f"race/{problem.name}": partial(race.race, problem) for problem in problems
     }
     if not arguments.quick:
         cases |= {case.__name__: partial(in_scratch, case) for case in MADE_UP}

@@ -59,8 +59,12 @@ def read_cytometry(data: Path, patient: str) -> Any:
     return ((values - values.min()) / (values.max() - values.min())).to_numpy()
 
 
-def single_cells(data: Path) -> dict[str, Pair]:
-    """Two halves of 700 blood cells in 50 components, and two patients' T cells in 7 markers."""
+def blood_cells(data: Path) -> Pair:
+    """Two halves of 700 cells, in 50 principal components of their genes."""
     cells = np.load(data / "pbmc700_pca50.npy").astype(float)
-    patients = read_cytometry(data, "FTV_1"), read_cytometry(data, "W2_1")
-    return {"pbmc": (cells[::2], cells[1::2]), "cytometry": patients}
+    return cells[::2], cells[1::2]
+
+
+def t_cells(data: Path) -> Pair:
+    """Two patients', in 7 markers."""
+    return read_cytometry(data, "FTV_1"), read_cytometry(data, "W2_1")

@@ -2,12 +2,15 @@
 
 import math
 import subprocess
+import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+import sower
 from bench.programs import BUILD
 
 
@@ -46,22 +49,15 @@ def save_clouds(folder: Path, source: Any, support: Any) -> tuple[object, ...]:
 
 
 @dataclass(frozen=True)
-class Product:
-    """A product problem of bench/problems, with uniform weights. An infinite eta is transport."""
+class Penalties:
+    """An infinite eta is transport."""
 
-    log_points: int
-    dimension: int
     epsilon: float
     eta: float
 
     @property
     def is_transport(self) -> bool:
         return math.isinf(self.eta)
-
-    def write(self, folder: Path) -> None:
-        numbers = (self.log_points, self.dimension, self.epsilon, self.eta)
-        command = [BUILD / "bench/sower_write_problem", *map(str, numbers), folder]
-        subprocess.run(list(map(str, command)), check=True)
 
     def error_of(self, found: Any, answer: Any) -> float:
         """Of nu, its KL. For transport, half the variance of the potential's error over epsilon."""
@@ -71,3 +67,50 @@ class Product:
         if self.is_transport:
             return float(np.var((found - answer) / self.epsilon) / 2)
         return kl(answer, found / found.sum()) if found.sum() > 0 else math.inf
+
+
+@dataclass(frozen=True)
+class Product:
+    """A product problem of bench/problems, with uniform weights."""
+
+    log_points: int
+    dimension: int
+    epsilon: float
+    eta: float
+
+    @property
+    def name(self) -> str:
+        task = "transport" if math.isinf(self.eta) else "estimate"
+        return f"{task}/2^{self.log_points}/d{self.dimension}"
+
+    def write(self, folder: Path) -> Penalties:
+        """Its source, support and answer."""
+        numbers = (self.log_points, self.dimension, self.epsilon, self.eta)
+        command = [BUILD / "bench/sower_write_problem", *map(str, numbers), folder]
+        subprocess.run(list(map(str, command)), check=True)
+        return Penalties(self.epsilon, self.eta)
+
+    def points(self) -> tuple[Any, Any]:
+        with tempfile.TemporaryDirectory() as scratch:
+            self.write(Path(scratch))
+            return np.load(f"{scratch}/source.npy"), np.load(f"{scratch}/support.npy")
+
+
+@dataclass(frozen=True)
+class AtDefaults:
+    """Any two clouds at the default epsilon and eta. The answer is proven, but sower's own."""
+
+    #: It starts with the task.
+    name: str
+    points: Callable[[], tuple[Any, Any]]
+
+    def write(self, folder: Path) -> Penalties:
+        source, support = self.points()
+        is_transport = self.name.startswith("transport")
+        solve = sower.transport if is_transport else sower.estimate
+        fit = solve(source, support, tolerance=1e-12, certify=True)
+        assert fit.converged and fit.certified, fit
+        answer = fit.potentials[1] if is_transport else fit.weights
+        for name, array in (("source", source), ("support", support), ("answer", answer)):
+            np.save(folder / f"{name}.npy", array)
+        return Penalties(fit.epsilon, math.inf if is_transport else fit.eta)

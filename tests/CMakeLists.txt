@@ -16,6 +16,8 @@ set_source_files_properties(support/dense.cpp PROPERTIES COMPILE_OPTIONS -O2)
 add_library(sower_backend_suites OBJECT
   conformance/cells_test.cpp
   conformance/column_masses_test.cpp
+  conformance/gridding_test.cpp
+  conformance/kept_pairs_test.cpp
   conformance/passes_test.cpp
   conformance/probes_test.cpp
   conformance/row_search_test.cpp
@@ -42,9 +44,11 @@ add_executable(sower_tests
   bounds/driver_test.cpp
   bounds/estimates_test.cpp
   bounds/exact.cpp
+  bounds/gridded_test.cpp
   bounds/methods_test.cpp
   bounds/operators_test.cpp
   bounds/signals_test.cpp
+  bounds/sparse_test.cpp
   budgets/multiscale_test.cpp
   budgets/probes_test.cpp
   budgets/sgd_test.cpp
@@ -54,6 +58,7 @@ add_executable(sower_tests
   solves/compare_test.cpp
   solves/fields_test.cpp
   solves/honesty_test.cpp
+  solves/operators_test.cpp
   support/backends.cpp
   support/counting_backend.cpp
   support/functors.cu)

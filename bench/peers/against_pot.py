@@ -53,7 +53,7 @@ def python_calls(folder: Path) -> Figures:
 
 def barycenter(_folder: Path) -> Figures:
     """Four 256 x 256 shapes, each library run to a KL of 1e-4 from the common answer."""
-    side, epsilon, goal = 256, 0.004, 1e-4
+    side, epsilon, goal, timed_steps = 256, 0.004, 1e-4, 3
     pixels, masses = shapes(side)
 
     def ours(tolerance: float) -> Any:
@@ -74,16 +74,15 @@ def barycenter(_folder: Path) -> Figures:
         count for count in range(1, 500) if kl(answer, theirs("sinkhorn", count)) <= goal
     )
     found = []
-    seconds = best_seconds(
-        1,
-        lambda: found.append(ours(goal)),
-        lambda: found.append(theirs("sinkhorn_log", iterations)),
-        lambda: theirs("sinkhorn", iterations),
+    seconds, plain = best_seconds(
+        3, lambda: found.append(ours(goal)), lambda: theirs("sinkhorn", iterations)
     )
+    # The log form takes minutes, so a few of its steps are timed.
+    (in_logs,) = best_seconds(1, lambda: theirs("sinkhorn_log", timed_steps))
     return {
-        "seconds": seconds[0],
-        "speedup": seconds[1] / seconds[0],
-        "speedup_over_plain_form": seconds[2] / seconds[0],
+        "seconds": seconds,
+        "projected_speedup": in_logs * iterations / timed_steps / seconds,
+        "speedup_over_plain_form": plain / seconds,
         "error": kl(answer, found[0]),
-        "pot_error": kl(answer, found[1]),
+        "pot_error": kl(answer, theirs("sinkhorn", iterations)),
     }

@@ -1,4 +1,4 @@
-"""Each library's ways to solve a product problem.
+"""Each library's ways to solve a problem with uniform weights.
 
 A way takes the problem and an effort from 1 up, and returns the call to time. That gives nu, or the
 support's potential for transport. Conversions of the points are made before it.
@@ -12,26 +12,31 @@ from typing import Any
 
 import numpy as np
 
-from bench.known import Product
+from bench.known import Penalties
 
 Call = Callable[[], Any]
 
 
 @dataclass(frozen=True)
 class Task:
-    problem: Product
+    problem: Penalties
     source: Any
     support: Any
     device: str
 
+    def centred(self) -> tuple[Any, Any]:
+        """Products of floats would cancel otherwise."""
+        centre = self.source.mean(axis=0)
+        return self.source - centre, self.support - centre
+
     def tensors(self) -> tuple[Any, Any]:
-        """Centred, since products of floats cancel."""
         import torch
 
         # Subnormal entries of a kernel would slow its products several times.
         torch.set_flush_denormal(True)
         convert = partial(torch.tensor, dtype=torch.float32, device=self.device)
-        return convert(self.source - 0.5), convert(self.support - 0.5)
+        source, support = self.centred()
+        return convert(source), convert(support)
 
     def from_potential(self, potential: Any) -> Any:
         problem = self.problem
@@ -81,11 +86,11 @@ def pot(task: Task, effort: int, in_torch: bool) -> Call:
 
     problem = task.problem
     x, y = task.tensors() if in_torch else (task.source, task.support)
-    uniform = 0 * x[:, 0] + 1 / len(x)
+    uniform = [0 * points[:, 0] + 1 / len(points) for points in (x, y)]
     stop = {"numItermax": iterations(effort), "stopThr": 0}
 
     def call() -> Any:
-        given = (uniform, uniform, ot.dist(x, y), problem.epsilon)
+        given = (*uniform, ot.dist(x, y), problem.epsilon)
         if problem.is_transport:
             scalings = ot.sinkhorn(*given, log=True, warn=False, **stop)[1]
             return problem.epsilon * np.log(_on_host(scalings["v"]))
@@ -118,7 +123,7 @@ def ott(task: Task, effort: int, form: str) -> Call:
         return linear.solve(costs, lse_mode=form != "kernel", inner_iterations=count, **options).g
 
     device = jax.devices(task.device)[0]
-    points = [jax.device_put(np.float32(p - 0.5), device) for p in (task.source, task.support)]
+    points = [jax.device_put(np.float32(cloud), device) for cloud in task.centred()]
     compiled = jax.jit(solve).lower(*points).compile()
     return lambda: task.from_potential(np.asarray(compiled(*points)))
 
@@ -168,10 +173,10 @@ class Way:
     module: str
     prepare: Callable[[Task, int], Call]
     #: Whether it applies to a problem on a device.
-    applies: Callable[[Product, str], bool] = lambda _problem, _device: True
+    applies: Callable[[Penalties, str], bool] = lambda _problem, _device: True
 
 
-def _balanced(problem: Product, _device: str) -> bool:
+def _balanced(problem: Penalties, _device: str) -> bool:
     """GeomLoss relaxes both marginals or neither."""
     return problem.is_transport
 

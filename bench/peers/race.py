@@ -7,7 +7,7 @@ import re
 import tempfile
 import time
 import warnings
-from functools import cache
+from functools import cache, partial
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,7 +15,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import sower
-from bench.known import Product
+from bench import clouds
+from bench.known import AtDefaults, Penalties, Product
 from bench.peers.contenders import WAYS, Call, Task
 from bench.timing import best_seconds
 
@@ -25,13 +26,44 @@ MOST_MEGABYTES = 8000
 #: For imports and compiling, which are not timed.
 SECONDS_TO_PREPARE = 180
 MOST_EFFORT = 26
+SECONDS_OF_GRACE = 0.3
 
-PROBLEMS = (
+TASKS = ("estimate", "transport")
+PRODUCTS = (
     *(Product(size, 3, 0.01, 0.02) for size in (7, 10, 13, 14, 16)),
     *(Product(size, 64, 0.5, 1.0) for size in (10, 14, 16)),
     *(Product(size, 3, 0.01, math.inf) for size in (10, 14)),
 )
-QUICK_PROBLEMS = (Product(6, 3, 0.1, 0.2), Product(6, 3, 0.1, math.inf))
+Problem = Product | AtDefaults
+PROBLEMS: tuple[Problem, ...] = (
+    *PRODUCTS,
+    *(AtDefaults(f"{product.name}/default", product.points) for product in PRODUCTS),
+    *(
+        AtDefaults(f"{task}/2^12/d{dimension}/{name}", partial(clouds.make, shape, 4096, dimension))
+        for task in TASKS
+        for dimension in (3, 64)
+        for name, shape in clouds.SHAPES.items()
+    ),
+)
+QUICK_PROBLEMS: tuple[Problem, ...] = (Product(6, 3, 0.1, 0.2), Product(6, 3, 0.1, math.inf))
+
+
+def real_problems(data: Path) -> tuple[Problem, ...]:
+    return tuple(
+        AtDefaults(f"{task}/{read.__name__}", partial(read, data))
+        for task in TASKS
+        for read in (clouds.blood_cells, clouds.t_cells)
+    )
+
+
+class Heat(NamedTuple):
+    """One way's part in a race."""
+
+    way: str
+    problem: Penalties
+    folder: Path
+    device: str
+    most_seconds: float
 
 
 class Attempt(NamedTuple):
@@ -40,12 +72,13 @@ class Attempt(NamedTuple):
     error: float
 
 
-def _climb(name: str, problem: Product, folder: Path, device: str, parent: Connection) -> None:
+def _climb(heat: Heat, parent: Connection) -> None:
     """Raises the effort until each goal is met.
 
     It sends the seconds allowed for its next step, a goal with its cell, or None with why it stops.
     """
     warnings.simplefilter("ignore")
+    name, problem, folder, device, most_seconds = heat
     source, support, answer = (
         np.load(folder / f"{n}.npy") for n in ("source", "support", "answer")
     )
@@ -57,7 +90,7 @@ def _climb(name: str, problem: Product, folder: Path, device: str, parent: Conne
     def attempt(effort: int) -> Attempt:
         parent.send(SECONDS_TO_PREPARE)
         call = WAYS[name].prepare(task, effort)
-        parent.send(MOST_SECONDS)
+        parent.send(most_seconds)
         start = time.perf_counter()
         found = call()
         return Attempt(call, time.perf_counter() - start, problem.error_of(found, answer.ravel()))
@@ -68,7 +101,7 @@ def _climb(name: str, problem: Product, folder: Path, device: str, parent: Conne
         while attempt(effort).error > goal and effort < MOST_EFFORT:
             least = effort + 1
             # Three steps double the work, which is quicker while the cap is far.
-            effort += 3 if effort > 3 and attempt(effort).seconds < MOST_SECONDS / 2.5 else 1
+            effort += 3 if effort > 3 and attempt(effort).seconds < most_seconds / 2.5 else 1
         effort = next((e for e in range(least, effort) if attempt(e).error <= goal), effort)
         call, first, error = attempt(effort)
         if error > goal:
@@ -79,9 +112,9 @@ def _climb(name: str, problem: Product, folder: Path, device: str, parent: Conne
         parent.send((goal, {"seconds": min(first, again), "error": error}))
 
 
-def _contend(name: str, problem: Product, folder: Path, device: str, parent: Connection) -> None:
+def _contend(heat: Heat, parent: Connection) -> None:
     try:
-        _climb(name, problem, folder, device, parent)
+        _climb(heat, parent)
     except (MemoryError, RuntimeError) as error:
         # An allocation far past the cap is refused before the parent can see it.
         if not isinstance(error, MemoryError) and "memory" not in str(error).lower():
@@ -94,11 +127,11 @@ def _peak_megabytes(process: int | None) -> float:
     return int(found[1]) * 1024 / 1e6 if found else 0
 
 
-def _run(name: str, problem: Product, folder: Path, device: str) -> dict[float, dict[str, Any]]:
+def _run(heat: Heat) -> dict[float, dict[str, Any]]:
     """A cell for each goal. One that was not reached says why."""
     context = multiprocessing.get_context("spawn")
     here, there = context.Pipe(duplex=False)
-    child = context.Process(target=_contend, args=(name, problem, folder, device, there))
+    child = context.Process(target=_contend, args=(heat, there))
     child.start()
     there.close()
     cells: dict[float, dict[str, Any]] = {}
@@ -109,7 +142,7 @@ def _run(name: str, problem: Product, folder: Path, device: str) -> dict[float, 
         if megabytes > MOST_MEGABYTES:
             stopped = {"over_megabytes": MOST_MEGABYTES}
         elif time.monotonic() > deadline:
-            stopped = {"over_seconds": MOST_SECONDS}
+            stopped = {"over_seconds": heat.most_seconds}
         elif here.poll(0.1):
             try:
                 message = here.recv()
@@ -130,22 +163,26 @@ def _run(name: str, problem: Product, folder: Path, device: str) -> dict[float, 
     return {goal: cells.get(goal, stopped) for goal in GOALS}
 
 
-def name_of(problem: Product) -> str:
-    task = "transport" if problem.is_transport else "estimate"
-    return f"race/{task}/2^{problem.log_points}/d{problem.dimension}"
+def race(problem: Problem) -> list[dict[str, Any]]:
+    """A library that is not installed is left out.
 
-
-def race(problem: Product) -> list[dict[str, Any]]:
-    """A library that is not installed is left out."""
+    Only the products are plotted, so elsewhere a peer is stopped once it cannot be the best.
+    """
     device = "cuda" if sower.cuda_device_count() > 0 else "cpu"
+    most_seconds = float(MOST_SECONDS)
+    found = []
     with tempfile.TemporaryDirectory() as scratch:
-        problem.write(Path(scratch))
-        return [
-            {"way": name, "library": way.library, "device": device, "goal": goal} | cell
-            for name, way in WAYS.items()
-            if way.applies(problem, device) and importlib.util.find_spec(way.module)
-            for goal, cell in _run(name, problem, Path(scratch), device).items()
-        ]
+        penalties = problem.write(Path(scratch))
+        for name, way in WAYS.items():
+            if not (way.applies(penalties, device) and importlib.util.find_spec(way.module)):
+                continue
+            cells = _run(Heat(name, penalties, Path(scratch), device, most_seconds))
+            about = {"way": name, "library": way.library, "device": device}
+            found += [about | {"goal": goal} | cell for goal, cell in cells.items()]
+            if way.module != "sower" and isinstance(problem, AtDefaults):
+                seconds = cells[GOALS[-1]].get("seconds", math.inf)
+                most_seconds = min(most_seconds, 2 * seconds + SECONDS_OF_GRACE)
+    return found
 
 
 def failures(results: dict[str, Any]) -> list[str]:

@@ -11,6 +11,7 @@ import ot
 import pandas as pd
 
 import sower
+from bench.clouds import t_cells
 from bench.timing import Figures, best_seconds
 
 
@@ -41,12 +42,11 @@ def cities(data: Path) -> Figures:
 def cytometry(data: Path) -> Figures:
     from CytOpT.minmaxSwapping import cytoptMinmax
 
-    def read(name: str) -> tuple[Any, Any]:
-        values = pd.read_csv(data / f"cytometry_{name}_values.csv", index_col=0).clip(lower=0)
-        scaled = (values - values.min()) / (values.max() - values.min())
-        return scaled.to_numpy(), pd.read_csv(data / f"cytometry_{name}_clust.csv")["x"].to_numpy()
-
-    (gated, labels), (cells, truth) = read("W2_1"), read("FTV_1")
+    cells, gated = t_cells(data)
+    truth, labels = (
+        pd.read_csv(data / f"cytometry_{patient}_clust.csv")["x"].to_numpy()
+        for patient in ("FTV_1", "W2_1")
+    )
     manual = np.bincount(truth)[1:] / len(truth)
     found = []
 

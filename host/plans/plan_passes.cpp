@@ -1,7 +1,6 @@
 #include "host/plans/plan_passes.hpp"
 
 #include "host/marginals/dual.hpp"
-#include "host/marginals/marginal.hpp"
 #include "host/problem/extent.hpp"
 #include "host/softmin/rounding.hpp"
 
@@ -24,13 +23,12 @@ bool floats_suffice(const Problem& problem, const Fit& fit, const PassSettings& 
 
 PassSettings settings_for_plan(const Problem& problem, const Fit& fit, double tolerance) {
   constexpr double kTightestForFloats = 1e-8;
-  PassSettings settings{problem.epsilon, Arithmetic::f32,
-                        problem.marginal->slack_for(problem, tolerance)};
-  if (fit.precision == Precision::f64 || tolerance < kTightestForFloats ||
-      (fit.swept && !floats_suffice(problem, fit, settings, tolerance))) {
-    settings.arithmetic = Arithmetic::f64;
-  }
-  return settings;
+  const auto in = [&](Arithmetic arithmetic) -> PassSettings {
+    return {problem.epsilon, arithmetic, slack_in(arithmetic, problem, tolerance)};
+  };
+  const bool floats = fit.precision != Precision::f64 && tolerance >= kTightestForFloats &&
+                      (!fit.swept || floats_suffice(problem, fit, in(Arithmetic::f32), tolerance));
+  return in(floats ? Arithmetic::f32 : Arithmetic::f64);
 }
 
 }  // namespace sower

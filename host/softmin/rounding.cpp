@@ -1,5 +1,6 @@
 #include "host/softmin/rounding.hpp"
 
+#include "host/marginals/marginal.hpp"
 #include "host/problem/extent.hpp"
 
 #include <algorithm>
@@ -31,6 +32,13 @@ double rounding_per_cost(const kernels::CostView& cost, const PassSettings& sett
 
 double unit_roundoff(Arithmetic arithmetic) {
   return arithmetic == Arithmetic::f64 ? 0x1p-53 : 0x1p-24;
+}
+
+/// Only a proof of first order asks for so little, and that is made in doubles.
+double slack_in(Arithmetic arithmetic, const Problem& problem, double tolerance) {
+  const double asked = problem.marginal->slack_for(problem, tolerance);
+  const bool is_hidden = arithmetic != Arithmetic::f64 && problem.marginal->couples_columns();
+  return is_hidden ? std::max(asked, 2 * unit_roundoff(Arithmetic::f32)) : asked;
 }
 
 bool fits_floats(const Problem& problem, double source_squared_reach) {

@@ -8,6 +8,9 @@ namespace sower {
 
 double unit_roundoff(Arithmetic arithmetic);
 
+/// The marginal's slack for that tolerance, but none that the arithmetic's rounding would hide.
+double slack_in(Arithmetic arithmetic, const Problem& problem, double tolerance);
+
 /// Whether floats can hold the exponents at all, for a source that reaches that far.
 bool fits_floats(const Problem& problem, double source_squared_reach);
 bool fits_floats(const Problem& problem);

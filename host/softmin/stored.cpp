@@ -11,7 +11,8 @@ namespace {
 constexpr double kSweepsToRepay = 5;
 /// In pairs of a dense pass in floats. Measured on a CPU.
 constexpr double kWorkToStore = 8;
-constexpr Index kLaunchesOfStoredSweep = 4;
+constexpr double kLaunchesOfStoredSweep = 4;
+constexpr double kLaunchesToStore = 15;
 
 class StoredOperator final : public SoftminOperator {
  public:
@@ -27,14 +28,13 @@ class StoredOperator final : public SoftminOperator {
       return kInfinity;
     }
     const kernels::Capabilities device = problem_.backend().capabilities();
-    double per_pair = StoredCosts::seconds_to_read(device);
-    if (!memory->costs) {
-      per_pair += (device.double_penalty * device.pair_seconds(problem_.cost.dimension) +
-                   kWorkToStore / device.pairs_per_second) /
-                  kSweepsToRepay;
-    }
-    return per_pair * static_cast<double>(pairs.count()) +
-           kLaunchesOfStoredSweep * device.launch_seconds;
+    const auto count = static_cast<double>(pairs.count());
+    const double to_read = count * StoredCosts::seconds_to_read(device) +
+                           kLaunchesOfStoredSweep * device.launch_seconds;
+    if (memory->costs) return to_read;
+    const double per_pair = device.double_penalty * device.pair_seconds(problem_.cost.dimension) +
+                            kWorkToStore / device.pairs_per_second;
+    return to_read + (count * per_pair + kLaunchesToStore * device.launch_seconds) / kSweepsToRepay;
   }
 
   /// The costs round as a pass in doubles would, and then the pass over them does.

@@ -11,18 +11,21 @@
 namespace sower::tests {
 namespace {
 
+enum class ShortCut : std::uint8_t { none, bounded, stored };
+
 /// The most that any sweep asked for, of those after the first two. The second is the first with a
 /// history, and reserves what its inner products need. Steps that also made a coarse correction,
 /// and so counted more pairs, go to `corrected` unless that is null. A correction displaces kept
 /// scratch, so it is charged with the next sweep's allocations.
 template <class AnyProblem>
 Demands dearest_sweep(const AnyProblem& problem, Precision precision = Precision::f64,
-                      bool skip_tiles = false, std::vector<Demands>* corrected = nullptr) {
+                      ShortCut short_cut = ShortCut::none,
+ std::vector<Demands>* corrected = nullptr) {
   const auto backend = std::make_shared<CountingBackend>();
   std::vector<Demands> at_reports;
   std::vector<std::int64_t> pairs;
   solve(request_of(problem),
-        {.method = Sinkhorn{skip_tiles},
+        {.method = Sinkhorn{short_cut == ShortCut::bounded},
          .stop = {.tolerance = precision == Precision::f64 ? 1e-18 : 1e-7, .max_iterations = 40},
          .precision = precision,
          .on_progress =
@@ -30,7 +33,8 @@ Demands dearest_sweep(const AnyProblem& problem, Precision precision = Precision
                if (progress.heartbeat) return;
                at_reports.push_back(backend->demands());
                pairs.push_back(progress.pair_evaluations);
-             }},
+             },
+         .memory_budget = short_cut == ShortCut::stored ? Options().memory_budget : 0},
         backend);
   // In doubles, past the depth of Anderson's history.
   EXPECT_GT(at_reports.size(), precision == Precision::f64 ? 14U : 4U);
@@ -83,7 +87,7 @@ TEST(SweepBudget, TheEstimatorAndTransportTakeTenLaunchesOneWaitAndNoAllocation)
     EXPECT_EQ(sweep.copies, 1);
     expect_within_budget(dearest_sweep(problem, Precision::f32));
     std::vector<Demands> corrections;
-    expect_within_budget(dearest_sweep(as_transport(problem), Precision::f64, false, &corrections));
+    expect_within_budget(dearest_sweep(as_transport(problem), Precision::f64, ShortCut::none, &corrections));
     expect_corrections_within_budget(corrections);
   }
 }
@@ -101,7 +105,16 @@ TEST(SweepBudget, HoldsForAWeakPriorAndForAMatrix) {
 
 TEST(SweepBudget, HoldsWherePairsAreSkipped) {
   const EstimateProblem problem = random_problem(2048, 2048, 2, 0.001, 0.02);
-  expect_within_budget(dearest_sweep(problem, Precision::f64, true));
+  expect_within_budget(dearest_sweep(problem, Precision::f64, ShortCut::bounded));
+}
+
+TEST(SweepBudget, HoldsWhereCostsAreStored) {
+  expect_within_budget(dearest_sweep(slow_problem(8), Precision::f64, ShortCut::stored), 8);
+}
+
+TEST(SweepBudget, AGriddedSweepTakesTwoLaunchesMoreForEachAxis) {
+  const EstimateProblem problem = random_problem(100000, 100000, 2, 0.01, 0.2);
+  expect_within_budget(dearest_sweep(problem, Precision::f32, ShortCut::bounded), 16);
 }
 
 TEST(SweepBudget, HoldsForPictures) {
@@ -118,13 +131,13 @@ TEST(SweepBudget, AMixingTakesMoreLaunchesAndNoMoreWaits) {
   BarycenterProblem barycenter{.prior = random_measure(200, 2, random), .epsilon = 0.02};
   for (int k = 0; k < 5; ++k) barycenter.sources.push_back(random_measure(100, 2, random));
   std::vector<Demands> checks;
-  expect_within_budget(dearest_sweep(barycenter, Precision::f64, false, &checks), 15);
+  expect_within_budget(dearest_sweep(barycenter, Precision::f64, ShortCut::none, &checks), 15);
 
   const EstimateProblem clouds = slow_problem(2, 300, 200);
   std::vector<std::int64_t> labels(200);
   for (std::size_t j = 0; j < labels.size(); ++j) labels[j] = static_cast<std::int64_t>(j % 4);
   expect_within_budget(dearest_sweep(MixtureProblem{clouds.source, clouds.prior, labels, {}, 0.02},
-                                     Precision::f64, false, &checks),
+                                     Precision::f64, ShortCut::none, &checks),
                        19);
   EXPECT_THAT(checks, testing::SizeIs(testing::AllOf(testing::Ge(2), testing::Le(4))));
   expect_corrections_within_budget(checks);

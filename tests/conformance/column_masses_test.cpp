@@ -55,6 +55,14 @@ TEST_P(ColumnMasses, EachPairIsEvaluatedOnce) {
   }
 }
 
+TEST_P(ColumnMasses, SoIsEachEntryOfAMatrix) {
+  Random random(2);
+  for (const Scene& scene : scenes(37, 531)) {
+    if (!std::holds_alternative<CostMatrix>(scene.cost)) continue;
+    EXPECT_EQ(expect_conformance(scene, problems::uniform_cube(531, 1, random)), 37 * 531);
+  }
+}
+
 TEST_P(ColumnMasses, FaintAndEmptyColumnsStayExact) {
   constexpr int kColumns = 1700;
   const Scene scene = metric_scene(Metric::sqeuclidean, 2, 9, kColumns);

@@ -175,9 +175,31 @@ TEST_P(Passes, SkippingLeavesOutMostPairsAndChangesNothing) {
   }
 }
 
+// A sharp kernel's factors underflow, and so do values far below their line's largest.
+TEST_P(Passes, AlongOneAxisWhereProductsWouldUnderflow) {
+  constexpr Index kNodes = 50;
+  constexpr Index kLines = 20;
+  for (const double epsilon : {0.05, 1e-4}) {
+    EXPECT_TRUE(conforms(1e-10, [&](Backend& backend) {
+      Random random(3);
+      std::vector<double> nodes(kNodes);
+      for (Index n = 0; n < kNodes; ++n) nodes[n] = static_cast<double>(n) / kNodes;
+      std::vector<double> values(kNodes * kLines);
+      for (Index k = 0; k < kNodes * kLines; ++k)
+        values[k] = static_cast<double>(k % kLines) * 100 * random.normal();
+      const Vec positions = Vec::from_host(backend, nodes);
+      const Vec in = Vec::from_host(backend, values);
+      Vec out(backend, in.size());
+      backend.run_axis_pass({1, kLines, positions.data(), kNodes, positions.data(), kNodes, epsilon,
+                             Arithmetic::f64, in.data(), out.data()});
+      return out.to_host();
+    })) << epsilon;
+  }
+}
+
 TEST_P(Passes, AlongOneAxisOfAGrid) {
   for (const auto& [outer, from, to, inner] :
-       {std::array{1, 1, 1, 1}, {1, 133, 5, 35}, {37, 9, 131, 1}, {3, 6, 7, 5}}) {
+       {std::array{1, 1, 1, 1}, {1, 133, 5, 35}, {37, 9, 131, 1}, {3, 6, 7, 5}, {2, 43, 47, 19}}) {
     for (const Arithmetic arithmetic : {Arithmetic::f32, Arithmetic::f64}) {
       EXPECT_TRUE(conforms(
           arithmetic == Arithmetic::f64 ? 1e-12 : 5e-5,

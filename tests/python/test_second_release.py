@@ -3,6 +3,8 @@
 from pathlib import Path
 
 import cases
+import numpy as np
+import pytest
 from test_released import assert_extends
 
 import sower
@@ -57,7 +59,7 @@ def test_python() -> None:
 def test_the_command(tmp_path: Path) -> None:
     assert set(COMPARE_FLAGS.split()) <= cases.flags("compare", tmp_path).keys()
     for command in filter(None, cases.COMMANDS):
-        assert {"--block", "--batch"} <= cases.flags(command, tmp_path).keys()
+        assert {"--block", "--batch", "--memory-budget"} <= cases.flags(command, tmp_path).keys()
     words = "compare --points 20 --methods sinkhorn --device cpu"
     outputs = "--report out/report.json --out out/curves.csv --plot out/curves.svg"
     header = ["method", "points", "dimension", *POINT]
@@ -73,3 +75,13 @@ def test_errors_and_plans(tmp_path: Path) -> None:
     assert divergence.objective_error >= fit.objective_error == fit.report["objective_error"] > 0
     assert fit.plan.approximate().partners(points=[0.5], seed=1).shape == (1,)
     assert {"--approximate-plan", "--partners"} <= cases.flags("transport", tmp_path).keys()
+
+
+def test_the_memory_budget() -> None:
+    x, y = np.random.default_rng(0).normal(size=(2, 300, 100))
+    stored, plain = (
+        sower.estimate(x, y, epsilon=50, memory_budget=budget, device="cpu") for budget in (4e9, 0)
+    )
+    np.testing.assert_allclose(stored.weights, plain.weights, rtol=1e-4)
+    with pytest.raises(ValueError, match="memory_budget is -1"):
+        sower.estimate(x, y, memory_budget=-1)

@@ -17,6 +17,8 @@ void fields() {
   expect(starts_with(Sgd{}, &Sgd::step, &Sgd::step_scale, &Sgd::batch_size, &Sgd::report_every,
                      &Sgd::seed, as<std::optional<int64_t>>(&Sgd::block)));
   expect(!Sgd{}.block);
+  static_assert(std::same_as<decltype(Options::memory_budget), int64_t>);
+  expect(Options{}.memory_budget == 1073741824);
 
   using M = MadeProblems;
   const M made;

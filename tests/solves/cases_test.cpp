@@ -114,8 +114,10 @@ TEST_P(ManyPairs, EqualPointsAreMerged) {
 TEST_P(ManyPairs, CountsPass32Bits) {
   if (is_slow()) GTEST_SKIP() << "billions of pairs";
   const Solution fit =
-      expect_the_base_case(1e-13, {.method = Sinkhorn{}, .stop = {.tolerance = 1e-8}});
-  EXPECT_EQ(fit.summary().pair_evaluations, fit.summary().iterations * 5000000000);
+      expect_the_base_case(1e-13, {.method = Sinkhorn{false}, .stop = {.tolerance = 1e-8}});
+  // A CPU takes both halves of a sweep from one evaluation.
+  const std::int64_t in_sweep = on_gpu() ? 5000000000 : 2500000000;
+  EXPECT_EQ(fit.summary().pair_evaluations, fit.summary().iterations * in_sweep);
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include "host/accuracy/sketch.hpp"
 #include "host/cells/coarsening.hpp"
 #include "host/problem/stranded_points.hpp"
+#include "host/softmin/rounding.hpp"
 #include "host/solvers/multiscale/outliers.hpp"
 #include "host/solvers/sinkhorn/sinkhorn.hpp"
 
@@ -345,7 +346,7 @@ class MultiscaleIteration final : public Iteration {
   [[nodiscard]] Passes passes_in(Arithmetic arithmetic) const {
     return {problem_,
             {problem_.epsilon, arithmetic,
-             problem_.marginal->slack_for(problem_, settings_.tolerance), settings_.may_skip},
+             slack_in(arithmetic, problem_, settings_.tolerance), settings_.may_skip},
             monitor_};
   }
 

@@ -2,6 +2,7 @@
 
 #include "host/accuracy/sketch.hpp"
 #include "host/problem/extent.hpp"
+#include "host/softmin/rounding.hpp"
 #include "host/solvers/sinkhorn/epsilon_scaling.hpp"
 
 #include <algorithm>
@@ -203,7 +204,7 @@ PassSettings SinkhornIteration::pass_settings() {
       is_scaling() ? std::max(resolution_, stage_residual(false)) : resolution_;
   return {.epsilon = epsilon_,
           .arithmetic = precision_.arithmetic(),
-          .slack = problem_.marginal->slack_for(problem_, resolution),
+          .slack = slack_in(precision_.arithmetic(), problem_, resolution),
           .may_skip = settings_.may_skip,
           .chunks = variant_.chunks,
           .may_widen = !precision_.is_capped(),

@@ -40,10 +40,13 @@ bool sampling_is_fastest(const Problem& problem, const Options& options, double 
 /// price falls as the partners multiply, while that of sweeps falls on a grid. Measured on a CPU.
 bool sweeps_beat_levels(const Problem& problem, const PassSettings& pass, double tolerance,
                         double partners, Monitor& monitor) {
-  if (is_stiff(problem, problem.epsilon)) {
-    // Levels bring the potentials most of their way, which is worth little if that is short.
+  const bool stiff = is_stiff(problem, problem.epsilon);
+  if (stiff) {
+    // Levels bring the potentials most of their way, which is worth much if that is long.
     constexpr double kFewPartners = 4;
-    return partners < kFewPartners && first_stage(problem).epsilon == problem.epsilon;
+    const FirstStage first = first_stage(problem);
+    if (first.is_sharp) return false;
+    if (partners < kFewPartners) return first.epsilon == problem.epsilon;
   }
   // To sort, cut and probe a point, in pairs of a dense pass.
   constexpr double kWorkOfLevelsPerPoint = 8000;
@@ -52,13 +55,15 @@ bool sweeps_beat_levels(const Problem& problem, const PassSettings& pass, double
   constexpr double kUsualTolerance = 1e-4;
   constexpr double kSweepsPerDigit = 0.75;
   const kernels::Capabilities device = problem.backend().capabilities();
-  const double slowness = std::sqrt(std::max(1.0, problem.eta / (2 * problem.epsilon)));
+  constexpr double kSlownessOfStiff = 3;
+  const double slowness =
+      stiff ? kSlownessOfStiff : std::sqrt(std::max(1.0, problem.eta / (2 * problem.epsilon)));
   const double sweeps = std::max(2.0, kSweepsPerDigit * -std::log10(tolerance)) * slowness;
   const double dense_sweep = 2 * static_cast<double>(pairs_per_pass(problem)) *
                              device.pair_seconds(problem.cost.dimension);
   const double levels =
       kWorkOfLevelsPerPoint * static_cast<double>(problem.points()) / device.pairs_per_second +
-      dense_sweep * kSweepsTimesPartners / (partners * slowness * slowness) *
+      dense_sweep * kSweepsTimesPartners / (partners * (stiff ? 1 : slowness * slowness)) *
           std::sqrt(kUsualTolerance / tolerance);
   return sweeps * Passes(problem, pass, monitor).expected_seconds() < levels;
 }

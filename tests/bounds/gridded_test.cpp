@@ -74,8 +74,8 @@ TEST(GriddedBounds, CloudsOfUnlikeWidthsFarApartAndFlatOnes) {
   const Matrix support = given.prior.points;
   Table flat = rows_of(support);
   for (std::vector<double>& point : flat) point[1] = 0.3;
-  for (const Matrix& points :
-       {stretched(support, 50), stretched(support, 1e-3), stretched(support, 1, 100), Matrix(flat)}) {
+  for (const Matrix& points : {stretched(support, 50), stretched(support, 1e-3),
+                               stretched(support, 1, 100), Matrix(flat)}) {
     given.prior.points = points;
     Posed posed(request_of(given));
     EXPECT_LE(worst_of_single_pairs(posed, 1e-6, 30), 1e-6);

@@ -102,7 +102,8 @@ TEST(StoredBounds, WhereTheCloudsAreWide) {
   }
 }
 
-// Neighbours on a ring, and chords; every eighth of the ring is tied to the next by next to nothing.
+// Neighbours on a ring, and chords; every eighth of the ring is tied to the next by next to
+// nothing.
 TEST(Laplacian, IsSolvedWhereTheWeightsSpanTwelveOrders) {
   constexpr int kNodes = 1600;
   constexpr int kInPart = kNodes / 8;
@@ -117,7 +118,8 @@ TEST(Laplacian, IsSolvedWhereTheWeightsSpanTwelveOrders) {
   ground[0] = 1;
   // The parts lie so far apart that the weak links hold most of the energy.
   Eigen::VectorXd truth = Eigen::VectorXd::Zero(kNodes + 1);
-  for (int k = 0; k < kNodes; ++k) truth[k] = 1e-8 * random.normal() + std::floor(k / double{kInPart});
+  for (int k = 0; k < kNodes; ++k)
+    truth[k] = 1e-8 * random.normal() + std::floor(k / double{kInPart});
   Eigen::VectorXd demand = ground.cwiseProduct(truth);
   for (const Link& link : links) {
     const double flow = link.weight * (truth[link.first] - truth[link.second]);

@@ -20,7 +20,7 @@ enum class ShortCut : std::uint8_t { none, bounded, stored };
 template <class AnyProblem>
 Demands dearest_sweep(const AnyProblem& problem, Precision precision = Precision::f64,
                       ShortCut short_cut = ShortCut::none,
- std::vector<Demands>* corrected = nullptr) {
+                      std::vector<Demands>* corrected = nullptr) {
   const auto backend = std::make_shared<CountingBackend>();
   std::vector<Demands> at_reports;
   std::vector<std::int64_t> pairs;
@@ -87,7 +87,8 @@ TEST(SweepBudget, TheEstimatorAndTransportTakeTenLaunchesOneWaitAndNoAllocation)
     EXPECT_EQ(sweep.copies, 1);
     expect_within_budget(dearest_sweep(problem, Precision::f32));
     std::vector<Demands> corrections;
-    expect_within_budget(dearest_sweep(as_transport(problem), Precision::f64, ShortCut::none, &corrections));
+    expect_within_budget(
+        dearest_sweep(as_transport(problem), Precision::f64, ShortCut::none, &corrections));
     expect_corrections_within_budget(corrections);
   }
 }

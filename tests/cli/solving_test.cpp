@@ -66,7 +66,8 @@ TEST_F(Command, EachMethodAndItsOptions) {
         {"--block 8 --batch 64", "sgd"},
         {"--step sqrt --step-scale 0.1 --batch-size 1 --report-every 500", "sgd"},
         {"--method multiscale --certify", "multiscale"},
-        {"--method sinkhorn --precision f32 --tolerance 1e-6 --threads 1 --memory-budget 4e9", "sinkhorn"}}) {
+        {"--method sinkhorn --precision f32 --tolerance 1e-6 --threads 1 --memory-budget 4e9",
+         "sinkhorn"}}) {
     succeed(kBaseCase + "--out nu.npy --report r.json "s + options);
     EXPECT_EQ(report().at("method"), method);
     EXPECT_LE(kl_divergence({0.65178846, 0.34821154}, load_vector("nu.npy")),

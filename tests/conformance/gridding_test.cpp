@@ -22,10 +22,12 @@ class Gridding : public Conformance {
                           problem.support);
       std::vector<double> both;
       for (const Onto onto : {Onto::source, Onto::support}) {
-        std::vector<double> potential((onto == Onto::source ? problem.support : problem.source).count);
+        std::vector<double> potential(
+            (onto == Onto::source ? problem.support : problem.source).count);
         for (Index j = 0; j < std::ssize(potential); ++j) potential[j] = scene.epsilon * level(j);
         const Vec found = sums.softmin(onto, Vec::from_host(backend, potential));
-        std::ranges::copy(combine({{1 / scene.epsilon, found}}).to_host(), std::back_inserter(both));
+        std::ranges::copy(combine({{1 / scene.epsilon, found}}).to_host(),
+                          std::back_inserter(both));
       }
       return both;
     })) << scene.name;

@@ -60,7 +60,8 @@ struct ScreenedScene {
 
 std::vector<Scene> scenes_with_geometry(std::size_t rows, std::size_t columns) {
   std::vector<Scene> all = scenes(rows, columns);
-  std::erase_if(all, [](const Scene& scene) { return !std::holds_alternative<Metric>(scene.cost); });
+  std::erase_if(all,
+                [](const Scene& scene) { return !std::holds_alternative<Metric>(scene.cost); });
   return all;
 }
 
@@ -71,7 +72,8 @@ TEST_P(KeptAndStoredPairs, AScreenMissesNoPairInAnyArithmetic) {
   const auto backend = make_backend();
   std::vector<Scene> all = scenes_with_geometry(19, 45);
   // From 16 dimensions a deep screen is coarse.
-  for (const int dimension : {16, 37}) all.push_back(metric_scene(Metric::sqeuclidean, dimension, 35, 141));
+  for (const int dimension : {16, 37})
+    all.push_back(metric_scene(Metric::sqeuclidean, dimension, 35, 141));
   for (const Scene& scene : all) {
     SCOPED_TRACE(scene.name);
     ScreenedScene screened(*backend, scene);
@@ -121,9 +123,10 @@ TEST_P(KeptAndStoredPairs, StoredCostsAreTheCosts) {
     ScreenedScene screened(*backend, scene);
     const StoredCosts costs({screened.problem, {.slack = 1e-6}, screened.monitor});
     const Problem& matrix = costs.problem();
-    EXPECT_TRUE(agree(
-        tabulate_costs(*backend, matrix.cost, matrix.source.side(), matrix.support.side()).to_host(),
-        screened.costs, 1e-10 * scene.epsilon))
+    EXPECT_TRUE(
+        agree(tabulate_costs(*backend, matrix.cost, matrix.source.side(), matrix.support.side())
+                  .to_host(),
+              screened.costs, 1e-10 * scene.epsilon))
         << scene.name;
   }
 }

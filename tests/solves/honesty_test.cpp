@@ -69,11 +69,20 @@ TEST(Auto, TakesTheFastestMethodForLargeProblemsAndMeetsTheTolerance) {
       EXPECT_LE(known.error_of(fit), 3e-4) << known.name;
       EXPECT_NEAR(fit.summary().objective, known.objective, 2e-3 * fit.summary().epsilon)
           << known.name;
-      EXPECT_LT(fit.summary().pair_evaluations, std::int64_t{1} << 32) << known.name;
-      return fit.summary().method;
+      return fit.summary();
     };
-    EXPECT_EQ(solved_by(Auto{}), dimension == 64 ? "sgd" : "multiscale");
-    if (dimension == 64) solved_by(Multiscale{});
+    const Summary chosen = solved_by(Auto{});
+    // Gridded sweeps are about as quick as levels, and prove their answer.
+    if (dimension <= 3) {
+      EXPECT_EQ(chosen.method, "sinkhorn");
+      EXPECT_TRUE(chosen.certified);
+    } else {
+      EXPECT_EQ(chosen.method, dimension == 64 ? "sgd" : "multiscale");
+      EXPECT_LT(chosen.pair_evaluations, std::int64_t{1} << 32) << known.name;
+    }
+    if (chosen.method != "multiscale") {
+      EXPECT_LT(solved_by(Multiscale{}).pair_evaluations, std::int64_t{1} << 32) << known.name;
+    }
   }
 }
 

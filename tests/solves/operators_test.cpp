@@ -43,8 +43,9 @@ void expect_proven_transport(const Solution& fit, const TransportProblem& proble
   const Table costs =
       cost_table(problem.source.points, problem.target.points, std::get<Metric>(problem.cost));
   const std::vector<double> target = normalised(problem.target.weights, costs[0].size());
-  const Table plan = plan_of(fit.potentials(), costs,
-                             normalised(problem.source.weights, costs.size()), target, summary.epsilon);
+  const Table plan =
+      plan_of(fit.potentials(), costs, normalised(problem.source.weights, costs.size()), target,
+              summary.epsilon);
   EXPECT_LE(kl_divergence(column_sums(plan), target), summary.tolerance);
   EXPECT_LE(l1_distance(rows_of(fit.plan().dense()), plan), 1e-3);
 }
@@ -67,6 +68,17 @@ TEST(SparseSolves, MassCrossesGapsThatNoKeptPairSpansAtFirst) {
     expect_proven_transport(fit, problem);
     EXPECT_LT(fit.summary().iterations, 100);
   }
+}
+
+// The last level leaves the potentials hundreds of epsilons off.
+TEST(SparseSolves, ARoughLevelIsTakenUpAtALargerEpsilon) {
+  Random random(8);
+  const TransportProblem problem{gaussian_clusters(4096, 8, 1, random),
+                                 gaussian_clusters(4096, 8, 1, random), Metric::sqeuclidean, 0.004};
+  const Summary summary =
+      transport(problem, {Multiscale{}, {.tolerance = 1e-4}, Device::cpu()}).summary();
+  EXPECT_TRUE(summary.converged() && summary.certified);
+  EXPECT_LT(summary.pair_evaluations, 12 * 4096 * 4096);
 }
 
 TEST(SparseSolves, TheEstimatorInManyDimensionsWithPointsOfNoWeight) {
@@ -129,8 +141,9 @@ TEST(GriddedSolves, AProofWithOutliersTakesLessThanAPassAndServesThePlan) {
   EXPECT_NEAR(fit.summary().objective, plain.summary().objective,
               fit.summary().objective_error + plain.summary().objective_error);
   EXPECT_LT(passes_of(fit, kPoints, kPoints), 2);
-  EXPECT_LE(l1_distance(rows_of(fit.plan().barycentric_map()), rows_of(plain.plan().barycentric_map())),
-            1e-4 * kPoints);
+  EXPECT_LE(
+      l1_distance(rows_of(fit.plan().barycentric_map()), rows_of(plain.plan().barycentric_map())),
+      1e-4 * kPoints);
 }
 
 TEST(GriddedSolves, ABarycenterOfClouds) {
@@ -159,7 +172,8 @@ TEST(GriddedSolves, ADeconvolutionsGapHoldsOverTheWholeSupport) {
   std::vector<double> slopes(atoms.size());
   for (std::vector<double>& row : cost_table(observed.points, support)) {
     for (double& cost : row) cost = std::exp(-cost / (2 * kSigma * kSigma));
-    const double likelihood = std::inner_product(row.begin(), row.end(), fit.weights().begin(), 0.0);
+    const double likelihood =
+        std::inner_product(row.begin(), row.end(), fit.weights().begin(), 0.0);
     for (std::size_t j = 0; j < row.size(); ++j) slopes[j] += row[j] / likelihood / 6000;
   }
   EXPECT_LE(std::log(std::ranges::max(slopes)), fit.summary().error);

@@ -332,7 +332,8 @@ class MultiscaleIteration final : public Iteration {
           settings.tolerance, std::min(kToleranceOfStart, last_->smooth_error / kMostGainOfLevel));
       settings.objective = {};
     }
-    SinkhornIteration iteration(coarse, settings, std::move(start), monitor_, {});
+    SinkhornIteration iteration(coarse, settings, std::move(start), monitor_,
+                                {.start_error = last_ ? last_->fit.error : 0});
     try {
       Driver(iteration, settings.tolerance, monitor_,
              {.steps = std::min(kMostCoarseSweeps, sweeps_left)}, settings.objective)
@@ -345,8 +346,8 @@ class MultiscaleIteration final : public Iteration {
 
   [[nodiscard]] Passes passes_in(Arithmetic arithmetic) const {
     return {problem_,
-            {problem_.epsilon, arithmetic,
-             slack_in(arithmetic, problem_, settings_.tolerance), settings_.may_skip},
+            {problem_.epsilon, arithmetic, slack_in(arithmetic, problem_, settings_.tolerance),
+             settings_.may_skip},
             monitor_};
   }
 
@@ -390,8 +391,9 @@ Fit solve_by_multiscale(const Problem& problem, Vec start, const SolveContext& s
   MultiscaleIteration levels(problem, solve.settings, std::move(start), solve.monitor);
   Fit coarse = drive(levels, solve);
   if (!levels.yields_to_sweeps()) return coarse;
-  Fit full = solve_by_sinkhorn(
-      problem, (coarse.exists() ? coarse.point.psi : levels.start()).clone(), solve);
+  Fit full =
+      solve_by_sinkhorn(problem, (coarse.exists() ? coarse.point.psi : levels.start()).clone(),
+                        solve, {.start_error = coarse.exists() ? coarse.error : 0});
   const bool better = full.swept && (full.status == Status::converged || solve.settings.certify ||
                                      full.error < coarse.error);
   if (better || !coarse.exists()) return full;

@@ -69,7 +69,7 @@ void Certifier::rebuild_reference() {
   const SolverSettings closer{.tolerance = kReferenceShare * settings_.tolerance,
                               .certify = settings_.certify};
   reference_.emplace(problem_, closer, reference_start_.clone(), monitor_,
-                     SinkhornIteration::Variant{.counts_iterations = false});
+                     SweepVariant{.counts_iterations = false});
   driver_.emplace(*reference_, closer.tolerance, monitor_);
   sweeps_ = std::max<Index>(sweeps_, 1);
   for (Index sweep = 0; sweep < sweeps_ && !reference_done_; ++sweep) {

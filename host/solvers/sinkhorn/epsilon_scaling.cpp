@@ -44,6 +44,13 @@ FirstStage first_stage(const Problem& problem) {
       std::min(range, problem.marginal->stiffness(problem)) >= kLeastSharpRange * problem.epsilon};
 }
 
+double stage_for_start(const Problem& problem, double error) {
+  // An error is about the mean square of the potentials', in epsilons. Measured on a CPU.
+  constexpr double kEpsilonsOff = 16;
+  const double factor = std::sqrt(error) / kEpsilonsOff;
+  return problem.epsilon * (factor * kStageFactor > 1 ? factor : 1);
+}
+
 double stage_residual(bool corrected) {
   return corrected ? kCorrectedStageResidual : kStageResidual;
 }

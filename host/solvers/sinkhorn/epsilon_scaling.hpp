@@ -18,6 +18,8 @@ struct FirstStage {
 };
 
 FirstStage first_stage(const Problem& problem);
+/// The epsilon at which a start with that error is only a few epsilons off.
+double stage_for_start(const Problem& problem, double error);
 
 /// The residual that ends a stage. Corrected sweeps go further in each, and so take fewer stages.
 double stage_residual(bool corrected);

@@ -50,7 +50,7 @@ std::optional<Corrector> corrector_for(const Problem& problem, const ChunkedSour
 }  // namespace
 
 SinkhornIteration::SinkhornIteration(const Problem& problem, const SolverSettings& settings,
-                                     Vec start, Monitor& monitor, const Variant& variant)
+                                     Vec start, Monitor& monitor, const SweepVariant& variant)
     : Iteration({problem, settings.precision}),
       scratch_(problem.backend()),
       problem_(problem),
@@ -71,6 +71,8 @@ SinkhornIteration::SinkhornIteration(const Problem& problem, const SolverSetting
   if (start.empty()) {
     epsilon_ = first.epsilon;
     start = filled(problem.backend(), problem.support.count, 0);
+  } else {
+    epsilon_ = std::min(first.epsilon, stage_for_start(problem, variant.start_error));
   }
   anderson_.restart_from(std::move(start));
   reserve_history(problem);
@@ -331,9 +333,8 @@ void SinkhornIteration::save(Archive& archive) {
 }
 
 Fit solve_by_sinkhorn(const Problem& problem, Vec start, const SolveContext& solve,
-                      const ChunkedSource* chunks) {
-  SinkhornIteration iteration(problem, solve.settings, std::move(start), solve.monitor,
-                              {.chunks = chunks});
+                      const SweepVariant& variant) {
+  SinkhornIteration iteration(problem, solve.settings, std::move(start), solve.monitor, variant);
   return drive(iteration, solve);
 }
 

@@ -8,18 +8,20 @@
 
 namespace sower {
 
+struct SweepVariant {
+  /// Not for sweeps that only serve another method.
+  bool counts_iterations = true;
+  const ChunkedSource* chunks = nullptr;
+  /// Of the start, if it is known. A rough one is taken up at a larger epsilon.
+  double start_error = 0;
+};
+
 /// Accelerated sweeps, one a step.
 class SinkhornIteration final : public Iteration {
  public:
-  struct Variant {
-    /// Not for sweeps that only serve another method.
-    bool counts_iterations = true;
-    const ChunkedSource* chunks = nullptr;
-  };
-
   /// An empty start means a cold one, with epsilon-scaling where that helps.
   SinkhornIteration(const Problem& problem, const SolverSettings& settings, Vec start,
-                    Monitor& monitor, const Variant& variant);
+                    Monitor& monitor, const SweepVariant& variant);
 
   [[nodiscard]] Limits limits(const Stop& stop) const override;
   Outcome step(const Budget& budget) override;
@@ -59,7 +61,7 @@ class SinkhornIteration final : public Iteration {
   const Problem& problem_;
   SolverSettings settings_;
   Monitor& monitor_;
-  Variant variant_;
+  SweepVariant variant_;
   double epsilon_;
   /// The residual that the passes' slack is made for.
   double resolution_;
@@ -88,6 +90,6 @@ class SinkhornIteration final : public Iteration {
 };
 
 Fit solve_by_sinkhorn(const Problem& problem, Vec start, const SolveContext& solve,
-                      const ChunkedSource* chunks = nullptr);
+                      const SweepVariant& variant = {});
 
 }  // namespace sower

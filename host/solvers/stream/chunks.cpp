@@ -97,7 +97,7 @@ Fit solve_from_chunks(const Problem& problem, Index chunks,
                              }};
   SolveContext sweeping = solve;
   if (!first_pass.every_chunk_fits_floats()) sweeping.settings.precision = Precision::f64;
-  Fit fit = solve_by_sinkhorn(problem, rough.point.psi.clone(), sweeping, &source);
+  Fit fit = solve_by_sinkhorn(problem, rough.point.psi.clone(), sweeping, {.chunks = &source});
   if (fit.swept) return fit;
   Fit unswept = first_pass.steps().unmeasured_fit(std::move(rough.point.psi));
   unswept.status = fit.status;

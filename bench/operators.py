@@ -71,12 +71,15 @@ def transport_growth(folder: Path) -> Figures:
     return figures
 
 
-def _in_products(name: str, x: Any, y: Any) -> Figures:
-    """Against one product of the points in floats, by NumPy's OpenBLAS, into memory that exists."""
+def _product_seconds(x: Any, y: Any) -> float:
+    """One product of the points in floats, by NumPy's OpenBLAS, into memory that exists."""
     left, right = x.astype(np.float32), y.astype(np.float32)
     out = np.zeros((len(x), len(y)), np.float32)
-    (product,) = best_seconds(4, lambda: np.matmul(left, right.T, out=out))
-    del out
+    return best_seconds(4, lambda: np.matmul(left, right.T, out=out))[0]
+
+
+def _in_products(name: str, x: Any, y: Any) -> Figures:
+    product = _product_seconds(x, y)
     estimate, transport = best_seconds(
         2,
         lambda: _proven(sower.estimate(x, y, tolerance=1e-6)),

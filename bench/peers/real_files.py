@@ -4,7 +4,6 @@ import contextlib
 import io
 import warnings
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import ot

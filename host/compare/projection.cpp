@@ -61,6 +61,17 @@ double projected_sweep_seconds(kernels::Backend& backend, const EstimateProblem&
     if (is_sharp(whole, pass)) placement.order_in_space(*cloud);
   }
   const Vec zeros = filled(backend, whole.support.count, 0);
+  // A gridded sweep does not divide into blocks, and is quick enough to time whole.
+  constexpr double kLinearSecondsPerPoint = 5e-6;
+  Monitor whole_clock;
+  const Passes passes(whole, pass, whole_clock);
+  if (passes.expected_seconds() <= kLinearSecondsPerPoint * static_cast<double>(whole.points())) {
+    // The first one bins the points.
+    static_cast<void>(passes.round_trip(zeros).psi.read(0));
+    const double start = whole_clock.seconds();
+    static_cast<void>(passes.round_trip(zeros).psi.read(0));
+    return whole_clock.seconds() - start;
+  }
   // How many tiles are skipped depends on where rows lie, so this times blocks of adjacent rows
   // from all over the cloud. Each block packs the columns again, so small ones would overstate.
   constexpr Index kCpuRows = 4096;

@@ -32,7 +32,7 @@ def _by_command(folder: Path, task: str, pair: clouds.Pair, *options: object) ->
 def proven_million(folder: Path) -> Figures:
     """Dense sweeps are timed on 2^16 of the points, and projected by the square."""
     count, part = 2**20, 2**16
-    figures = {}
+    figures: Figures = {}
     for shape in (clouds.cubes, *clouds.SHAPES.values()):
         x, y = clouds.make(shape, count, 3)
         report = _by_command(folder, "estimate", (x, y), "--epsilon", 0.01, "--tolerance", 1e-8)
@@ -48,7 +48,7 @@ def proven_million(folder: Path) -> Figures:
 
 def two_million(_folder: Path) -> Figures:
     x, y = clouds.make(clouds.cubes, 2**21, 3)
-    figures = {}
+    figures: Figures = {}
     for name, solve in (("estimate", sower.estimate), ("transport", sower.transport)):
         figures[f"{name}_seconds"] = solve(x, y, epsilon=1e-3, tolerance=1e-4).seconds
         proof = solve(x, y, epsilon=1e-3, tolerance=1e-4, certify=True)
@@ -58,7 +58,7 @@ def two_million(_folder: Path) -> Figures:
 
 def transport_growth(folder: Path) -> Figures:
     """With every default."""
-    figures = {}
+    figures: Figures = {}
     for shape in (clouds.cubes, *clouds.SHAPES.values()):
         small, large = (
             _by_command(folder, "transport", clouds.make(shape, count, 3))
@@ -105,7 +105,7 @@ def _exact_cost(x: Any, y: Any) -> Any:
 
 
 def minibatch(_folder: Path) -> Figures:
-    figures = {}
+    figures: Figures = {}
     for name, shape in clouds.SHAPES.items():
         x, y = clouds.make(shape, 256, 784)
         solve = partial(sower.transport, x, y, epsilon=0.1)
@@ -120,7 +120,7 @@ def plan_product(_folder: Path) -> Figures:
     """Twenty columns against one, which is a pass."""
     count = 16000
     values = np.random.default_rng(1).normal(size=(count, 20))
-    figures = {}
+    figures: Figures = {}
     for dimension in (3, 8, 64):
         plan = sower.estimate(*clouds.make(clouds.gaussians, count, dimension)).plan.exact()
         one, twenty = best_seconds(

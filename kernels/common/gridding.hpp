@@ -141,8 +141,9 @@ struct KeyByBin {
     const double* point = points + i * lattice.dimension;
     Index bin = lattice.bins();
     if (lattice.box.holds(point, lattice.dimension)) {
-      const Index group =
-          group_ends != nullptr ? first_above(group_ends, lattice.groups, std::uint64_t(i)) : 0;
+      const Index group = group_ends != nullptr ? first_above(group_ends, lattice.groups,
+                                                              static_cast<std::uint64_t>(i))
+                                                : 0;
       bin = lattice.bin_number(
           {group, lattice.z.bin_of(point), lattice.y.bin_of(point), lattice.x.bin_of(point)});
     }

@@ -2,6 +2,7 @@
 
 #include "host/problem/extent.hpp"
 #include "host/problem/grids.hpp"
+#include "host/softmin/dense.hpp"
 #include "host/softmin/passes.hpp"
 #include "host/softmin/rounding.hpp"
 #include "host/softmin/source_parts.hpp"
@@ -18,8 +19,7 @@ namespace sower {
 
 // Called by name, so that no cost model decides what is tested.
 using MakeOperator = OperatorPtr(const OperatorContext&);
-MakeOperator dense_operator, skipping_operator, two_sided_operator, separable_operator,
-    grouped_operator, by_rows_operator;
+MakeOperator skipping_operator, separable_operator, grouped_operator, by_rows_operator;
 
 namespace tests {
 namespace {

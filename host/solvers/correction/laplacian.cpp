@@ -140,7 +140,7 @@ class ApproximateFactor {
  public:
   ApproximateFactor(std::span<const Link> links, VectorXd ground) {
     const auto nodes = static_cast<int>(ground.size());
-    std::minstd_rand random;  // NOLINT(cert-msc32-c,cert-msc51-cpp): a solve must repeat
+    std::minstd_rand random;  // NOLINT(bugprone-random-generator-seed): a solve must repeat
     ShrinkingGraph graph(sparsify(links, nodes, random), nodes);
     std::vector<Neighbour> neighbours;
     std::vector<double> sums;

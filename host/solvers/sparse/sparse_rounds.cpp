@@ -39,7 +39,7 @@ constexpr double kFullShareOfBudget = 0.75;
 /// Beyond these, a screen is by rank, as the first was.
 constexpr double kMostGrowthOfPairs = 1.5;
 constexpr double kMostStagePairsPerPoint = 100;
-constexpr int kMostRounds = 40;
+constexpr int kMostScreenedRounds = 40;
 /// Where no proof is in reach. More would gain less than the dense sweep that must follow.
 constexpr int kRoundsToWarm = 3;
 /// In depths of the screen.
@@ -292,7 +292,7 @@ SparseRounds::Verdict SparseRounds::run(Vec& psi, const Aim& aim) {
                              3 * kLeastPairsPerPoint * static_cast<double>(problem_.points());
   const bool has_pairs =
       is_first ? seed(psi, aim) : (is_covered_ && !has_spare) || screen_again(psi, aim);
-  if (!has_pairs || rounds_ == kMostRounds) return Verdict::abandoned;
+  if (!has_pairs || rounds_ == kMostScreenedRounds) return Verdict::abandoned;
   ++rounds_;
   const double allowed = 2 * kSlacksForDropped * aim.settings.slack;
   KeptSolver::Goal goal{epsilon, is_first ? std::max(aim.residual, kSeedResidual) : aim.residual,

@@ -134,12 +134,12 @@ add_library(sower_host OBJECT
   solvers/sgd/tail_average.cpp
   solvers/sinkhorn/anderson.cpp
   solvers/sinkhorn/best_sweep.cpp
+  solvers/sinkhorn/cost_sample.cpp
   solvers/sinkhorn/epsilon_scaling.cpp
+  solvers/sinkhorn/kept_solve.cpp
   solvers/sinkhorn/safeguard.cpp
   solvers/sinkhorn/sinkhorn.cpp
-  solvers/sparse/cost_sample.cpp
-  solvers/sparse/kept_solve.cpp
-  solvers/sparse/sparse_rounds.cpp
+  solvers/sinkhorn/sparse_rounds.cpp
   solvers/stream/chunks.cpp
   solvers/stream/draws.cpp
   solvers/stream/held_out_test.cpp

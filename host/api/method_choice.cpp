@@ -2,6 +2,7 @@
 
 #include "host/accuracy/partners.hpp"
 #include "host/marginals/marginal.hpp"
+#include "host/problem/extent.hpp"
 #include "host/softmin/rounding.hpp"
 #include "host/solvers/sinkhorn/epsilon_scaling.hpp"
 

@@ -5,16 +5,22 @@
 
 namespace sower {
 
+void tabulate_costs_into(Backend& backend, const kernels::CostView& cost, const kernels::Side& rows,
+                         const kernels::Side& columns, double* costs) {
+  if (cost.kind == kernels::CostKind::functor) {
+    backend.evaluate_functor(*cost.functor,
+                             kernels::request_tile(cost, rows, columns.count, columns, 1, costs));
+    check_functor(backend, cost);
+  } else {
+    backend.for_each(rows.count * columns.count,
+                     kernels::TabulateCosts{cost, rows, columns, costs});
+  }
+}
+
 Vec tabulate_costs(Backend& backend, const kernels::CostView& cost, const kernels::Side& rows,
                    const kernels::Side& columns) {
   Vec costs(backend, rows.count * columns.count);
-  if (cost.kind == kernels::CostKind::functor) {
-    backend.evaluate_functor(
-        *cost.functor, kernels::request_tile(cost, rows, columns.count, columns, 1, costs.data()));
-    check_functor(backend, cost);
-  } else {
-    backend.for_each(costs.size(), kernels::TabulateCosts{cost, rows, columns, costs.data()});
-  }
+  tabulate_costs_into(backend, cost, rows, columns, costs.data());
   return costs;
 }
 

@@ -22,11 +22,13 @@ class StoredOperator final : public SoftminOperator {
 
   [[nodiscard]] double round_trip_seconds(const Pairs& pairs) const override {
     const PairMemory* memory = settings_.memory;
-    if (memory == nullptr || !is_whole_problem(pairs) || !problem_.cost.has_geometry() ||
+    if (memory == nullptr || !is_whole_problem(pairs) || problem_.cost.kind == CostKind::matrix ||
         !pairs.rows.groups.empty() || pairs.count() == 0 ||
         StoredCosts::bytes_for(problem_) > memory->budget) {
       return kInfinity;
     }
+    // The cost model cannot know a caller's function, but a read is quicker than a call.
+    if (problem_.cost.kind == CostKind::functor) return 0;
     const kernels::Capabilities device = problem_.backend().capabilities();
     const auto count = static_cast<double>(pairs.count());
     const double to_read = count * StoredCosts::seconds_to_read(device) +

@@ -1,5 +1,6 @@
 #include "host/softmin/stored_costs.hpp"
 
+#include "host/problem/cost_table.hpp"
 #include "host/problem/extent.hpp"
 #include "host/softmin/rounding.hpp"
 
@@ -7,6 +8,8 @@
 
 namespace sower {
 namespace {
+
+constexpr Index kCallsBetweenPolls = Index{1} << 18;
 
 Cloud numbered(const Cloud& cloud) {
   Cloud copy =
@@ -41,23 +44,30 @@ StoredCosts::StoredCosts(const OperatorContext& context)
   Backend& backend = problem.backend();
   const Index rows = problem.source.count;
   const Index columns = problem.support.count;
+  const bool is_called = problem.cost.kind == CostKind::functor;
   costs_ = Vec(backend, rows * columns);
   const Vec zeros = filled(backend, rows, 0);
-  const Index piece = rows_between_polls(problem, Arithmetic::f64, columns);
+  const Index piece = is_called ? kernels::divide_up(kCallsBetweenPolls, columns)
+                                : rows_between_polls(problem, Arithmetic::f64, columns);
   for (Index first = 0; first < rows; first += piece) {
     if (first > 0) backend.wait();
     context.monitor.poll();
-    const Index count = std::min(piece, rows - first);
-    // A search stores column by column, so the source's points are its columns.
-    backend.search_rows(
-        {.cost = problem.cost,
-         .rows = problem.support.side(),
-         .columns = problem.source.side().slice(first, count, problem.cost.dimension),
-         .potential = {zeros.data()},
-         .epsilon = problem.epsilon,
-         .as_product = as_product_},
-        kernels::StoreCosts{costs_.data() + first * columns});
-    context.monitor.count_pairs(count * columns);
+    const kernels::Side part =
+        problem.source.side().slice(first, std::min(piece, rows - first), problem.cost.dimension);
+    double* entries = costs_.data() + first * columns;
+    if (is_called) {
+      tabulate_costs_into(backend, problem.cost, part, problem.support.side(), entries);
+    } else {
+      // A search stores column by column, so the source's points are its columns.
+      backend.search_rows({.cost = problem.cost,
+                           .rows = problem.support.side(),
+                           .columns = part,
+                           .potential = {zeros.data()},
+                           .epsilon = problem.epsilon,
+                           .as_product = as_product_},
+                          kernels::StoreCosts{entries});
+    }
+    context.monitor.count_pairs(part.count * columns);
   }
   tabulated_ = {{.kind = CostKind::matrix, .matrix = {costs_.data()}, .matrix_columns = columns},
                 numbered(problem.source),

@@ -4,7 +4,7 @@
 
 namespace sower {
 
-/// Every cost of a problem with geometry, computed once in doubles.
+/// Every cost of a metric or a functor, computed once in doubles.
 class StoredCosts {
  public:
   explicit StoredCosts(const OperatorContext& context);

@@ -12,6 +12,8 @@
 #include "kernels/cpu/products-inl.hpp"
 #include "kernels/cpu/simd_kernels.hpp"
 
+#include <algorithm>
+
 HWY_BEFORE_NAMESPACE();
 namespace sower::kernels::cpu::HWY_NAMESPACE {
 

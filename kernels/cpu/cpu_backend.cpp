@@ -100,6 +100,20 @@ class CpuBackend final : public HostBackend {
 
   void score_splits(const ScoreSplits& scores) override { cpu::score_splits(pool_, scores); }
 
+  void evaluate_functor(const detail::CostFunctor& functor,
+                        const detail::CostRequest& request) override {
+    constexpr Index kCallsInTask = Index{1} << 14;
+    const Index grain = divide_up(kCallsInTask, greater<Index>(request.column_count, 1));
+    pool_.run_ranges(request.row_count, request.paired ? request.row_count : grain,
+                     [&](Index begin, Index end) {
+                       detail::CostRequest part = request;
+                       part.rows += begin;
+                       part.row_count = end - begin;
+                       part.costs += begin * request.row_stride;
+                       functor.evaluate_on_host(part);
+                     });
+  }
+
   void run_pass(const PairPass& pass) override { cpu::run_pass(*this, pool_, pass); }
 
   void search_rows(const PairPass& pass, const RowSearch& search) override {

@@ -110,7 +110,7 @@ TEST(SweepBudget, HoldsWherePairsAreSkipped) {
 }
 
 TEST(SweepBudget, HoldsWhereCostsAreStored) {
-  expect_within_budget(dearest_sweep(slow_problem(8), Precision::f64, ShortCut::stored), 8);
+  expect_within_budget(dearest_sweep(slow_problem(64), Precision::f64, ShortCut::stored), 8);
 }
 
 TEST(SweepBudget, AGriddedSweepTakesTwoLaunchesMoreForEachAxis) {

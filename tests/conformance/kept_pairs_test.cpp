@@ -116,7 +116,9 @@ TEST_P(KeptAndStoredPairs, SoftminsOverTheListsAndTheirBound) {
 
 TEST_P(KeptAndStoredPairs, StoredCostsAreTheCosts) {
   const auto backend = make_backend();
-  std::vector<Scene> all = scenes_with_geometry(19, 45);
+  std::vector<Scene> all = scenes(19, 45);
+  std::erase_if(all,
+                [](const Scene& scene) { return std::holds_alternative<CostMatrix>(scene.cost); });
   all.push_back(metric_scene(Metric::sqeuclidean, 37, 131, 67));
   all.push_back(metric_scene(Metric::sqeuclidean, 5, 1, 1));
   for (const Scene& scene : all) {

@@ -5,7 +5,10 @@
 #include "tests/support/dense.hpp"
 #include "tests/support/fixtures.hpp"
 
+#include <sower/custom_cost.hpp>
+
 #include <algorithm>
+#include <atomic>
 #include <numeric>
 
 namespace sower::tests {
@@ -70,6 +73,24 @@ TEST(SparseSolves, MassCrossesGapsThatNoKeptPairSpansAtFirst) {
   }
 }
 
+// Each gap is thousands of epsilons wide, and the clusters' masses differ.
+TEST(SparseSolves, GiveWayToTheCorrectionWhereGapsAreWide) {
+  Random random(9);
+  const Table centres = rows_of(gaussian_clusters(15, 10, 1, random).points);
+  const auto heaps = [&]() -> Measure {
+    Table points = rows_of(gaussian_clusters(600, 10, 1, random).points);
+    for (std::vector<double>& point : points) {
+      const std::vector<double>& centre = centres[static_cast<std::size_t>(15 * random.uniform())];
+      for (int k = 0; k < 10; ++k) point[k] += 60 * centre[k];
+    }
+    return {points};
+  };
+  const TransportProblem problem{heaps(), heaps(), Metric::sqeuclidean, 2};
+  const Solution fit = transport(problem, sweeps_to(1e-10));
+  expect_proven_transport(fit, problem);
+  EXPECT_LE(fit.summary().iterations, 40);
+}
+
 // The last level leaves the potentials hundreds of epsilons off.
 TEST(SparseSolves, ARoughLevelIsTakenUpAtALargerEpsilon) {
   Random random(8);
@@ -127,6 +148,24 @@ TEST(MemoryBudget, IsKeptAndChangesOnlyTheTime) {
   }
   EXPECT_THAT([] { estimate(base_case(), {.memory_budget = -1}); },
               is_refused_with("memory_budget is -1"));
+}
+
+TEST(MemoryBudget, SparesAFunctorItsCallsInEverySweepButTheFirst) {
+  struct Counting {
+    std::atomic<std::int64_t>* calls;
+    double operator()(const double* x, const double* y, int /*dimension*/) const {
+      ++*calls;
+      return x[0] > 0.9 && y[0] < 0.1 ? HUGE_VAL : std::abs(x[0] - y[0]);
+    }
+  };
+  std::atomic<std::int64_t> calls = 0;
+  EstimateProblem problem = random_problem(900, 400, 1, 0.01, 0.2);
+  problem.cost = custom_cost(Counting{&calls});
+  const Solution fit = estimate(problem, sweeps_to(1e-12));
+  EXPECT_GE(fit.summary().iterations, 10);
+  EXPECT_LT(calls, 4 * 900 * 400);
+  EXPECT_LE(kl_divergence(estimate(problem, plain_sweeps_to(1e-16)).weights(), fit.weights()),
+            1e-12);
 }
 
 TEST(GriddedSolves, AProofWithOutliersTakesLessThanAPassAndServesThePlan) {

@@ -201,8 +201,9 @@ class MultiscaleIteration final : public Iteration {
   void choose_next_level(bool solved, bool first) {
     double growth = kMostGrowth;
     if (solved) {
-      const bool repairs =
-          is_spoilt(*last_) && repairs_ < kMostRepairs && !is_beyond_repair(*last_);
+      // Outliers inflate all of the first size's error, and it is cheap to repeat.
+      const bool repairs = is_spoilt(*last_) && repairs_ < kMostRepairs &&
+                           (cells_ == kFirstCells || !is_beyond_repair(*last_));
       repairs_ = repairs ? repairs_ + 1 : 0;
       if (repairs_ > 0) return;
       // The first level reports a cautious error for want of a drift, which the next will have.

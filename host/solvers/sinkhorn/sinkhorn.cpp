@@ -25,6 +25,8 @@ constexpr double kFinestResolution = 1e-20;
 constexpr double kSpentResidual = 0.01;
 /// A correction that moves the potentials by more epsilons than this outdates Anderson's history.
 constexpr double kLongestTravelWithHistory = 2;
+/// A stage that takes this many has gaps, and cannot wait for the rounds.
+constexpr Index kSweepsOfSlowStage = 4;
 
 /// Allocates now what the growing history would ask for later, where allocating is dear.
 void reserve_history(const Problem& problem) {
@@ -85,8 +87,10 @@ void SinkhornIteration::prepare_for_sharpness() {
     PassSettings last = pass_settings();
     last.epsilon = problem_.epsilon;
     if (rounds_->look_at(anderson_.iterate(), {last, stage_residual(false), false, 0},
-                         passes().expected_seconds()))
+                         passes().expected_seconds())) {
+      defers_corrections_ = true;
       return;
+    }
   }
   schedule_.engage_if_cheap(*corrector_);
 }
@@ -192,6 +196,10 @@ void SinkhornIteration::follow(Correction correction, const Sweep& sweep) {
 }
 
 void SinkhornIteration::review_stage(const Certificate& proof, bool corrected, Outcome& outcome) {
+  if (safeguard_.sweeps() >= kSweepsOfSlowStage && std::exchange(defers_corrections_, false)) {
+    schedule_.engage_if_cheap(corrector_.value());
+    return;
+  }
   const bool engaged = schedule_.is_engaged();
   outcome.needs_precision = proof.floor() > stage_residual(engaged) && !precision_.is_capped() &&
                             precision_.arithmetic() != Arithmetic::f64;
@@ -249,8 +257,10 @@ bool SinkhornIteration::solve_sparsely() {
   safeguard_.forget();
   if (verdict == SparseRounds::Verdict::warmed) leave_rounds();
   if (!is_scaling()) return verdict != SparseRounds::Verdict::uncovered;
-  if (verdict == SparseRounds::Verdict::covered)
+  if (verdict == SparseRounds::Verdict::covered) {
     set_epsilon(next_epsilon(problem_, epsilon_, true));
+    retreat_ = {iterate(), epsilon_};
+  }
   return false;
 }
 

@@ -4,7 +4,7 @@
 #include "host/solvers/driver.hpp"
 #include "host/solvers/sinkhorn/best_sweep.hpp"
 #include "host/solvers/sinkhorn/safeguard.hpp"
-#include "host/solvers/sparse/sparse_rounds.hpp"
+#include "host/solvers/sinkhorn/sparse_rounds.hpp"
 
 namespace sower {
 
@@ -79,6 +79,8 @@ class SinkhornIteration final : public Iteration {
   double wanted_residual_;
   /// Until that has been prepared for.
   bool is_sharp_ = false;
+  /// While rounds are expected to take over before any are needed.
+  bool defers_corrections_ = false;
   Anderson anderson_;
   Safeguard safeguard_;
   /// Only for a stiff problem.

@@ -1,4 +1,4 @@
-#include "host/solvers/sparse/sparse_rounds.hpp"
+#include "host/solvers/sinkhorn/sparse_rounds.hpp"
 
 #include "host/marginals/dual.hpp"
 #include "host/marginals/marginal.hpp"
@@ -44,6 +44,9 @@ constexpr int kMostScreenedRounds = 40;
 constexpr int kRoundsToWarm = 3;
 /// In depths of the screen.
 constexpr double kLeastTravel = 2;
+/// A screen cannot see across a gap that is many depths wide, and the coarse correction can.
+constexpr double kTravelOfWideGap = 16;
+constexpr int kMostFarRounds = 12;
 
 /// The cost model, in pairs of a dense pass in floats. Measured on a CPU.
 constexpr double kWorkToKeep = 250;
@@ -285,7 +288,7 @@ SparseRounds::Verdict SparseRounds::run(Vec& psi, const Aim& aim) {
   const double epsilon = aim.settings.epsilon;
   const bool is_first = !memory_.kept;
   const bool is_new_stage = std::exchange(epsilon_, epsilon) != epsilon;
-  if (is_first || is_new_stage) rounds_ = 0;
+  if (is_first || is_new_stage) rounds_ = far_rounds_ = 0;
   // A smaller epsilon needs fewer pairs, which are then quicker to solve on.
   const bool has_spare = !is_first && is_new_stage &&
                          static_cast<double>(memory_.kept->count()) >
@@ -308,7 +311,10 @@ SparseRounds::Verdict SparseRounds::run(Vec& psi, const Aim& aim) {
   psi = std::move(solved.psi);
   is_covered_ = dropped <= allowed;
   const double before = std::exchange(dropped_, dropped);
-  if (solved.went_far) return Verdict::uncovered;
+  if (solved.went_far) {
+    const bool is_wide = travel_ >= kTravelOfWideGap || ++far_rounds_ > kMostFarRounds;
+    return is_wide ? Verdict::abandoned : Verdict::uncovered;
+  }
   if (is_covered_) return Verdict::covered;
   // The bound then says only how far single points have moved, in epsilons.
   const bool has_settled =

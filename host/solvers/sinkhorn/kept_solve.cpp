@@ -1,4 +1,4 @@
-#include "host/solvers/sparse/kept_solve.hpp"
+#include "host/solvers/sinkhorn/kept_solve.hpp"
 
 #include "host/accuracy/sweep.hpp"
 #include "host/marginals/dual.hpp"

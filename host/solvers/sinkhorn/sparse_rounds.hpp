@@ -3,8 +3,8 @@
 // A sharp problem is solved in rounds: screen all pairs, solve on those that were kept, and check
 // whether the others could matter at the result. See docs/operators.md.
 
-#include "host/solvers/sparse/cost_sample.hpp"
-#include "host/solvers/sparse/kept_solve.hpp"
+#include "host/solvers/sinkhorn/cost_sample.hpp"
+#include "host/solvers/sinkhorn/kept_solve.hpp"
 
 namespace sower {
 
@@ -39,7 +39,7 @@ class SparseRounds {
     uncovered,
     /// A proof would need too many pairs, but psi is near enough for dense sweeps to finish.
     warmed,
-    /// Too many pairs matter, or the rounds do not settle. psi is of no use.
+    /// Too many pairs matter, a gap is too wide, or the rounds do not settle. psi is of no use.
     abandoned,
   };
 
@@ -96,6 +96,7 @@ class SparseRounds {
   double dropped_ = kInfinity;
   /// At this epsilon.
   int rounds_ = 0;
+  int far_rounds_ = 0;
 };
 
 }  // namespace sower

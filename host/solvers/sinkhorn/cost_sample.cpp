@@ -1,4 +1,4 @@
-#include "host/solvers/sparse/cost_sample.hpp"
+#include "host/solvers/sinkhorn/cost_sample.hpp"
 
 #include "host/problem/cost_table.hpp"
 

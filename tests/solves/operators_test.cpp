@@ -185,6 +185,19 @@ TEST(GriddedSolves, AProofWithOutliersTakesLessThanAPassAndServesThePlan) {
       1e-4 * kPoints);
 }
 
+// Its terms are 10,000 times its value, so they need far less slack than the tolerance allows.
+TEST(GriddedSolves, TheDivergenceOfCloudsThatNearlyMeet) {
+  Random random(8);
+  const Measure source = gaussian_clusters(12000, 2, 2, random);
+  Table moved = rows_of(source.points);
+  for (std::vector<double>& point : moved) point[1] += 0.02;
+  const Divergence found =
+      sinkhorn_divergence({source, {moved}, Metric::sqeuclidean, 4.0}, {.device = Device::cpu()});
+  EXPECT_TRUE(found.converged());
+  // That of a translate is the cost of the step.
+  EXPECT_NEAR(found.value, 0.02 * 0.02, 0.01 * found.value);
+}
+
 TEST(GriddedSolves, ABarycenterOfClouds) {
   Random random(6);
   const BarycenterProblem problem{

@@ -132,10 +132,7 @@ Outcome SinkhornIteration::step(const Budget& budget) {
       is_scaling() ? stage_residual(schedule_.is_engaged()) : best_.wanted_residual(proof);
   if (!is_scaling()) {
     wanted_residual_ = wanted;
-    // The objective's proof may need a smaller residual than the short cuts have left room for.
-    if (proof.floor() > kMostSlackShare * wanted &&
-        kMostSlackShare * proof.residual < proof.floor())
-      resolution_ = std::min(resolution_, std::max(kFinestResolution, wanted / 4));
+    review_resolution(proof);
   }
   if (memory_.kept) {
     if (correction) follow(std::move(*correction), sweep);
@@ -206,6 +203,17 @@ void SinkhornIteration::review_stage(const Certificate& proof, bool corrected, O
   if (!stage_is_over(proof.residual, safeguard_.sweeps(), engaged)) return;
   if (!corrected) anderson_.drop_extrapolation();
   set_epsilon(next_epsilon(problem_, epsilon_, engaged));
+}
+
+/// The objective may need more than the short cuts have left room for: a smaller residual for its
+/// proof, or less slack, which moves it by that many epsilons.
+void SinkhornIteration::review_resolution(const Certificate& proof) {
+  if (!(kMostSlackShare * proof.residual < proof.floor())) return;
+  double needed = proof.floor() > kMostSlackShare * wanted_residual_ ? wanted_residual_ : kInfinity;
+  const double moved = std::min(proof.objective_rounding, epsilon_ * pass_settings().slack);
+  const double room = kMostSlackShare * settings_.objective.allowed(proof.objective);
+  if (moved > room) needed = std::min(needed, resolution_ * std::pow(room / moved, 2));
+  resolution_ = std::min(resolution_, std::max(kFinestResolution, needed / 4));
 }
 
 /// A stage is only a start, so its short cuts may be as coarse as its residual.
@@ -296,7 +304,8 @@ void SinkhornIteration::review_progress(const Certificate& proof, Outcome& outco
         idle > (at_rounding ? kIdleSweepsAtRounding : std::max(kIdleSweepsToGiveUp, sweeps_ / 2));
     const bool unprovable = (proof.floor() > settings_.tolerance || objective_share > 1) &&
                             proof.residual < kSpentResidual * proof.floor();
-    outcome.needs_precision = stuck || unprovable;
+    const bool has_less_slack_next = pass_settings().slack < passes_.value().settings().slack;
+    outcome.needs_precision = !has_less_slack_next && (stuck || unprovable);
     return;
   }
 

@@ -54,6 +54,7 @@ class SinkhornIteration final : public Iteration {
   Correction correct(const DualPoint& point, const Certificate& proof);
   void follow(Correction correction, const Sweep& sweep);
   void review_stage(const Certificate& proof, bool corrected, Outcome& outcome);
+  void review_resolution(const Certificate& proof);
   void review_progress(const Certificate& proof, Outcome& outcome);
 
   /// First, so that it outlives the vectors.

@@ -29,14 +29,24 @@ struct Faulty {
   }
 };
 
+#ifdef SOWER_COMPILES_KERNELS
 template <class Functor>
 CustomCost anywhere(Functor functor) {
-#ifdef SOWER_COMPILES_KERNELS
   return custom_cost(functor, RunsOn::any_device);
-#else
-  return custom_cost(functor);
-#endif
 }
+#else
+/// Without nvcc the only GPU is "as_h100", which evaluates on the host.
+template <class Functor>
+struct OnPretendedGpu final : detail::HostCostFunctor<Functor> {
+  using detail::HostCostFunctor<Functor>::HostCostFunctor;
+  [[nodiscard]] bool runs_on_device() const override { return true; }
+};
+
+template <class Functor>
+CustomCost anywhere(Functor functor) {
+  return {std::make_shared<OnPretendedGpu<Functor> >(functor)};
+}
+#endif
 
 }  // namespace
 

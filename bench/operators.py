@@ -29,21 +29,31 @@ def _by_command(folder: Path, task: str, pair: clouds.Pair, *options: object) ->
     return found | {"megabytes": megabytes}
 
 
-def proven_million(folder: Path) -> Figures:
+def _against_dense(folder: Path, name: str, pair: clouds.Pair, *options: object) -> Figures:
     """Dense sweeps are timed on 2^16 of the points, and projected by the square."""
-    count, part = 2**20, 2**16
-    figures: Figures = {}
-    for shape in (clouds.cubes, *clouds.SHAPES.values()):
-        x, y = clouds.make(shape, count, 3)
-        report = _by_command(folder, "estimate", (x, y), "--epsilon", 0.01, "--tolerance", 1e-8)
-        assert report["certified"]
-        dense = sower.estimate(x[:part], y[:part], epsilon=0.01, tolerance=1e-8, skip_tiles=False)
-        projected = _proven(dense).seconds * (count / part) ** 2
-        name = shape.__name__
-        figures[f"{name}_seconds"] = report["seconds"]
-        figures[f"{name}_projected_speedup"] = projected / report["seconds"]
-        figures[f"{name}_bytes_a_point"] = 1e6 * report["megabytes"] / (2 * count)
-    return figures
+    part = 2**16
+    x, y = pair
+    report = _by_command(folder, "estimate", pair, *options, "--tolerance", 1e-8)
+    assert report["certified"]
+    dense = sower.estimate(
+        x[:part], y[:part], epsilon=report["epsilon"], tolerance=1e-8, skip_tiles=False
+    )
+    projected = _proven(dense).seconds * (len(x) / part) ** 2
+    return {
+        f"{name}_seconds": report["seconds"],
+        f"{name}_projected_speedup": projected / report["seconds"],
+        f"{name}_bytes_a_point": 1e6 * report["megabytes"] / (len(x) + len(y)),
+    }
+
+
+def proven_million(folder: Path) -> Figures:
+    """The wider clouds take their default epsilon. At 0.01 no lattice serves the Gaussians."""
+    count, sharp = 2**20, ("--epsilon", 0.01)
+    figures = _against_dense(folder, "cubes", clouds.make(clouds.cubes, count, 3), *sharp)
+    for name, shape in clouds.SHAPES.items():
+        figures |= _against_dense(folder, name, clouds.make(shape, count, 3))
+    fewer = clouds.make(clouds.gaussians, count // 4, 3)
+    return figures | _against_dense(folder, "sharp_gaussians", fewer, *sharp)
 
 
 def two_million(_folder: Path) -> Figures:

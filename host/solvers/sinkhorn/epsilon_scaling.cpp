@@ -45,6 +45,8 @@ FirstStage first_stage(const Problem& problem) {
 }
 
 double stage_for_start(const Problem& problem, double error) {
+  // Such a marginal's error is a loose bound, which says little of the potentials.
+  if (problem.marginal->couples_columns()) return problem.epsilon;
   // An error is about the mean square of the potentials', in epsilons. Measured on a CPU.
   constexpr double kEpsilonsOff = 16;
   const double factor = std::sqrt(error) / kEpsilonsOff;

@@ -6,17 +6,42 @@
 #include "host/softmin/rounding.hpp"
 #include "host/solvers/sinkhorn/epsilon_scaling.hpp"
 
+#include <Eigen/Core>
+
 #include <algorithm>
 
 namespace sower {
 namespace {
 
+/// The participation ratio of the cloud's covariance S, (tr S)^2 / tr S^2, from a sample: d for a
+/// round cloud, and about the number of directions that clusters or a manifold span.
+double effective_dimension(const Cloud& cloud) {
+  constexpr Index kPoints = 128;
+  RandomSource random;
+  const Cloud sample = sample_points(cloud, cloud.weights, kPoints, random).cloud;
+  const std::vector<double> values = sample.points.to_host();
+  const Eigen::Map<const Eigen::MatrixXd> points(values.data(), sample.dimension, sample.count);
+  const Eigen::MatrixXd centred = points.colwise() - points.rowwise().mean();
+  const Eigen::MatrixXd products = centred.transpose() * centred;
+  const auto count = static_cast<double>(sample.count);
+  // The product of two independent points has the mean square tr S^2.
+  const double mean_square =
+      (products.squaredNorm() - products.diagonal().squaredNorm()) / (count * (count - 1));
+  const double trace = products.trace() / count;
+  return mean_square > 0 ? trace * trace / mean_square : 0;
+}
+
 /// Measured on a CPU: in many dimensions, sgd is first where it needs from a part of a pass's
 /// pairs to two passes'. With fewer, multiscale's levels stay small; with more, a few sweeps are
-/// quicker.
+/// quicker. On a cloud that fills few of its dimensions, a level's cells beat samples.
 bool sampling_is_fastest(const Problem& problem, const Options& options, double tolerance,
                          double partners) {
   constexpr int kFewestDimensions = 32;
+  constexpr double kFewestFilledDimensions = 24;
+  // Below this many a side, the start and the checks cost as much as sweeps.
+  constexpr Index kFewestPoints = 10000;
+  // Of one pair's term in a row's sum. Above it, sgd stalls before it meets every partner.
+  constexpr double kLargestVariance = 20;
   constexpr double kLargestEtaOverEpsilon = 3;
   constexpr double kFewestPasses = 0.15;
   constexpr double kMostPasses = 2.2;
@@ -30,11 +55,13 @@ bool sampling_is_fastest(const Problem& problem, const Options& options, double 
       problem.eta > kLargestEtaOverEpsilon * problem.epsilon || !fits_floats(problem)) {
     return false;
   }
-  const auto columns = static_cast<double>(problem.columns());
+  const Index points = std::min(problem.rows(), problem.columns());
+  const double variance = static_cast<double>(problem.columns()) / partners;
   const double gain = problem.epsilon / problem.eta;
-  const double passes = kPairsPerVariance * gain * gain / tolerance /
-                        std::min(static_cast<double>(problem.rows()), columns) * columns / partners;
-  return passes >= kFewestPasses && passes <= kMostPasses && !are_few_partners(problem, partners);
+  const double passes =
+      kPairsPerVariance * gain * gain * variance / tolerance / static_cast<double>(points);
+  return points >= kFewestPoints && variance <= kLargestVariance && passes >= kFewestPasses &&
+         passes <= kMostPasses && effective_dimension(problem.support) >= kFewestFilledDimensions;
 }
 
 /// A level stands for the plan only where each row has several of its cells for partners. So its

@@ -108,5 +108,18 @@ TEST(Auto, TakesSgdWhereItNeedsAboutOnePassAndSweepsWhereItStalls) {
   EXPECT_TRUE(swept.converged() && swept.certified);
 }
 
+TEST(Auto, TakesLevelsForCloudsThatFillFewOfTheirDimensions) {
+  auto known = problems::product_problem(14, 3, 0.1, 0.2);
+  for (Matrix* points : {&known.problem.source.points, &known.problem.prior.points}) {
+    Table padded = rows_of(*points);
+    for (std::vector<double>& row : padded) row.resize(64);
+    *points = padded;
+  }
+  const Solution fit = estimate(known.problem, {.device = Device::cpu()});
+  EXPECT_EQ(fit.summary().method, "multiscale");
+  EXPECT_EQ(fit.summary().samples, 0);
+  EXPECT_LE(known.error_of(fit), 3e-4);
+}
+
 }  // namespace
 }  // namespace sower::tests

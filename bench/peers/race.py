@@ -137,6 +137,7 @@ def _run(heat: Heat) -> dict[float, dict[str, Any]]:
     cells: dict[float, dict[str, Any]] = {}
     deadline, megabytes = time.monotonic() + SECONDS_TO_PREPARE, 0.0
     stopped: dict[str, Any] = {}
+    gave_up = False
     while not stopped and len(cells) < len(GOALS):
         megabytes = max(megabytes, _peak_megabytes(child.pid))
         if megabytes > MOST_MEGABYTES:
@@ -152,10 +153,10 @@ def _run(heat: Heat) -> dict[float, dict[str, Any]]:
             if not isinstance(message, tuple):
                 deadline = time.monotonic() + message
             elif message[0] is None:
-                stopped = message[1]
+                stopped, gave_up = message[1], True
             else:
                 cells[message[0]] = message[1] | {"megabytes": megabytes}
-    if not stopped:
+    if gave_up or not stopped:
         # KeOps rewrites its cache at exit, and a kill would leave it empty.
         child.join(SECONDS_TO_PREPARE)
     child.kill()

@@ -172,26 +172,30 @@ class Way:
     library: str
     module: str
     prepare: Callable[[Task, int], Call]
-    #: Whether it applies to a problem on a device.
-    applies: Callable[[Penalties, str], bool] = lambda _problem, _device: True
+    applies: Callable[[Task], bool] = lambda _task: True
 
 
-def _balanced(problem: Penalties, _device: str) -> bool:
-    """GeomLoss relaxes both marginals or neither."""
-    return problem.is_transport
+def _suits_geomloss(task: Task, backend: str) -> bool:
+    """It relaxes both marginals or neither, and clusters points in up to three dimensions."""
+    return task.problem.is_transport and (backend != "multiscale" or task.source.shape[1] <= 3)
 
 
 WAYS = {
     "sower": Way("sower", "sower", ours),
     "subsampling": Way("subsampling", "sower", subsample),
-    "POT, NumPy": Way("POT", "ot", partial(pot, in_torch=False), lambda _, on: on == "cpu"),
+    "POT, NumPy": Way("POT", "ot", partial(pot, in_torch=False), lambda task: task.device == "cpu"),
     "POT, torch": Way("POT", "ot", partial(pot, in_torch=True)),
     **{
         f"OTT-JAX, {form}": Way("OTT-JAX", "ott", partial(ott, form=form))
         for form in ("kernel", "log", "batched")
     },
     **{
-        f"GeomLoss, {name}": Way("GeomLoss", "geomloss", partial(geomloss, backend=name), _balanced)
+        f"GeomLoss, {name}": Way(
+            "GeomLoss",
+            "geomloss",
+            partial(geomloss, backend=name),
+            partial(_suits_geomloss, backend=name),
+        )
         for name in ("tensorized", "online", "multiscale")
     },
     **{
@@ -199,7 +203,7 @@ WAYS = {
             "FlashSinkhorn",
             "flash_sinkhorn",
             partial(flash_sinkhorn, tf32=name == "tf32"),
-            lambda _, on: on == "cuda",
+            lambda task: task.device == "cuda",
         )
         for name in ("f32", "tf32")
     },

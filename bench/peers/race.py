@@ -72,6 +72,10 @@ class Attempt(NamedTuple):
     error: float
 
 
+def _read_task(problem: Penalties, folder: Path, device: str) -> Task:
+    return Task(problem, np.load(folder / "source.npy"), np.load(folder / "support.npy"), device)
+
+
 def _climb(heat: Heat, parent: Connection) -> None:
     """Raises the effort until each goal is met.
 
@@ -79,12 +83,9 @@ def _climb(heat: Heat, parent: Connection) -> None:
     """
     warnings.simplefilter("ignore")
     name, problem, folder, device, most_seconds = heat
-    source, support, answer = (
-        np.load(folder / f"{n}.npy") for n in ("source", "support", "answer")
-    )
-    task = Task(problem, source, support, device)
+    task, answer = _read_task(problem, folder, device), np.load(folder / "answer.npy")
     # KeOps and Triton compile in their first call, which is made on a few points.
-    WAYS[name].prepare(Task(problem, source[:512], support[:512], device), 1)()
+    WAYS[name].prepare(Task(problem, task.source[:512], task.support[:512], device), 1)()
 
     @cache
     def attempt(effort: int) -> Attempt:
@@ -174,8 +175,9 @@ def race(problem: Problem) -> list[dict[str, Any]]:
     found = []
     with tempfile.TemporaryDirectory() as scratch:
         penalties = problem.write(Path(scratch))
+        task = _read_task(penalties, Path(scratch), device)
         for name, way in WAYS.items():
-            if not (way.applies(penalties, device) and importlib.util.find_spec(way.module)):
+            if not (way.applies(task) and importlib.util.find_spec(way.module)):
                 continue
             cells = _run(Heat(name, penalties, Path(scratch), device, most_seconds))
             about = {"way": name, "library": way.library, "device": device}

@@ -214,13 +214,23 @@ TEST_F(Shards, AFaultOnOneRankIsThrownOnAll) {
 
   problem.source = own(whole.source);
   int calls = 0;
-  problem.cost =
-      custom_cost([&calls, last = is_last()](const double* x, const double* y, int /*dimension*/) {
-        if (last && ++calls == 1500) throw std::runtime_error("the disk caught fire");
-        return std::abs(*x - *y);
-      });
-  EXPECT_THAT([&] { estimate(problem, shared()); },
-              testing::ThrowsMessage<std::runtime_error>(testing::HasSubstr("caught fire")));
+  int fatal_call = 0;
+  problem.cost = custom_cost([&](const double* x, const double* y, int /*dimension*/) {
+    if (is_last() && ++calls == fatal_call) throw std::runtime_error("the disk caught fire");
+    return std::abs(*x - *y);
+  });
+  const auto expect_fault_at = [&](int call, const Options& options) {
+    calls = 0;
+    fatal_call = call;
+    EXPECT_THAT([&] { estimate(problem, options); },
+                testing::ThrowsMessage<std::runtime_error>(testing::HasSubstr("caught fire")));
+  };
+  // The last calls of a solve are those that store its costs. With no budget, every sweep calls.
+  EXPECT_TRUE(estimate(problem, shared()).summary().converged());
+  expect_fault_at(calls - 1, shared());
+  Options unstored = shared();
+  unstored.memory_budget = 0;
+  expect_fault_at(1500, unstored);
 
   problem.cost = Metric::sqeuclidean;
   expect_alike(estimate(problem, shared()), estimate(whole));

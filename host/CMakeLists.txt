@@ -27,6 +27,7 @@ add_library(sower_host OBJECT
   api/shards.cpp
   api/solution.cpp
   api/solve.cpp
+  api/unbalanced.cpp
   cells/cells.cpp
   cells/coarsening.cpp
   checkpoints/archive.cpp
@@ -72,6 +73,8 @@ add_library(sower_host OBJECT
   marginals/free_marginal.cpp
   marginals/marginal.cpp
   marginals/mixed_marginal.cpp
+  marginals/relaxed_marginal.cpp
+  marginals/source_marginal.cpp
   plans/blurred_objective.cpp
   plans/checked_coupling.cpp
   plans/coupling.cpp
@@ -91,6 +94,7 @@ add_library(sower_host OBJECT
   problem/nested_boxes.cpp
   problem/placement.cpp
   problem/stranded_points.cpp
+  problem/unbalance.cpp
   softmin/by_rows.cpp
   softmin/dense.cpp
   softmin/grid_design.cpp

@@ -27,17 +27,17 @@ namespace sower::kernels {
 /// Called for each element. The operations are listed by their headers.
 using ElementOp = std::variant<
     // vector_ops.hpp
-    Combine, Exponential, Logarithm, LogAdd, SubtractTotal, DivideByTotal, FillGaps,
-    ReplaceNonFinite, Gather<double>, Gather<Id>, Scatter, Enumerate, Multiply, RaiseTo, Larger,
-    FindKeyStarts,
+    Combine, Exponential, ExponentialLessOne, Logarithm, LogAdd, SubtractTotal, DivideByTotal,
+    FillGaps, ReplaceNonFinite, Gather<double>, Gather<Id>, Scatter, Enumerate, Multiply, RaiseTo,
+    Larger, FindKeyStarts,
     // input_ops.hpp
     Widen, Divide, ScaleForCosine, PlaceOnSphere, Centre, ScaleCoordinates, SquaredNorms,
     MarkStrandedRows, HashPoints, OccupySlots, MarkDistinct, MergeEqualPoints, InvertPermutation,
     // pair_pass.hpp and sweep_ops.hpp
-    StorePotential, SoftminFromMass, StoreIterate, StoreWeights,
+    StorePotential, SoftminFromMass, StoreIterate, StoreWeights, AddLogNormaliser, TiltRows,
     // sampling.hpp
-    AliasImbalance, FillAliasTable, MarkPositive, FillDrawOdds, QuantiseLaw, DrawStratified,
-    StoreLaw,
+    AliasImbalance, FillAliasTable, MarkPositive, FillDrawOdds, ReweighDraws, QuantiseLaw,
+    DrawStratified, StoreLaw,
     // probe_ops.hpp
     SelectPoints, SamplePoints, FindGroupStarts, CompareProbes,
     // measurement_ops.hpp

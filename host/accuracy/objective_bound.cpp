@@ -39,15 +39,15 @@ double by_paths(const Problem& problem, const Mismatch& mismatch, double moved, 
 
 double cost_of_repair(const Problem& problem, const Mismatch& mismatch) {
   const double moved = std::sqrt(mismatch.kl / 2);  // Pinsker
-  const double range = mismatch.psi_range + largest_cost(problem);
+  const double range = mismatch.psi_range + largest_cost(problem, mismatch.source_reach);
   // Where no pair is far from the product's, the dual is strongly concave.
   const double by_curvature = problem.epsilon * std::exp(4 * range / problem.epsilon) * mismatch.kl;
   const double by_concavity = std::min(moved * range, by_curvature);
   if (problem.cost.has_geometry())
     return std::min(by_concavity, by_product(problem, mismatch, moved));
   const std::optional<CostRange>& costs = problem.cost_range;
-  // Any other nu than the target may have no plan at all.
-  if (costs && costs->forbids && problem.marginal->is_fixed())
+  // Any other marginals than the given ones may have no plan at all.
+  if (costs && costs->forbids && problem.marginal->is_fixed() && !problem.relaxes_source())
     return by_paths(problem, mismatch, moved, costs->width);
   return by_concavity;
 }

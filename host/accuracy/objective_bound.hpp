@@ -16,6 +16,8 @@ struct Mismatch {
   double potential_size = 0;
   /// The same for the points' squared norms.
   double squared_radius = 0;
+  /// The source's largest squared norm, where it has more points than the problem holds.
+  double source_reach = 0;
 };
 
 /// A bound on OT_epsilon(mu, nu) less the plan's dual value. Infinite where the costs have no known

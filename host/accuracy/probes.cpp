@@ -127,7 +127,8 @@ double Probe::cautious_error(const Problem& problem) const {
 }
 
 double Probe::likely_error(const Problem& problem) const {
-  if (std::isinf(problem.marginal->stiffness(problem))) return cautious_error(problem);
+  if (std::isinf(problem.marginal->stiffness(problem)) || problem.marginal->judges_plan())
+    return cautious_error(problem);
   const double gain = gain_of(problem);
   return gain * gain * (rows.variance + columns.variance) / 2;
 }
@@ -142,17 +143,18 @@ QueuedProbe queue_probe(const Problem& problem, const DualPoint& point, const Ta
   const Cloud& source = problem.source;
   const Cloud& support = problem.support;
   const double epsilon = problem.epsilon;
+  SourceMarginal masses(problem, point.a);
   ProbedSide rows{
-      sample_points(source, probing_law(source, source.weights, emphasis.rows), count, random)};
+      sample_points(source, probing_law(source, masses.weights(), emphasis.rows), count, random)};
   rows.update =
       passes.onto_source(rows.sample.cloud, support, {target.log_weights, point.psi, epsilon})
           .values;
   ProbedSide columns{sample_points(support, probing_law(support, target.weights, emphasis.columns),
                                    count, random)};
   columns.update =
-      passes.onto_support(columns.sample.cloud, source, {source.log_weights, point.a, epsilon})
+      passes.onto_support(columns.sample.cloud, source, {masses.log_weights(), point.a, epsilon})
           .values;
-  return {problem, point, target, rows, columns, count};
+  return {problem, point, target, std::move(masses), rows, columns, count};
 }
 
 Probe probe(const Problem& problem, const DualPoint& point, const Target& target, Index count,
@@ -161,14 +163,16 @@ Probe probe(const Problem& problem, const DualPoint& point, const Target& target
 }
 
 QueuedProbe::QueuedProbe(const Problem& problem, const DualPoint& point, const Target& target,
-                         const ProbedSide& rows, const ProbedSide& columns, Index count)
+                         SourceMarginal source, const ProbedSide& rows, const ProbedSide& columns,
+                         Index count)
     : problem_(&problem),
       target_(&target),
+      source_(std::move(source)),
       count_(count),
       rows_(rows.sample.cloud.count),
       points_(problem.backend(), rows_ + columns.sample.cloud.count),
-      row_mean_(queue_weighted_sum(problem.source.weights, point.a)) {
-  compare(rows, problem.source.log_weights, point.a, problem.epsilon, points_.on_device());
+      row_mean_(queue_weighted_sum(source_.weights(), point.a)) {
+  compare(rows, source_.log_weights(), point.a, problem.epsilon, points_.on_device());
   compare(columns, target.log_weights, point.psi, problem.epsilon, points_.on_device() + rows_);
 }
 
@@ -176,7 +180,8 @@ Probe QueuedProbe::read() const {
   const Problem& problem = *problem_;
   const Observations rows = joined(points_.values().first(rows_), problem.ranks);
   const Observations columns = joined(points_.values().subspan(rows_), problem.support_ranks);
-  const double dual_value = problem.ranks.mean(row_mean_.value()) + target_->value();
+  const double dual_value =
+      problem.ranks.mean(row_mean_.value()) + source_.penalty() + target_->value();
   if (!have_mass(rows) || !have_mass(columns)) {
     const Residuals unknown{.variance = kInfinity};
     return {.measured = false,

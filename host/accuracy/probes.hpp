@@ -59,13 +59,15 @@ class QueuedProbe {
  public:
   /// `count` is how many of each side were asked for. The target must outlive this.
   QueuedProbe(const Problem& problem, const DualPoint& point, const Target& target,
-              const ProbedSide& rows, const ProbedSide& columns, Index count);
+              SourceMarginal source, const ProbedSide& rows, const ProbedSide& columns,
+              Index count);
 
   [[nodiscard]] Probe read() const;
 
  private:
   const Problem* problem_;
   const Target* target_;
+  SourceMarginal source_;
   Index count_;
   Index rows_;
   /// The rows, then the columns.

@@ -41,7 +41,7 @@ Vec sketch_columns(const Problem& problem, const Vec& a, const Vec& law, Index c
 DualPoint sketch_sweep(const Problem& problem, const Vec& start, Index count, const Passes& passes,
                        RandomSource& random) {
   Vec a = sketch_rows(problem, start, count, passes, random);
-  Vec psi = sketch_columns(problem, a, problem.source.weights, count, passes, random);
+  Vec psi = sketch_columns(problem, a, SourceMarginal(problem, a).weights(), count, passes, random);
   return {std::move(a), std::move(psi)};
 }
 

@@ -56,6 +56,7 @@ class Sweep {
 
  private:
   void sum_up(const Response& before, const Response& after);
+  [[nodiscard]] RoundTrip::RowMoments row_moments(const kernels::SweepSums& sums) const;
   [[nodiscard]] double pass_error(const kernels::SweepSums& sums,
                                   const RoundTrip::RowMoments& rows) const;
 
@@ -64,6 +65,9 @@ class Sweep {
   Vec start_;
   ErrorBound error_;
   std::optional<RoundTrip::RowMoments> rows_;
+  /// Only for a relaxed source: its marginal, and the mean of |x|^4 under that.
+  std::optional<SourceMarginal> source_;
+  Deferred<double> fourth_powers_;
   Deferred<kernels::Normaliser> before_;
   Deferred<kernels::Normaliser> after_;
   Deferred<kernels::SweepSums> sums_;

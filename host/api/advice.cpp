@@ -1,6 +1,7 @@
 #include "host/api/advice.hpp"
 
 #include "host/core/text.hpp"
+#include "host/marginals/marginal.hpp"
 #include "host/problem/cost_scale.hpp"
 
 #include <iomanip>
@@ -36,7 +37,7 @@ std::vector<Message> advise(const Problem& problem, const Method& method) {
                           FieldName(field).set_to(text(std::setprecision(2), suggestion)));
   };
   const double usual = kEpsilonShareOfSpread * spread;
-  const bool stiff = eta > kStiffEta * epsilon;
+  const bool stiff = std::min(eta, problem.source_eta) > kStiffEta * epsilon;
   if (epsilon > kLargestEpsilon * spread) {
     warn("epsilon", epsilon,
          "every source point is spread over the whole support alike, so the data's shape is lost",
@@ -50,7 +51,8 @@ std::vector<Message> advise(const Problem& problem, const Method& method) {
     warn("epsilon", epsilon,
          "almost no sampled pair matters, so sgd will be far slower than the other methods", usual);
   }
-  if (std::isfinite(eta) && eta > kLargestEta * spread) {
+  if (problem.marginal->judges_plan()) return warnings;
+  if (eta > kLargestEta * spread) {
     warn("eta", eta, "the result will hardly differ from the prior", 2 * usual);
   } else if (eta > 0 && eta < kSmallestEta * epsilon) {
     warn("eta", eta, "so far below epsilon, convergence will be very slow", epsilon / 2);

@@ -24,17 +24,20 @@ constexpr double kMostFallInRound = 1e-3;
 /// Enough to go from the default error down to rounding.
 constexpr int kMostTightenings = 10;
 
-/// Each distinct point with its mass, whatever their order and the weights' scale.
+/// Each distinct point with its mass, whatever their order, and the weights' scale where that is
+/// dropped.
 std::map<std::vector<double>, double> masses_by_point(const detail::SolutionState& state) {
   const Cloud& source = state.intake->problem.source;
   const std::vector<double> points = state.given_points(Onto::source);
   const std::vector<double> masses =
       state.intake->source_placement.share_out(source, source.log_weights).to_host();
+  const std::optional<Unbalance>& unbalance = state.intake->unbalance;
+  const double total = unbalance ? std::exp(unbalance->source().log_total) : 1;
   const int width = state.intake->dimension;
   std::map<std::vector<double>, double> found;
   for (Index i = 0; i < std::ssize(masses); ++i) {
     if (masses[i] > 0)
-      found[{points.begin() + i * width, points.begin() + (i + 1) * width}] += masses[i];
+      found[{points.begin() + i * width, points.begin() + (i + 1) * width}] += total * masses[i];
   }
   return found;
 }
@@ -65,8 +68,17 @@ class DivergenceSolver {
  private:
   [[nodiscard]] Divergence result() const {
     const auto objective = [this](int k) { return terms_.at(k)->summary.objective; };
-    return {objective(0) - (objective(1) + objective(2)) / 2, Solution(terms_[0]),
+    return {objective(0) - (objective(1) + objective(2)) / 2 + of_totals(), Solution(terms_[0]),
             Solution(terms_[1]), Solution(terms_[2])};
+  }
+
+  /// It cancels the terms' epsilon |a| |b|, which no plan changes.
+  [[nodiscard]] double of_totals() const {
+    const std::optional<Unbalance>& unbalance = terms_[0]->intake->unbalance;
+    if (!unbalance) return 0;
+    const double apart =
+        std::exp(unbalance->source().log_total) - std::exp(unbalance->support().log_total);
+    return terms_[0]->summary.epsilon / 2 * apart * apart;
   }
 
   [[nodiscard]] bool is_resolved() const {
@@ -79,9 +91,9 @@ class DivergenceSolver {
   void solve_term(int k, std::optional<double> tolerance = {}) {
     constexpr double kNoTime = 1e-9;  // a limit must be positive
     constexpr std::array kSuffixes{"", ".source", ".target"};
-    Request request = request_of(TransportProblem{k == 2 ? problem_.target : problem_.source,
-                                                  k == 1 ? problem_.source : problem_.target,
-                                                  problem_.cost, epsilon_});
+    Request request = request_of(TransportProblem{
+        k == 2 ? problem_.target : problem_.source, k == 1 ? problem_.source : problem_.target,
+        problem_.cost, epsilon_, problem_.relax_source, problem_.relax_support});
     Options own = options_;
     if (auto& left = own.stop.max_seconds) left = std::max(*left - seconds_, kNoTime);
     if (cancelled_) own.stop.max_seconds = kNoTime;
@@ -131,7 +143,7 @@ class DivergenceSolver {
     constexpr double kMostEpsilonOverCosts = 1e12;
     const Problem& problem = terms_[0]->intake->problem;
     const double limit = kMostEpsilonOverCosts * largest_cost(problem);
-    is_limited_ = limit > 0 && limit < problem.epsilon;
+    is_limited_ = !terms_[0]->intake->unbalance && limit > 0 && limit < problem.epsilon;
     if (is_limited_) epsilon_ = limit;
     return is_limited_;
   }

@@ -97,6 +97,10 @@ std::uint64_t fingerprint_of(const Request& request, Backend& backend, const Ran
   }
   add_measure(given.support.points, given.support.weights.values(), {});
   if (chunks != nullptr) digest.add(static_cast<double>(chunks->count));
+  if (given.relaxation.any()) {
+    digest.add(given.relaxation.source);
+    digest.add(given.relaxation.support);
+  }
   if (given.task == Task::estimate || given.task == Task::transport) return digest.hash();
 
   digest.add(static_cast<int>(given.task));

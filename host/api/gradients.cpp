@@ -1,6 +1,7 @@
 // The minimum's derivatives, by the envelope theorem: those of the dual at its maximum.
 
 #include "host/api/solution_state.hpp"
+#include "host/api/unbalanced.hpp"
 #include "host/marginals/dual.hpp"
 #include "host/plans/checked_coupling.hpp"
 
@@ -71,7 +72,9 @@ void add_positions(const Embedding& embedding, CheckedCoupling& plans, Onto side
 Gradients Solution::gradients() const {
   state_->check_source_is_whole("gradients()");
   return state_->with_backend([&](const Problem& problem) {
-    Gradients gradients{in_source_weights(*state_), in_prior_weights(*state_)};
+    Gradients gradients = state_->intake->unbalance
+                              ? unbalanced_weight_gradients(*state_)
+                              : Gradients{in_source_weights(*state_), in_prior_weights(*state_)};
     const std::optional<Embedding>& embedding = state_->intake->embedding;
     if (!embedding) return gradients;
     const int width = state_->intake->dimension;
@@ -85,7 +88,7 @@ Gradients Solution::gradients() const {
         embedding->is_shift() || embedding->is_geographic() ? ShortCuts::checked : ShortCuts::never;
     for (Index k = 0; k < problem.source.group_count(); ++k) {
       CheckedCoupling plans(state_->solved(), k, short_cuts);
-      const double theta = theta_of(problem, k);
+      const double theta = theta_of(problem, k) * state_->summary.mass;
       add_positions(*embedding, plans, Onto::source, theta, source, width,
                     problem.source.group_start(k), of_source);
       add_positions(*embedding, plans, Onto::support, theta, support, width, 0, of_support);

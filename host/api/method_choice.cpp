@@ -50,7 +50,7 @@ bool sampling_is_fastest(const Problem& problem, const Options& options, double 
   // Each of these means something else to sgd, or is better served by sweeps.
   const bool for_sweeps = options.certify || options.warm_start || options.stop.max_iterations ||
                           options.stop.max_samples || options.precision == Precision::f64;
-  if (for_sweeps || problem.cost.kind != CostKind::squared ||
+  if (for_sweeps || problem.marginal->judges_plan() || problem.cost.kind != CostKind::squared ||
       problem.cost.dimension < kFewestDimensions || problem.eta < problem.epsilon ||
       problem.eta > kLargestEtaOverEpsilon * problem.epsilon || !fits_floats(problem)) {
     return false;
@@ -85,7 +85,9 @@ bool sweeps_beat_levels(const Problem& problem, const PassSettings& pass, double
   const kernels::Capabilities device = problem.backend().capabilities();
   constexpr double kSlownessOfStiff = 3;
   const double slowness =
-      stiff ? kSlownessOfStiff : std::sqrt(std::max(1.0, problem.eta / (2 * problem.epsilon)));
+      stiff
+          ? kSlownessOfStiff
+          : std::sqrt(std::max(1.0, problem.marginal->stiffness(problem) / (2 * problem.epsilon)));
   const double sweeps = std::max(2.0, kSweepsPerDigit * -std::log10(tolerance)) * slowness;
   const double dense_sweep = 2 * static_cast<double>(pairs_per_pass(problem)) *
                              device.pair_seconds(problem.cost.dimension);

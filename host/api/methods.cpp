@@ -134,7 +134,7 @@ std::string run_solver(detail::SolutionState& state, const Request& request, con
         !fit.meets(solve.settings) || (problem.marginal->couples_columns() && !fit.certified);
     if (stiff && doubted && fit.status == Status::converged && solve.settings.exact_checks)
       return confirm_samples(problem, solve, fit);
-    if (fit.certified && fit.status == Status::converged && !problem.marginal->is_fixed())
+    if (fit.certified && fit.status == Status::converged && !problem.marginal->judges_plan())
       settle_rows(problem, solve, fit);
     if (!solve.settings.yields_to_sweeps || fit.status != Status::stalled) return "sgd";
     start = std::move(fit.point);

@@ -50,7 +50,7 @@ Matrix multiply_by(SolutionState& state, Index input, ShortCuts short_cuts, Onto
     std::vector<double> product = plan.means(onto, factor, width);
     const std::vector<double> masses = plan.marginal(onto);
     for (std::size_t entry = 0; entry < product.size(); ++entry)
-      product[entry] *= masses[entry / width];
+      product[entry] *= state.summary.mass * masses[entry / width];
     return Matrix(std::move(product), width);
   });
 }
@@ -66,6 +66,12 @@ auto read_entries(SolutionState& state, Index input, ShortCuts short_cuts, Index
         kind_for_entries(problem, short_cuts, std::min(rows, problem.source.group_size(input))));
     return read(plan);
   });
+}
+
+/// From entries of the normalised plan.
+PlanEntries with_mass(PlanEntries entries, const SolutionState& state) {
+  for (double& mass : entries.masses) mass *= state.summary.mass;
+  return entries;
 }
 
 }  // namespace
@@ -111,17 +117,20 @@ Matrix Plan::transposed_times(const Matrix& values) const {
 
 PlanEntries Plan::top(std::int64_t count) const {
   return read_entries(*state_, input_, short_cuts_, kMostPoints,
-                      [&](Coupling& plan) { return top_entries(plan, count); });
+                      [&](Coupling& plan) { return with_mass(top_entries(plan, count), *state_); });
 }
 
 PlanEntries Plan::above(double mass) const {
-  return read_entries(*state_, input_, short_cuts_, kMostPoints,
-                      [&](Coupling& plan) { return entries_above(plan, mass); });
+  const double share = mass > 0 ? mass / state_->summary.mass : mass;
+  return read_entries(*state_, input_, short_cuts_, kMostPoints, [&](Coupling& plan) {
+    return with_mass(entries_above(plan, share), *state_);
+  });
 }
 
 PlanEntries Plan::sample(std::int64_t count, std::uint64_t seed) const {
-  return read_entries(*state_, input_, short_cuts_, count,
-                      [&](Coupling& plan) { return sample_entries(plan, count, seed); });
+  return read_entries(*state_, input_, short_cuts_, count, [&](Coupling& plan) {
+    return with_mass(sample_entries(plan, count, seed), *state_);
+  });
 }
 
 std::vector<std::int64_t> Plan::partners(std::uint64_t seed) const {
@@ -147,8 +156,9 @@ std::vector<std::int64_t> Plan::partners(const Matrix& points, std::uint64_t see
 }
 
 Matrix Plan::dense() const {
-  return read_entries(*state_, input_, ShortCuts::never, kMostPoints, [](Coupling& plan) {
-    return Matrix(dense_entries(plan), std::ssize(plan.side(Onto::support).places));
+  return read_entries(*state_, input_, ShortCuts::never, kMostPoints, [&](Coupling& plan) {
+    return Matrix(with_mass({.masses = dense_entries(plan)}, *state_).masses,
+                  std::ssize(plan.side(Onto::support).places));
   });
 }
 

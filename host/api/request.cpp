@@ -46,6 +46,11 @@ void check_eta(const Request& request) {
   if (!may_be_zero || eta != 0) check_scale(eta, "eta");
 }
 
+void check_penalty(double value, const char* field) {
+  if (!(value >= 0))
+    refuse(FieldName(field), " is ", value, "; it must be 0 or more, or left out for a fixed side");
+}
+
 void check_block(const Sgd& sgd) {
   if (!sgd.block) return;
   if (*sgd.block < 1 || *sgd.block > kernels::kMostBlockDraws)
@@ -74,7 +79,11 @@ Request request_of(const EstimateProblem& problem) {
 }
 
 Request request_of(const TransportProblem& problem) {
-  return {{Task::transport, {problem.source}, problem.target, problem.cost}, problem.epsilon};
+  Request request{{Task::transport, {problem.source}, problem.target, problem.cost},
+                  problem.epsilon};
+  request.given.relaxation = {problem.relax_source.value_or(kInfinity),
+                              problem.relax_support.value_or(kInfinity)};
+  return request;
 }
 
 Request request_of(const BarycenterProblem& problem) {
@@ -138,6 +147,8 @@ std::uint64_t seed_of(const Method& method) {
 void check_ranges(const Request& request, const Options& options) {
   check_scale(request.epsilon, "epsilon");
   check_eta(request);
+  check_penalty(request.given.relaxation.source, "relax_source");
+  check_penalty(request.given.relaxation.support, "relax_support");
   check_positive(options.stop.tolerance, "stop.tolerance");
   check_positive(options.stop.max_seconds, "stop.max_seconds");
   check_positive(options.stop.max_iterations, "stop.max_iterations");

@@ -1,4 +1,5 @@
 #include "host/api/solution_state.hpp"
+#include "host/api/unbalanced.hpp"
 #include "host/core/text.hpp"
 #include "host/marginals/dual.hpp"
 #include "host/plans/objective_parts.hpp"
@@ -6,18 +7,15 @@
 #include <sower/solution.hpp>
 
 namespace sower {
-namespace {
 
 using detail::SolutionState;
 
-/// A point that no plan reaches can have any potential.
-std::vector<double> export_potential(const Placement& placement, const Vec& values, double shift) {
-  Vec shifted = combine({{1, values}}, shift);
-  replace_non_finite(shifted, 0);
-  return placement.to_caller(shifted).to_host();
+std::vector<double> SolutionState::exported(Onto side, Vec values) const {
+  replace_non_finite(values, 0);
+  return (side == Onto::source ? intake->source_placement : intake->support_placement)
+      .to_caller(values)
+      .to_host();
 }
-
-}  // namespace
 
 std::vector<double> SolutionState::given_points(Onto side) const {
   const bool of_source = side == Onto::source;
@@ -63,18 +61,19 @@ const Matrix& Solution::support() const { return state_->support; }
 
 Potentials Solution::potentials() const {
   return state_->with_ranks([&](const Problem& problem) {
+    if (state_->intake->unbalance) return unbalanced_potentials(*state_);
     Vec b = problem.marginal->b_from_psi(problem, state_->fit.point.psi);
     replace_non_finite(b, 0);
     const double mean_b = problem.support_ranks.mean(weighted_sum(problem.support.weights, b));
     if (state_->streamed)
-      return Potentials{{}, export_potential(state_->intake->support_placement, b, -mean_b)};
+      return Potentials{{}, state_->exported(Onto::support, combine({{1, b}}, -mean_b))};
     const Vec a = own_a(problem, state_->fit.point.a);
     const double shift = (mean_b - problem.ranks.mean(weighted_sum(problem.source.weights, a))) / 2;
     if (state_->is_placeholder && !problem.theta.empty()) return Potentials();
     return Potentials{state_->is_placeholder
                           ? std::vector<double>()
-                          : export_potential(state_->intake->source_placement, a, shift),
-                      export_potential(state_->intake->support_placement, b, -shift)};
+                          : state_->exported(Onto::source, combine({{1, a}}, shift)),
+                      state_->exported(Onto::support, combine({{1, b}}, -shift))};
   });
 }
 
@@ -95,7 +94,10 @@ ObjectiveParts Solution::objective_parts() const {
   state_->check_source_is_held("objective_parts()");
   return state_->with_ranks([&](const Problem& problem) {
     const SolutionState* near = state_->centred.get();
-    if (near == nullptr) return split_objective(problem, state_->fit, state_->summary.tolerance);
+    if (near == nullptr) {
+      const ObjectiveParts parts = split_objective(problem, state_->fit, state_->summary.tolerance);
+      return state_->intake->unbalance ? unbalanced_parts(*state_, parts) : parts;
+    }
     // The inputs' distance would multiply the solve's error, and swamp the plan's KL.
     ObjectiveParts parts =
         split_objective(near->intake->problem, near->fit, near->summary.tolerance);

@@ -23,17 +23,24 @@ struct SolutionState {
   /// The answer in the caller's order, on the device and, once asked for, on the host.
   Vec weights;
   std::vector<double> host_weights;
+  /// Only for a relaxed source: the logs of the normalised plan's first marginal.
+  Vec log_rows;
   /// For a barycenter of far inputs, the solve with them moved together.
   std::shared_ptr<const SolutionState> centred;
 
   [[nodiscard]] Solved solved() const {
-    return {intake->problem, fit, intake->source_placement, intake->support_placement,
-            summary.tolerance};
+    return {
+        intake->problem,          fit,
+        intake->source_placement, intake->support_placement,
+        summary.tolerance,        log_rows.empty() ? intake->problem.source.log_weights : log_rows};
   }
 
   /// The caller's coordinates of one side, from the solve's own copy. For a barycenter, those of
   /// every input, or of one layer.
   [[nodiscard]] std::vector<double> given_points(Onto side) const;
+  /// One value a point, in the caller's order. A point that no plan reaches may have none, and gets
+  /// 0.
+  [[nodiscard]] std::vector<double> exported(Onto side, Vec values) const;
   /// Refuses, for a stream, a call that needs the source.
   void check_source_is_held(std::string_view call) const;
 

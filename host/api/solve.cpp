@@ -9,6 +9,7 @@
 #include "host/api/methods.hpp"
 #include "host/api/shards.hpp"
 #include "host/api/solution_state.hpp"
+#include "host/api/unbalanced.hpp"
 #include "host/core/text.hpp"
 #include "host/intake/forbidden_pairs.hpp"
 #include "host/marginals/dual.hpp"
@@ -34,11 +35,13 @@ void set_regularisation(Intake& intake, const Request& request, const Options& o
                     ? kInfinity
                     : request.eta.value_or((request.debiased ? 0.5 : 2) * problem.epsilon);
   if (problem.eta == 0) problem.marginal = free_marginal();
+  if (request.given.relaxation.any()) relax_marginals(intake, request.given);
   const auto* sgd = std::get_if<Sgd>(&options.method);
   if (sgd == nullptr || sgd->step == Step::log) return;
-  if (problem.marginal->couples_columns()) {
-    refuse(FieldName("sgd.step"), " is ", sgd->step == Step::inverse ? "inverse" : "sqrt",
-           ", an additive step; a barycenter or a mixture takes only the log step");
+  if (problem.marginal->couples_columns() || problem.relaxes_source()) {
+    refuse(
+        FieldName("sgd.step"), " is ", sgd->step == Step::inverse ? "inverse" : "sqrt",
+        ", an additive step; a barycenter, a mixture or a relaxed source takes only the log step");
   }
   if (problem.eta <= problem.epsilon) {
     refuse(FieldName("sgd.step"), " is ", sgd->step == Step::inverse ? "inverse" : "sqrt",
@@ -70,7 +73,7 @@ DualPoint take_warm_start(const SolutionState& state, const std::optional<Potent
       lacks_b ? filled(backend, problem.support.count, 0)
               : state.intake->support_placement.from_caller(Vec::from_host(backend, start->b)));
   if (!point.psi.empty() && !start->a.empty() && !problem.marginal->couples_columns() &&
-      !state.is_placeholder)
+      !state.intake->unbalance && !state.is_placeholder)
     point.a = state.intake->source_placement.from_caller(Vec::from_host(backend, start->a));
   return point;
 }
@@ -123,6 +126,7 @@ void summarise(SolutionState& state, const SolverSettings& settings, Monitor& mo
   summary.eta = problem.eta;
   summary.tolerance = settings.tolerance;
   summary.seed = settings.seed;
+  if (state.intake->unbalance) restore_mass(state);
 }
 
 /// Takes in the request, and keeps it in the state as a constant. Only the caller gets a way to
@@ -144,7 +148,10 @@ std::shared_ptr<Intake> take_request(SolutionState& state, const Request& reques
   return intake;
 }
 
-SolverSettings settings_of(const Request& request, const Options& options, const Problem& problem) {
+SolverSettings settings_of(const Request& request, const Options& options, const Intake& intake) {
+  const Problem& problem = intake.problem;
+  ObjectiveGoal goal = choose_objective_goal(request, options, problem);
+  goal.unbalance = intake.unbalance;
   const auto* sinkhorn = std::get_if<Sinkhorn>(&options.method);
   return {.tolerance = choose_tolerance(request, options, problem.pairs()),
           .precision = options.precision,
@@ -154,7 +161,7 @@ SolverSettings settings_of(const Request& request, const Options& options, const
           .seed = seed_of(options.method),
           .exact_checks = request.exact_checks,
           .yields_to_sweeps = std::holds_alternative<Auto>(options.method),
-          .objective = choose_objective_goal(request, options, problem),
+          .objective = goal,
           .may_estimate = request.continues_levels,
           .memory_budget = static_cast<double>(options.memory_budget)};
 }
@@ -243,8 +250,12 @@ SolvedState solve_on(const Ranks& ranks, Request& request, const Options& option
   state->backend = std::move(backend);
 
   const std::shared_ptr<Intake> intake = take_request(*state, request, options, ranks);
-  const SolverSettings settings = settings_of(request, options, intake->problem);
-  Monitor monitor(options.stop, options.on_progress, settings.tolerance, start_time, ranks);
+  const SolverSettings settings = settings_of(request, options, *intake);
+  Monitor monitor(options.stop,
+                  intake->unbalance
+                      ? with_callers_objective(options.on_progress, *intake->unbalance)
+                      : options.on_progress,
+                  settings.tolerance, start_time, ranks);
   monitor.weigh_by([&state](const Vec& psi) { return weights_in_progress(*state, psi); });
   if (!request.times_callback) monitor.leave_callback_untimed();
   settle_forbidden_pairs(*intake, monitor, warn);

@@ -99,6 +99,7 @@ Coarsening Coarsener::coarsen(const Request& request, RandomSource& random, Moni
   const CostKind kind = problem_.cost.kind;
   Coarsening coarse;
   coarse.problem = {problem_.cost, {}, {}, problem_.epsilon, problem_.eta};
+  coarse.problem.source_eta = problem_.source_eta;
   coarse.problem.theta = problem_.theta;
   coarse.problem.ranks = problem_.ranks;
   coarse.problem.support_ranks = problem_.support_ranks;

@@ -46,7 +46,7 @@ Checkpointer::Checkpointer(const Checkpoint& settings, std::uint64_t fingerprint
   resumed_ = decode_snapshot(read_existing(path, true), path);
   if (resumed_->fingerprint != fingerprint) {
     refuse(checkpoint_at(path),
-           " is of another problem: the points, weights, cost, epsilon or eta differ");
+           " is of another problem: the points, weights, cost, epsilon, eta or penalties differ");
   }
 }
 

@@ -110,12 +110,13 @@ class BottleneckSearch {
         beta_(problem.support.weights.to_host()) {}
 
   std::optional<Bottleneck> run() {
-    if (auto stranded = stranded_row()) return stranded;
+    const bool is_relaxed = problem_.relaxes_source();
+    if (auto stranded = is_relaxed ? std::nullopt : stranded_row()) return stranded;
     const Marginal& marginal = *problem_.marginal;
     if (!marginal.is_fixed() && marginal.mixing() == nullptr) return std::nullopt;
     allowed_.join(problem_.ranks);
     mu_ = problem_.ranks.concatenate(mu_);
-    if (auto stranded = stranded_column()) return stranded;
+    if (auto stranded = stranded_column(); stranded || is_relaxed) return stranded;
     return marginal.is_fixed() ? of_transport() : of_mixture(*marginal.mixing());
   }
 

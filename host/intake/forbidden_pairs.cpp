@@ -24,7 +24,8 @@ constexpr Index kMostCheckedFunctorPairs = Index{1} << 30;
 /// The least marker above a gap of that relative width, or infinity.
 double least_marker_beyond(double ratio, const Intake& intake) {
   const Problem& problem = intake.problem;
-  const double blur = std::max(problem.epsilon, std::isinf(problem.eta) ? 0 : problem.eta);
+  const double blur = std::max({problem.epsilon, std::isinf(problem.eta) ? 0 : problem.eta,
+                                problem.relaxes_source() ? problem.source_eta : 0});
   for (const MarkerGap& gap : intake.survey.gaps) {
     if (gap.width >= ratio * std::max(gap.scale, blur)) return gap.least_marker;
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "host/core/message.hpp"
+#include "host/problem/unbalance.hpp"
 
 #include <sower/problems.hpp>
 
@@ -21,6 +22,7 @@ struct Given {
   Weights class_prior{};
   /// Whether the sources are only a stand-in for this rank's empty shard.
   bool is_placeholder = false;
+  Relaxation relaxation{};
 
   /// The fields that messages name.
   [[nodiscard]] FieldName source_name(std::size_t k) const {

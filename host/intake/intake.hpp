@@ -35,6 +35,8 @@ struct Intake {
   /// The logs of the weights' sums as given: each source's, and the prior's.
   std::vector<double> log_source_totals;
   double log_prior_total = 0;
+  /// Set with epsilon, if a side is relaxed.
+  std::optional<Unbalance> unbalance;
   /// How far the mass of a set of points may be off, from the rounding of the caller's weights.
   double mass_rounding = 0;
   /// For a matrix or a functor.

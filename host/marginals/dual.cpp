@@ -61,7 +61,7 @@ Vec own_a(const Problem& problem, const Vec& a, double direction) {
 
 double gain_of(const Problem& problem) {
   const double stiffness = problem.marginal->stiffness(problem);
-  return std::isinf(stiffness) ? 1 : problem.epsilon / stiffness;
+  return std::isinf(stiffness) || problem.marginal->judges_plan() ? 1 : problem.epsilon / stiffness;
 }
 
 }  // namespace sower

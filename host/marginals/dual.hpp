@@ -41,7 +41,7 @@ Vec with_weights(const Vec& log_weights, const Vec& potential, double epsilon);
 Vec own_a(const Problem& problem, const Vec& a, double direction = 1);
 
 /// How far a residual in the plan's sums moves the answer: the prior damps it by epsilon / eta, if
-/// it pulls on every direction.
+/// it pulls on every direction and the answer is not the plan.
 double gain_of(const Problem& problem);
 
 }  // namespace sower

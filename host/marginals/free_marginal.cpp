@@ -12,7 +12,7 @@ class FreeMarginal final : public Marginal {
  public:
   [[nodiscard]] Response respond(const Problem& problem, const Iterate& b, double epsilon,
                                  double* values) const override {
-    return {normalise(b, problem.support.log_weights, 1 / problem.epsilon, epsilon, values)};
+    return {Softmax::of(b, problem.support.log_weights, 1 / problem.epsilon, epsilon, values)};
   }
 
   [[nodiscard]] Vec plan_potential(const Problem& problem, const Vec& log_nu,

@@ -10,8 +10,8 @@ Vec Softmax::log_weights() const {
   return logs;
 }
 
-Softmax Marginal::normalise(const Iterate& potential, const Vec& log_base, double slope,
-                            double epsilon, double* values) {
+Softmax Softmax::of(const Iterate& potential, const Vec& log_base, double slope, double epsilon,
+                    double* values) {
   Backend& backend = log_base.backend();
   Softmax softmax{Vec(backend, log_base.size()), Deferred<kernels::Normaliser>(backend)};
   backend.accumulate(log_base.size(),
@@ -22,7 +22,7 @@ Softmax Marginal::normalise(const Iterate& potential, const Vec& log_base, doubl
 
 double Marginal::log_normaliser(const Vec& potential, const Vec& log_base, double slope) {
   const kernels::Normaliser found =
-      normalise(Iterate::of(potential.data()), log_base, slope, 0).normaliser.value();
+      Softmax::of(Iterate::of(potential.data()), log_base, slope, 0).normaliser.value();
   return found.largest + found.log_sum;
 }
 
@@ -34,7 +34,7 @@ bool Marginal::is_singular(const Problem& problem) {
 
 Response Marginal::respond(const Problem& problem, const Iterate& psi, double epsilon,
                            double* values) const {
-  return {normalise(psi, problem.support.log_weights, -1 / problem.eta, epsilon, values)};
+  return {Softmax::of(psi, problem.support.log_weights, -1 / problem.eta, epsilon, values)};
 }
 
 Marginal::Prior Marginal::prior(const Problem& problem) const {
@@ -69,19 +69,27 @@ Vec Marginal::prior_derivative(const Problem& problem, const Vec& psi) const {
   return combine({{-problem.eta, exponential(combine({{slope, psi}}, -log_sum))}});
 }
 
+/// The plan with the right rows leaves its columns to eta, and the one with the right columns
+/// leaves its rows to the source's penalty.
+double Marginal::gap_bound(const Problem& problem, const SweepResiduals& sweep) const {
+  return std::min(problem.eta * sweep.at_most(sweep.residual),
+                  problem.source_eta * sweep.at_most(sweep.reverse_residual));
+}
+
 double Marginal::error_bound(const Problem& /*problem*/, const SweepResiduals& sweep) const {
-  return sweep.at_most(sweep.residual);
+  return sweep.at_most(std::max(sweep.residual, sweep.reverse_residual));
 }
 
 double Marginal::start_error_bound(const Problem& problem, const SweepResiduals& sweep) const {
-  return problem.eta > problem.epsilon ? sweep.at_most(sweep.start_residual) : kInfinity;
+  if (problem.eta <= problem.epsilon && !judges_plan()) return kInfinity;
+  return sweep.at_most(std::max(sweep.start_residual, sweep.reverse_residual));
 }
 
 double Marginal::slack_for(const Problem& problem, double tolerance) const {
   // Of the root of the tolerance, which the allowance is compared with.
   constexpr double kShare = 0.01;
   return kShare * std::sqrt(std::min(tolerance, kLoosestTolerance)) /
-         (1 + 2 * problem.epsilon / problem.eta);
+         (1 + 2 * problem.epsilon / problem.eta + 2 * problem.epsilon / problem.source_eta);
 }
 
 Vec Marginal::effective_potential(const Problem& /*problem*/, const Vec& psi) const {

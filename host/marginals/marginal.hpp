@@ -16,6 +16,10 @@ struct Softmax {
   Vec exponents;
   Deferred<kernels::Normaliser> normaliser;
 
+  /// softmax(log_base + slope * potential). `values`, unless it is null, gets the potential.
+  static Softmax of(const Iterate& potential, const Vec& log_base, double slope, double epsilon,
+                    double* values = nullptr);
+
   [[nodiscard]] kernels::SoftmaxView view() const {
     return {exponents.data(), normaliser.on_device()};
   }
@@ -44,6 +48,8 @@ struct SweepResiduals {
   double start_range = 0;
   /// What the passes' errors can add to the root of each KL.
   double allowance = kInfinity;
+  /// KL(nu | m) for a relaxed source, whose marginal's error it bounds. Otherwise 0.
+  double reverse_residual = 0;
 
   /// The most that a KL can be which was computed as `kl`.
   [[nodiscard]] double at_most(double kl) const { return std::pow(std::sqrt(kl) + allowance, 2); }
@@ -92,6 +98,10 @@ class Marginal : public std::enable_shared_from_this<Marginal> {
   // The certificate.
 
   [[nodiscard]] virtual ErrorKind error_kind() const { return ErrorKind::kl_to_optimum; }
+  /// Whether the error is the plan's, and not that of an answer which the prior damps.
+  [[nodiscard]] bool judges_plan() const { return error_kind() == ErrorKind::marginal_kl; }
+  /// The duality gap of a plan that the sweep itself gives, which may be infinite.
+  [[nodiscard]] virtual double gap_bound(const Problem& problem, const SweepResiduals& sweep) const;
   /// Proven bounds on the error of a sweep's result, and of its start.
   [[nodiscard]] virtual double error_bound(const Problem& problem,
                                            const SweepResiduals& sweep) const;
@@ -104,8 +114,10 @@ class Marginal : public std::enable_shared_from_this<Marginal> {
 
   /// The eta that the slowest direction of psi feels. It is infinite if the prior does not pull on
   /// some direction at all.
-  [[nodiscard]] virtual double stiffness(const Problem& problem) const { return problem.eta; }
-  /// Whether nu is the same for every psi, so that the error is the plan's and not the answer's.
+  [[nodiscard]] virtual double stiffness(const Problem& problem) const {
+    return std::min(problem.eta, problem.source_eta);
+  }
+  /// Whether nu is the same for every psi.
   [[nodiscard]] virtual bool is_fixed() const { return false; }
   /// Whether it holds the ratios between some columns fixed, as transport does between all.
   [[nodiscard]] virtual bool holds_ratios() const { return is_fixed(); }
@@ -130,9 +142,6 @@ class Marginal : public std::enable_shared_from_this<Marginal> {
                                                               Index count) const;
 
  protected:
-  /// softmax(log_base + slope * potential)
-  static Softmax normalise(const Iterate& potential, const Vec& log_base, double slope,
-                           double epsilon, double* values = nullptr);
   /// log sum exp(log_base + slope * potential). It waits.
   static double log_normaliser(const Vec& potential, const Vec& log_base, double slope);
   /// Whether eta is so near epsilon that b says next to nothing about nu.
@@ -145,6 +154,8 @@ class Marginal : public std::enable_shared_from_this<Marginal> {
 std::shared_ptr<const Marginal> kl_marginal();
 /// Transport's: nu = beta.
 std::shared_ptr<const Marginal> fixed_marginal();
+/// Unbalanced transport's: the estimator's, with the plan as the answer.
+std::shared_ptr<const Marginal> relaxed_marginal();
 /// Maximum likelihood's: any nu on the prior's points. b stands in the place of psi.
 std::shared_ptr<const Marginal> free_marginal();
 /// A barycenter's or a mixture's: nu = M w, with eta KL(w | prior).

@@ -22,9 +22,9 @@ class MixedMarginal final : public Marginal {
     const double* stored = values != nullptr ? values : psi.history.images[0];
 
     const Vec collected = mixing_->collect(stored);
-    Softmax answer = normalise(Iterate::of(collected.data()), mixing_->log_prior(),
-                               -1 / eta_at(problem, epsilon), epsilon);
-    return {normalise(Iterate::of(stored), mixing_->log_spread(answer.exponents), 0, epsilon),
+    Softmax answer = Softmax::of(Iterate::of(collected.data()), mixing_->log_prior(),
+                                 -1 / eta_at(problem, epsilon), epsilon);
+    return {Softmax::of(Iterate::of(stored), mixing_->log_spread(answer.exponents), 0, epsilon),
             std::move(answer)};
   }
 
@@ -62,6 +62,11 @@ class MixedMarginal final : public Marginal {
 
   [[nodiscard]] Vec prior_derivative(const Problem& problem, const Vec& psi) const override {
     return combine({{-problem.eta, exponential(log_density(problem, psi))}});
+  }
+
+  [[nodiscard]] double gap_bound(const Problem& /*problem*/,
+                                 const SweepResiduals& /*sweep*/) const override {
+    return kInfinity;
   }
 
   /// The first-order bound of docs/mathematics.md. Where the cost's range is not known, it is a

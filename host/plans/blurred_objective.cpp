@@ -20,7 +20,8 @@ double beyond_tangent(double r) {
 }  // namespace
 
 bool is_blurred_transport(const Problem& problem) {
-  return problem.marginal->is_fixed() && problem.epsilon >= largest_cost(problem);
+  return problem.marginal->is_fixed() && !problem.relaxes_source() &&
+         problem.epsilon >= largest_cost(problem);
 }
 
 /// With r = (a + psi - C) / epsilon, the dual is the mean of C - epsilon (exp(r) - 1 - r) under

@@ -148,8 +148,9 @@ Coupling::Coupling(const Solved& solved, Index input, PlanKind kind, bool with_s
                        coarse != nullptr ? &coarse->support : nullptr, input);
   if (!with_source) return;
   const Cloud& source = problem_.source;
-  source_ = make_side(source, solved.source, source.log_weights,
-                      with_weights(source.log_weights, fit.point.a, problem_.epsilon),
+  const Vec& log_masses = solved.log_rows;
+  source_ = make_side(source, solved.source, log_masses,
+                      with_weights(log_masses, fit.point.a, problem_.epsilon),
                       coarse != nullptr ? &coarse->source : nullptr, input);
   rows_normalised_ = coarse != nullptr;
 }

@@ -53,6 +53,8 @@ struct Solved {
   const Placement& source;
   const Placement& support;
   double tolerance;
+  /// Of the normalised plan's first marginal.
+  const Vec& log_rows;
 };
 
 enum class PlanKind : std::uint8_t {

@@ -2,6 +2,8 @@
 
 #include "host/problem/grids.hpp"
 
+#include <algorithm>
+
 namespace sower {
 
 void agree_on_extent(Problem& problem) {
@@ -40,13 +42,13 @@ double cost_across(const kernels::CostView& cost, double squared_distance) {
   }
 }
 
-double largest_cost(const Problem& problem) {
+double largest_cost(const Problem& problem, double source_squared_reach) {
   if (!problem.cost.has_geometry()) {
     const std::optional<CostRange>& costs = problem.cost_range;
     return costs && !costs->forbids ? costs->width : kInfinity;
   }
-  const double across =
-      std::sqrt(problem.source.squared_reach) + std::sqrt(problem.support.squared_reach);
+  const double across = std::sqrt(std::max(problem.source.squared_reach, source_squared_reach)) +
+                        std::sqrt(problem.support.squared_reach);
   // An arc is at most pi / 2 times its chord.
   return cost_across(problem.cost, across * across) *
          (problem.cost.kind == CostKind::arc ? kernels::kPi / 2 : 1);

@@ -19,7 +19,8 @@ double squared_radius_of(const Problem& problem);
 double cost_across(const kernels::CostView& cost, double squared_distance);
 
 /// A bound on every cost less the smallest. Without geometry it is infinite, unless the costs have
-/// been measured and none is forbidden.
-double largest_cost(const Problem& problem);
+/// been measured and none is forbidden. A source in pieces reaches further than the one that is
+/// held.
+double largest_cost(const Problem& problem, double source_squared_reach = 0);
 
 }  // namespace sower

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "host/problem/problem.hpp"
+#include "host/problem/unbalance.hpp"
 
 #include <sower/summary.hpp>
 
@@ -15,9 +16,17 @@ struct ObjectiveGoal {
   /// Of the objective; and an error that is small enough whatever the objective is.
   double share = 0;
   double floor = kInfinity;
+  /// The solvers then see the normalised problem's objective. A share holds for the caller's too,
+  /// and for the mass. Without a share, the floor is on the caller's.
+  std::optional<Unbalance> unbalance{};
 
   [[nodiscard]] double allowed(double objective) const {
-    return std::max(floor, share * std::abs(objective));
+    if (!unbalance || std::isinf(floor)) return std::max(floor, share * std::abs(objective));
+    const double mass = unbalance->mass(objective);
+    if (share == 0) return floor / mass;
+    const double callers = std::abs(unbalance->objective(objective)) / mass;
+    return std::max(floor,
+                    share * std::min({std::abs(objective), callers, unbalance->mass_scale()}));
   }
 };
 

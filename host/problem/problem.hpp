@@ -58,6 +58,10 @@ struct Problem {
   double least_marker = kInfinity;
   double least_unused_cost = kInfinity;
 
+  /// What eta is to the support: epsilon plus the penalty on the plan's first marginal.
+  double source_eta = kInfinity;
+
+  [[nodiscard]] bool relaxes_source() const { return std::isfinite(source_eta); }
   [[nodiscard]] Index rows() const { return whole ? whole->rows : source.count; }
   [[nodiscard]] Index columns() const { return whole ? whole->columns : support.count; }
   [[nodiscard]] Index groups() const { return whole ? whole->groups : source.group_count(); }

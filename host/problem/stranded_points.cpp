@@ -8,7 +8,9 @@ void check_every_point_is_reached(const Problem& problem, bool columns_too) {
   if (problem.cost.kind != CostKind::matrix) return;
   for (const bool in_source : {true, false}) {
     // Another shard may reach a column; a sweep finds those that none does.
-    if (in_source ? problem.ranks.share() == 0 : !columns_too || problem.ranks.several()) continue;
+    if (in_source ? problem.ranks.share() == 0 || problem.relaxes_source()
+                  : !columns_too || problem.ranks.several())
+      continue;
     const Cloud& rows = in_source ? problem.source : problem.support;
     const Cloud& columns = in_source ? problem.support : problem.source;
     kernels::CostView cost = problem.cost;

@@ -17,7 +17,7 @@ class StrandedPoint : public WithMessage<InvalidInput> {
 Message stranded_cause(bool in_source, Index id);
 inline constexpr const char* kRemedyForStranded = "allow it a pair, or give it a weight of 0";
 
-/// Refuses a cost matrix that strands a row, or a column if `columns_too`.
+/// Refuses a cost matrix that strands a row of a fixed source, or a column if `columns_too`.
 void check_every_point_is_reached(const Problem& problem, bool columns_too);
 
 /// Throws StrandedPoint, on every rank, if a point with mass has an infinite softmin.

@@ -59,7 +59,8 @@ double SoftminOperator::round_trip_seconds(const Pairs& pairs) const {
 
 RoundTrip SoftminOperator::round_trip(const Pairs& pairs, const Potential& potential) const {
   Softmin a = softmin(pairs, potential);
-  Softmin psi = softmin(pairs.reversed(), {pairs.rows.log_weights, a.values, settings_.epsilon});
+  const RowPotential rows(problem_, pairs.rows, a.values, settings_.epsilon);
+  Softmin psi = softmin(pairs.reversed(), rows.view());
   return {std::move(a.values), std::move(psi.values), a.error.followed_by(psi.error)};
 }
 

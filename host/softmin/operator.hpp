@@ -4,6 +4,7 @@
 // pairs, with a bound on what that way loses.
 
 #include "host/core/monitor.hpp"
+#include "host/marginals/source_marginal.hpp"
 #include "host/problem/problem.hpp"
 
 #include <functional>
@@ -68,6 +69,20 @@ struct Potential : kernels::ColumnPotential {
       : ColumnPotential{plain.data(), logs.data(), temperature, constant} {}
 };
 
+/// row_potential() as a view, which for a fixed source costs no launch.
+class RowPotential {
+ public:
+  RowPotential(const Problem& problem, const Cloud& rows, const Vec& a, double epsilon)
+      : tilted_(problem.relaxes_source() ? row_potential(problem, rows, a, epsilon) : Vec()),
+        view_(tilted_.empty() ? Potential(rows.log_weights, a, epsilon) : Potential(tilted_)) {}
+
+  [[nodiscard]] const Potential& view() const { return view_; }
+
+ private:
+  Vec tilted_;
+  Potential view_;
+};
+
 /// Its `count` values, summed.
 Vec stored(Backend& backend, const Potential& potential, Index count);
 
@@ -121,9 +136,12 @@ struct RoundTrip {
     double mean = 0;
     double mean_square = 0;
     double squared_radius = 0;
+    double squared_reach = 0;
   };
   /// Only where `a` is not of the whole source.
   std::optional<RowMoments> rows{};
+  /// Only for a relaxed source. An operator leaves it out, and psi without its normaliser.
+  std::optional<SourceMarginal> source{};
 };
 
 struct OperatorContext {

@@ -63,7 +63,11 @@ RoundTrip Passes::round_trip(const Cloud& source, const Potential& potential) co
   const Pairs pairs{Onto::source, source, context_.problem.support};
   RoundTrip done = choose(&SoftminOperator::round_trip_seconds, pairs).round_trip(pairs, potential);
   Softmin psi = join_shards(context_, {std::move(done.psi), done.error});
-  return {std::move(done.a), std::move(psi.values), psi.error};
+  RoundTrip whole{std::move(done.a), std::move(psi.values), psi.error};
+  if (context_.problem.relaxes_source())
+    whole.source.emplace(context_.problem, whole.a)
+        .add_log_normaliser(settings().epsilon, whole.psi);
+  return whole;
 }
 
 double Passes::expected_seconds() const {

@@ -34,6 +34,7 @@ RoundTrip join_chunks(const OperatorContext& context,
     rows.mean_square =
         std::max(rows.mean_square, std::pow(weighted_norm(cloud.weights, part.a), 2));
     rows.squared_radius = std::max(rows.squared_radius, cloud.squared_radius);
+    rows.squared_reach = std::max(rows.squared_reach, cloud.squared_reach);
     whole.error = whole.error.or_else(part.error);
     whole.a = std::move(part.a);
   }

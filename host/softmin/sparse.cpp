@@ -35,8 +35,7 @@ class SparseOperator final : public SoftminOperator {
     const Vec of_support = stored(problem_.backend(), potential, pairs.columns.count);
     RoundTrip done;
     done.a = kept.softmin(Onto::source, of_support, epsilon);
-    const Vec of_source =
-        stored(problem_.backend(), {pairs.rows.log_weights, done.a, epsilon}, pairs.rows.count);
+    const Vec of_source = row_potential(problem_, pairs.rows, done.a, epsilon);
     done.psi = kept.softmin(Onto::support, of_source, epsilon);
     monitor_.count_pairs(2 * kept.count());
     done.error = error_bound(pairs).followed_by(error_bound(pairs));

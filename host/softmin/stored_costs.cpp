@@ -73,6 +73,7 @@ StoredCosts::StoredCosts(const OperatorContext& context)
                 numbered(problem.source),
                 numbered(problem.support),
                 problem.epsilon};
+  tabulated_.source_eta = problem.source_eta;
 }
 
 }  // namespace sower

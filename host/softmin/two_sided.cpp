@@ -7,6 +7,8 @@
 namespace sower {
 namespace {
 
+constexpr double kMostTiltedMass = 0.5;
+
 class TwoSidedOperator final : public DenseOperator {
  public:
   using DenseOperator::DenseOperator;
@@ -32,9 +34,15 @@ class TwoSidedOperator final : public DenseOperator {
     pass.softmin = done.a.data();
     pass.row_weights = pairs.rows.weights.data();
     pass.column_masses = masses.data();
+    pass.row_tilt = 1 / problem_.source_eta;
     run_in_pieces(pass);
     backend.for_each(columns, kernels::SoftminFromMass{potential, masses.data(), settings_.epsilon,
                                                        done.psi.data()});
+    if (pass.row_tilt > 0) {
+      done.psi = combine({{1, done.psi}}, -settings_.epsilon * kernels::PairPass::kTiltRoom);
+      // A tilted weight may have been cut short.
+      if (!(sum(masses) < kMostTiltedMass)) masses = filled(backend, columns, 0);
+    }
     redo_faint_columns(pairs, masses, done);
     return done;
   }
@@ -57,8 +65,8 @@ class TwoSidedOperator final : public DenseOperator {
     const Buffer<Id> picks = Buffer<Id>::from_host(backend, faint);
     const Cloud picked =
         select_points(pairs.columns, picks, filled(backend, count, 1 / static_cast<double>(count)));
-    const Softmin exact = softmin({Onto::support, picked, pairs.rows},
-                                  {pairs.rows.log_weights, done.a, settings_.epsilon});
+    const RowPotential rows(problem_, pairs.rows, done.a, settings_.epsilon);
+    const Softmin exact = softmin({Onto::support, picked, pairs.rows}, rows.view());
     scatter(exact.values, picks, done.psi);
   }
 };

@@ -80,7 +80,9 @@ struct Device {
 SOWER_API int cuda_device_count();
 
 /// The plan is mu_i beta_j exp((a_i + b_j - C_ij) / epsilon), and <mu, a> = <beta, b>.
-/// For a barycenter, each holds the values of one input after another.
+/// For a barycenter, each holds the values of one input after another. In unbalanced transport the
+/// weights are as given, and a relaxed side's marginal is its weights times exp(-potential /
+/// relax).
 struct Potentials {
   std::vector<double> a{};
   std::vector<double> b{};

@@ -21,9 +21,10 @@ struct PlanEntries {
   std::vector<double> masses{};
 };
 
-/// The transport plan, with a row for each source point and a total of 1. It is never stored: each
-/// call is a pass over the pairs. After a multiscale solve, maps and products go through the coarse
-/// cells, in linear time, if a check on exact rows allows it. Results are in host memory.
+/// The transport plan, with a row for each source point and Summary::mass in all. It is never
+/// stored: each call is a pass over the pairs. After a multiscale solve, maps and products go
+/// through the coarse cells, in linear time, if a check on exact rows allows it. Results are in
+/// host memory.
 class SOWER_API Plan {
  public:
   /// For each source point, the mean of the support points that it is sent to.
@@ -40,7 +41,7 @@ class SOWER_API Plan {
   [[nodiscard]] PlanEntries top(std::int64_t count) const;
   /// The entries that exceed `mass`, by row and then by column.
   [[nodiscard]] PlanEntries above(double mass) const;
-  /// Independent draws, each with mass 1 / count.
+  /// Independent draws, each with an equal share of the mass.
   [[nodiscard]] PlanEntries sample(std::int64_t count, std::uint64_t seed = 0) const;
   /// For each source point, a support point drawn from its row; -1 if all its pairs are forbidden.
   [[nodiscard]] std::vector<std::int64_t> partners(std::uint64_t seed = 0) const;

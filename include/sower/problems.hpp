@@ -28,12 +28,18 @@ struct EstimateProblem {
   bool free_support = false;
 };
 
-/// OT_epsilon(source, target).
+/// OT_epsilon(source, target). If a side is relaxed, the weights a and b keep their scale, or total
+/// 1 if they are left out, and it minimises over plans P of any mass
+///
+///     <C, P> + epsilon KL(P | a x b) + relax_source KL(P 1 | a) + relax_support KL(P^T 1 | b)
 struct TransportProblem {
   Measure source{};
   Measure target{};
   Cost cost = Metric::sqeuclidean;
   std::optional<double> epsilon{};
+  /// In the cost's units, and 0 or more. Left out, or infinite, the side is fixed.
+  std::optional<double> relax_source{};
+  std::optional<double> relax_support{};
 };
 
 /// Minimise sum_k theta_k OT_epsilon(sources[k], nu) + eta KL(nu | prior).

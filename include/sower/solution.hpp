@@ -12,7 +12,8 @@
 
 namespace sower {
 
-/// objective = transport_cost + epsilon * plan_kl + eta * prior_kl
+/// objective = transport_cost + epsilon * plan_kl + eta * prior_kl. For unbalanced transport,
+/// relax_support takes eta's place, and the rest is the source's penalty.
 struct ObjectiveParts {
   double transport_cost = 0;
   double plan_kl = 0;
@@ -20,7 +21,8 @@ struct ObjectiveParts {
 };
 
 /// The minimum's derivatives in the numbers as they were given, with epsilon and eta held fixed.
-/// Weights that were left out count as ones. A barycenter's inputs follow one another.
+/// Weights that were left out count as ones, or as a total of 1 in unbalanced transport. A
+/// barycenter's inputs follow one another.
 struct Gradients {
   std::vector<double> source_weights{};
   /// For transport, the target's weights; for a mixture, the class prior.
@@ -38,8 +40,8 @@ class SOWER_API Solution {
   explicit Solution(std::shared_ptr<detail::SolutionState> state);
 
   [[nodiscard]] const Summary& summary() const;
-  /// nu, in the support's order. For transport, the normalised target; for a mixture, the
-  /// proportions.
+  /// nu, in the support's order. For transport, the plan's second marginal, which is the
+  /// normalised target unless it is unbalanced; for a mixture, the proportions.
   [[nodiscard]] const std::vector<double>& weights() const;
   /// The same values in the memory of the GPU that solved, or null after a solve on the CPU.
   [[nodiscard]] const double* device_weights() const;
@@ -87,7 +89,8 @@ class SOWER_API Mixture : public Solution {
   [[nodiscard]] Matrix memberships() const;
 };
 
-/// value = OT(source, target) - OT(source, source) / 2 - OT(target, target) / 2
+/// value = OT(source, target) - OT(source, source) / 2 - OT(target, target) / 2. If it is
+/// unbalanced, it also has epsilon / 2 times the squared difference of the two totals.
 struct Divergence {
   double value;
   Solution across;

@@ -23,7 +23,7 @@ enum class Status : std::uint8_t {
 
 enum class ErrorKind : std::uint8_t {
   kl_to_optimum,  ///< KL(nu* | nu)
-  marginal_kl,    ///< for transport: the KL of the plan's second marginal to the target
+  marginal_kl,    ///< for transport: the KL of the plan's second marginal to its aim
   objective_gap,  ///< for eta = 0: the objective's distance from its minimum, over epsilon
   stationarity,   ///< for a free support: what one more move would gain, over epsilon
 };
@@ -98,6 +98,8 @@ struct Summary {
   /// How far `objective` may be from the minimum: at most this if certified, and three times it if
   /// not. Infinite if the solve was stopped before it could be measured.
   double objective_error = 0;
+  /// The plan's total, which is 1 unless the transport is unbalanced.
+  double mass = 1;
 
   /// The true error is at most the tolerance if certified, and three times it if not. Unless the
   /// caller set a tolerance, objective_error is also within 0.1% of the objective.

@@ -80,6 +80,16 @@ struct PairPass {
   /// column_masses_j gains sum_i row_weights_i p_ij, which may be off by kColumnMassFloor.
   const double* row_weights = nullptr;
   double* column_masses = nullptr;
+  /// If positive, row i's weight is first multiplied by exp(-row_tilt * softmin_i - kTiltRoom). The
+  /// masses are right only if these weights too sum to 1 or less.
+  double row_tilt = 0;
+  static constexpr double kTiltRoom = 3;
+
+  /// Once its softmin is known.
+  [[nodiscard]] double row_weight(Index i) const {
+    if (row_tilt == 0 || row_weights[i] == 0) return row_weights[i];
+    return lesser(1.0, row_weights[i] * std::exp(-row_tilt * softmin[i] - kTiltRoom));
+  }
 
   [[nodiscard]] PairPass for_rows(Index first, Index count) const {
     PairPass part = *this;

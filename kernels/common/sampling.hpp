@@ -107,6 +107,20 @@ struct FillDrawOdds {
   }
 };
 
+/// For new weights under the same law.
+struct ReweighDraws {
+  const double* log_weights;
+  DrawOdds* odds;
+
+  SOWER_HD void operator()(Index i) const {
+    // As good as no weight, and finite in every kernel's floats.
+    constexpr double kLeast = -1e4;
+    if (!(odds[i].probability > 0)) return;
+    const double log_odds = log_weights[i] - std::log(static_cast<double>(odds[i].probability));
+    odds[i].log_importance = static_cast<float>(greater(kLeast, log_odds));
+  }
+};
+
 struct CountPositive : Summed {
   const double* values;
   SOWER_HD double operator()(Index i, int /*k*/) const { return values[i] > 0 ? 1 : 0; }

@@ -167,6 +167,29 @@ struct StoreWeights {
   }
 };
 
+struct AddLogNormaliser {
+  const Normaliser* normaliser;
+  double factor;
+  double* values;
+
+  SOWER_HD void operator()(Index j) const {
+    values[j] += factor * (normaliser->largest + normaliser->log_sum);
+  }
+};
+
+/// epsilon * log_weights + keep * a. A relaxed row with no allowed pair has no mass.
+struct TiltRows {
+  const double* log_weights;
+  const double* a;
+  double epsilon;
+  double keep;
+  double* out;
+
+  SOWER_HD void operator()(Index i) const {
+    out[i] = a[i] == kInfinity ? -kInfinity : epsilon * log_weights[i] + keep * a[i];
+  }
+};
+
 /// The prior of the answer w.
 struct PriorView {
   Index count;
@@ -210,6 +233,8 @@ struct SweepSums {
   /// KL(m | nu) and KL(m | nu0)
   double residual = 0;
   double start_residual = 0;
+  /// KL(nu | m), on request
+  double reverse_residual = 0;
   /// |m - nu0|^2
   double squared_gradient = 0;
   /// <relevance, psi^2>, <m, start^2> and <relevance, |y|^4>
@@ -232,6 +257,7 @@ struct SweepSums {
             x.row_squares + y.row_squares,
             x.residual + y.residual,
             x.start_residual + y.start_residual,
+            x.reverse_residual + y.reverse_residual,
             x.squared_gradient + y.squared_gradient,
             x.column_squares + y.column_squares,
             x.start_squares + y.start_squares,
@@ -273,6 +299,7 @@ struct SweepTerms {
   double* image;
   double* relevance;
   SweepSums* sums;
+  bool with_reverse = false;
 
   SOWER_HD void add(SweepSums& totals, Index k) const {
     if (k < rows && row_weights[k] > 0) {
@@ -302,6 +329,7 @@ struct SweepTerms {
     relevance[j] = weight;
     totals.residual += kl_term(m, after);
     totals.start_residual += kl_term(m, before);
+    if (with_reverse) totals.reverse_residual += kl_term(after, m);
     totals.squared_gradient += (m.value - before.value) * (m.value - before.value);
     if (m.value > 0) totals.start_squares += m.value * centred * centred;
     if (before.value > 0) totals.wanted_squares += before.value * centred * centred;

@@ -35,6 +35,12 @@ struct Exponential {
   SOWER_HD void operator()(Index i) const { out[i] = std::exp(in[i]); }
 };
 
+struct ExponentialLessOne {
+  const double* in;
+  double* out;
+  SOWER_HD void operator()(Index i) const { out[i] = std::expm1(in[i]); }
+};
+
 struct Logarithm {
   const double* in;
   double* out;

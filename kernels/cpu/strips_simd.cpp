@@ -90,7 +90,7 @@ class Strips {
       const Index row = first_row + r;
       pass_.softmin[row] = squared_norm(pass_.rows.points + row * dimension(), dimension()) -
                            (largest_[r] + std::log2(sums_[r])) / pass_.bits();
-      shares_[r] = kLift * pass_.row_weights[row] / sums_[r];
+      shares_[r] = kLift * pass_.row_weight(row) / sums_[r];
       if (Dimension == kFromMatrix && largest_[r] == kNoExponent<Real>) {
         pass_.softmin[row] = kInfinity;
         shares_[r] = 0;

@@ -91,7 +91,12 @@ EstimateProblem estimate_of(const Fields& fields) {
 }
 
 TransportProblem transport_of(const Fields& fields) {
-  return {fields.source(), fields.support(), fields.cost(), fields.number("epsilon")};
+  return {fields.source(),
+          fields.support(),
+          fields.cost(),
+          fields.number("epsilon"),
+          fields.number("relax_source"),
+          fields.number("relax_support")};
 }
 
 BarycenterProblem barycenter_of(const Fields& fields) {

@@ -39,6 +39,7 @@ nb::object to_python(const Summary& summary) {
   report["status"] = name(summary.status);
   report["objective"] = summary.objective;
   report["objective_error"] = summary.objective_error;
+  report["mass"] = summary.mass;
   report["error"] = summary.error;
   report["error_kind"] = name(summary.error_kind);
   report["certified"] = summary.certified;

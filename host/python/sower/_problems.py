@@ -61,6 +61,13 @@ def _number(value: Any, name: str) -> float | None:
         raise ValueError(f"{name} is {value!r}; it must be a number") from None
 
 
+def _relaxation(source: Any, support: Any) -> dict[str, float | None]:
+    return {
+        "relax_source": _number(source, "relax_source"),
+        "relax_support": _number(support, "relax_support"),
+    }
+
+
 def _cost(cost: Cost, cost_matrix: ArrayLike = None) -> Any:
     if not callable(cost) and not (isinstance(cost, str) and cost in METRICS):
         raise ValueError(
@@ -168,12 +175,22 @@ def transport(
     *,
     cost: Cost = "sqeuclidean",
     cost_matrix: ArrayLike = None,
+    relax_source: float | None = None,
+    relax_support: float | None = None,
     **options: Unpack[Options],
 ) -> Result:
-    """OT_epsilon between two given measures. `prior` weights the support; see `estimate`."""
+    """OT_epsilon between two given measures. `prior` weights the support; see `estimate`.
+
+    Args:
+        relax_source, relax_support: KL penalties on the plan's marginals, in the cost's units. A
+            side that is left out is fixed. With either, the weights a and b keep their scale, or
+            total 1 if they are left out, and the plan P has any `mass`. It minimises
+            <C, P> + epsilon KL(P | a x b) + relax_source KL(P 1 | a) + relax_support KL(P^T 1 | b).
+    """
     call = _call(
         "transport", source, support, source_weights, prior, epsilon, None, cost, cost_matrix
     )
+    call.fields |= _relaxation(relax_source, relax_support)
     return _solve(Result, call, options)
 
 
@@ -185,12 +202,15 @@ def sinkhorn_divergence(
     epsilon: float | None = None,
     *,
     cost: Cost = "sqeuclidean",
+    relax_source: float | None = None,
+    relax_support: float | None = None,
     **options: Unpack[Options],
 ) -> Divergence:
     """`transport`, less half of each measure's transport to itself: 0 for equal measures."""
     whole = _call(
         "sinkhorn_divergence", source, support, source_weights, prior, epsilon, None, cost
     )
+    whole.fields |= _relaxation(relax_source, relax_support)
     solved = whole.run(options, warn=_warner(depth=2))
 
     def part(rows: tuple[Any, Any], columns: tuple[Any, Any], solution: Any) -> Result:

@@ -67,6 +67,8 @@ class Result:
     tolerance: float
     seed: int
     ranks: int = 1
+    mass: float = 1.0
+    """The plan's total, which is 1 unless the transport is unbalanced."""
     warnings: list[str]
 
     def __init__(self, call: Call, solution: Any) -> None:

@@ -45,6 +45,8 @@ struct CellShare {
 /// The dual at some shifts.
 struct CellState {
   VectorXd shifts;
+  /// What the cells should hold at these shifts.
+  VectorXd masses;
   VectorXd gradient;
   /// Of H, from no shifts.
   double gain = 0;
@@ -93,7 +95,8 @@ class CellDual {
   explicit CellDual(CellProblem problem)
       : mixing_(std::move(problem.mixing)),
         log_prior_(std::move(problem.log_prior)),
-        tilt_(problem.tilt) {
+        tilt_(problem.tilt),
+        source_tilt_(problem.source_tilt) {
     if (tilt_ > 0) group_by_component(mixing_, log_prior_.size());
     std::vector<double> masses;
     for (CellBlock& block : problem.blocks) {
@@ -125,13 +128,14 @@ class CellDual {
     state.nu.assign(log_sums_.size(), 0);
     for (const auto& [column, component, value] : mixing_)
       state.nu[column] += value * state.w[component];
-    state.gradient = masses_;
+    const double of_rows = tilt_masses(state);
+    state.gradient = state.masses;
     for (std::size_t j = 0; j < state.nu.size(); ++j) {
       for (const auto& [cell, value] : state.shares_of(j))
         state.gradient[cell] -= state.nu[j] * value;
     }
     // H = <mu, a> + <nu, psi> + eta KL(w | prior), which needs no care as eta grows.
-    state.gain = masses_.dot(state.shifts);
+    state.gain = of_rows;
     for (std::size_t l = 0; l < growth.size(); ++l) state.gain -= state.w[l] * growth[l];
     if (tilt_ > 0) state.gain += answer_change(state) / tilt_;
   }
@@ -151,6 +155,10 @@ class CellDual {
     const VectorXd links = lower.rowwise().sum() + lower.colwise().sum().transpose();
     lower.diagonal() = -links;
     if (tilt_ > 0) add_covariance(state, lower);
+    if (source_tilt_ > 0) {
+      lower.diagonal() += source_tilt_ * state.masses;
+      lower.noalias() -= source_tilt_ * state.masses * state.masses.transpose();
+    }
     return lower;
   }
 
@@ -164,7 +172,8 @@ class CellDual {
     const double least_share =
         std::max(kLeastCurvedShare, kLinkShareOfMismatch * state.gradient.lpNorm<1>());
     VectorXd ground(nodes);
-    ground.head(cells) = state.gradient.cwiseAbs() / radius + kRidgeOnMass * masses_;
+    ground.head(cells) =
+        state.gradient.cwiseAbs() / radius + kRidgeOnMass * masses_ + source_tilt_ * state.masses;
     std::vector<Link> links;
     for (std::size_t j = 0; j < state.nu.size(); ++j) {
       const int column = static_cast<int>(cells + j);
@@ -195,6 +204,24 @@ class CellDual {
 
  private:
   static bool is_curved(const CellShare& share) { return share.value > kLeastCurvedShare; }
+
+  /// Sets state.masses. Returns the rows' part of the gain: <masses, shifts> and the penalty.
+  double tilt_masses(CellState& state) const {
+    state.masses = masses_;
+    if (source_tilt_ == 0) return masses_.dot(state.shifts);
+    VectorXd logs = -source_tilt_ * state.shifts;
+    kernels::LogSum total;
+    for (Eigen::Index p = 0; p < logs.size(); ++p) {
+      if (masses_[p] > 0) total = kernels::LogSum::join(total, {logs[p], masses_[p]});
+    }
+    logs.array() -= total.value() - std::log(masses_.sum());
+    double kl = 0;
+    for (Eigen::Index p = 0; p < logs.size(); ++p) {
+      state.masses[p] = std::exp(logs[p] + std::log(masses_[p]));
+      kl += kernels::kl_term({logs[p], state.masses[p]}, {0, masses_[p]});
+    }
+    return state.masses.dot(state.shifts) + kl / source_tilt_;
+  }
 
   /// Turns the block so that a column's cells are adjacent, and normalises each column.
   void add_block(CellBlock& block) {
@@ -323,6 +350,7 @@ class CellDual {
   std::vector<double> log_prior_;
   std::vector<double> prior_;
   double tilt_;
+  double source_tilt_;
   Index pairs_ = 0;
 };
 

@@ -29,6 +29,8 @@ struct CellProblem {
   std::vector<double> log_prior;
   /// epsilon / eta
   double tilt = 0;
+  /// Epsilon over the source's penalty. A cell's mass falls like exp(-this * its shift).
+  double source_tilt = 0;
 };
 
 struct CellSolution {

@@ -123,14 +123,14 @@ double Corrector::price_of(Index cells) const {
           kPassesInSweep * pass);
 }
 
-CellBlock Corrector::block_of(Index k, const DualPoint& point, const Vec& log_nu,
-                              const PassSettings& settings) {
+CellBlock Corrector::block_of(Index k, const DualPoint& point, const SourceMarginal& rows,
+                              const Vec& log_nu, const PassSettings& settings) {
   const Problem& part = parts_[k];
   const Cloud& source = problem_.source;
   const DualPoint own{values_in_group(source, point.a, k),
                       values_in_group(problem_.support, point.psi, k)};
   const Vec potential =
-      combine({{settings.epsilon, values_in_group(source, source.log_weights, k)}, {1, own.a}},
+      combine({{settings.epsilon, values_in_group(source, rows.log_weights(), k)}, {1, own.a}},
               settings.epsilon * std::log(problem_.share_in_column_sums()));
   RowCells cells;
   CellBlock block;
@@ -148,7 +148,7 @@ CellBlock Corrector::block_of(Index k, const DualPoint& point, const Vec& log_nu
     monitor_.count_pairs(std::ssize(cells) * part.points());
     block.log_kernel = kernel_of_cells(part, cells, potential, {part, settings, monitor_});
   }
-  const std::vector<double> masses = values_in_group(source, source.weights, k).to_host();
+  const std::vector<double> masses = values_in_group(source, rows.weights(), k).to_host();
   for (const std::vector<Id>& cell : cells) {
     // The sum's rounding would pass for mass that has to cross a gap.
     long double total = 0;
@@ -191,7 +191,8 @@ CellProblem Corrector::problem_of(std::vector<CellBlock> blocks, double epsilon)
   CellProblem cells{.blocks = std::move(blocks),
                     .mixing = {},
                     .log_prior = marginal.prior(problem_).log_weights.to_host(),
-                    .tilt = epsilon / marginal.eta_at(problem_, epsilon)};
+                    .tilt = epsilon / marginal.eta_at(problem_, epsilon),
+                    .source_tilt = epsilon / (problem_.source_eta - epsilon)};
   const Mixing* mixing = marginal.mixing();
   if (mixing != nullptr && !mixing->is_layered()) {
     cells.mixing = mixing->entries();
@@ -218,10 +219,13 @@ Correction Corrector::correct(const DualPoint& point, const PassSettings& settin
     parts_.push_back({problem_.cost, group_of(problem_.source, k), group_of(problem_.support, k),
                       problem_.epsilon});
   }
+  const SourceMarginal rows(problem_, point.a);
+  // The cells follow the mass that is moved.
+  if (problem_.relaxes_source()) parts_[0].source.weights = rows.weights().clone();
   std::vector<CellBlock> blocks;
   blocks.reserve(parts_.size());
   for (Index k = 0; k < std::ssize(parts_); ++k)
-    blocks.push_back(block_of(k, point, log_nu, settings));
+    blocks.push_back(block_of(k, point, rows, log_nu, settings));
   const CellSolution solved =
       solve_cells(problem_of(of_every_rank(std::move(blocks)), epsilon), mismatch, monitor_);
   const Index columns = problem_.support.count;

@@ -43,8 +43,8 @@ class Corrector {
   [[nodiscard]] bool can_be_whole() const { return takes_single_rows(most_cells()); }
 
  private:
-  [[nodiscard]] CellBlock block_of(Index k, const DualPoint& point, const Vec& log_nu,
-                                   const PassSettings& settings);
+  [[nodiscard]] CellBlock block_of(Index k, const DualPoint& point, const SourceMarginal& rows,
+                                   const Vec& log_nu, const PassSettings& settings);
   [[nodiscard]] std::vector<CellBlock> of_every_rank(std::vector<CellBlock> blocks) const;
   [[nodiscard]] CellProblem problem_of(std::vector<CellBlock> blocks, double epsilon) const;
   [[nodiscard]] Index most_cells() const;

@@ -82,11 +82,12 @@ WeightedPotentials weigh_potentials(const Problem& coarse, const DualPoint& poin
   const Index columns = point.psi.size();
   const Response response =
       coarse.marginal->respond(coarse, Iterate::of(point.psi.data()), coarse.epsilon, nullptr);
+  const SourceMarginal source(coarse, point.a);
   WeightedPotentials weighted{Vec(backend, rows), Vec(backend, columns)};
   const Deferred<kernels::WeighPotentials::Totals> sums(backend);
   backend.accumulate(
       std::max(rows, columns),
-      kernels::WeighPotentials{rows, coarse.source.log_weights.data(), point.a.data(), columns,
+      kernels::WeighPotentials{rows, source.log_weights().data(), point.a.data(), columns,
                                response.nu.view(), point.psi.data(), coarse.epsilon,
                                weighted.a.data(), weighted.psi.data(), sums.on_device()});
   weighted.size = std::sqrt(sums.value().row_squares) + std::sqrt(sums.value().column_squares);
@@ -328,7 +329,7 @@ class MultiscaleIteration final : public Iteration {
     double reachable = last_cells_ == 0 ? kClosestFirstLevel : 0;
     if (last_) reachable = std::min(last_->smooth_error, kLargestTellingError) / kMostGainOfLevel;
     settings.tolerance = kCoarseShare * std::max(settings_.tolerance, reachable);
-    if (last_ && !problem_.marginal->is_fixed() && is_beyond_repair(*last_)) {
+    if (last_ && !problem_.marginal->judges_plan() && is_beyond_repair(*last_)) {
       settings.tolerance = std::max(
           settings.tolerance, std::min(kToleranceOfStart, last_->smooth_error / kMostGainOfLevel));
       settings.objective = {};
@@ -355,7 +356,7 @@ class MultiscaleIteration final : public Iteration {
   /// To the narrowest arithmetic whose rounding is well within the tolerance, and the objective's
   /// goal.
   void widen_for_extension(double size, double objective) {
-    const double gain = problem_.marginal->is_fixed() ? 1 : problem_.epsilon / problem_.eta;
+    const double gain = problem_.marginal->judges_plan() ? 1 : problem_.epsilon / problem_.eta;
     precision_.climb_until(
         [&](Arithmetic arithmetic) { return gain * passes_in(arithmetic).expected_error(size); },
         std::sqrt(settings_.tolerance));

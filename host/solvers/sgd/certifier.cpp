@@ -22,7 +22,7 @@ void Certifier::certify(Fit& fit, Index most_sweeps) {
     fit.certified = swept.certified;
   };
   const double tolerance = settings_.tolerance;
-  if (problem_.marginal->is_fixed()) {
+  if (problem_.marginal->judges_plan()) {
     // The error is a property of the plan itself, so one sweep measures it.
     const Passes passes(
         problem_,

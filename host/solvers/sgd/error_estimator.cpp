@@ -80,7 +80,7 @@ bool ErrorEstimator::is_too_large(double size) const {
 }
 
 ErrorEstimator::Drift ErrorEstimator::queue_drift(const DualPoint& point) const {
-  if (schedule_.additive() || problem_.marginal->is_fixed() || older_.log_nu.empty()) return {};
+  if (schedule_.additive() || problem_.marginal->judges_plan() || older_.log_nu.empty()) return {};
   Drift drift{queue_divergence(log_answer(problem_, point.psi), older_.log_nu)};
   if (!problem_.marginal->couples_columns() && !older_.a.empty())
     drift.row_moves = Moves(problem_.source.weights, point.a, older_.a, problem_.epsilon).sums();

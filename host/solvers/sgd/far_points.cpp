@@ -77,10 +77,9 @@ void update_exactly(const Problem& problem, const FarPoints& far, const Passes& 
   update_rows();
   if (columns.picks.empty()) return;
   for (Index round = 0; round < std::min(kMostRounds, kMostExactUpdates / count); ++round) {
-    const Vec update = passes
-                           .onto_support(columns.cloud, problem.source,
-                                         with_weights(problem.source.log_weights, point.a, epsilon))
-                           .values;
+    const Vec of_rows =
+        with_weights(SourceMarginal(problem, point.a).log_weights(), point.a, epsilon);
+    const Vec update = passes.onto_support(columns.cloud, problem.source, of_rows).values;
     // For eta < epsilon the whole way overshoots, as it does in a sweep.
     const Vec way = move_to(update, columns, std::min(1.0, problem.eta / epsilon), point.psi);
     update_rows();
@@ -104,9 +103,10 @@ std::pair<DualPoint, FarPoints> start_with_far_points(const Problem& problem, In
                         random);
   far.rows = mark_far(source, point.a, problem.epsilon);
   // A far row would drag down every column that is nearer to it than those its sketch has met.
+  const SourceMarginal masses(problem, point.a);
   const Vec law = far.rows.empty()
-                      ? source.weights.clone()
-                      : normalised(multiply(source.weights, combine({{-1, far.rows}}, 1)));
+                      ? masses.weights().clone()
+                      : normalised(multiply(masses.weights(), combine({{-1, far.rows}}, 1)));
   point.psi = sketch_columns(problem, point.a, law, draws, passes, random);
   far.columns = mark_far(problem.support, point.psi, problem.epsilon);
   update_exactly(problem, far, passes, point);

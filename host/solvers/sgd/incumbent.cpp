@@ -79,7 +79,7 @@ Fit Incumbent::conclude(const MeasurementContext& context, const ErrorEstimator&
   };
   if (!is_current_) replace_by(fit_.point.clone());
   // A cold start is itself a sample, and among few partners it can be worse than no step at all.
-  const bool doubtful = stopped_short && !warm_ && !context.problem.marginal->is_fixed() &&
+  const bool doubtful = stopped_short && !warm_ && !context.problem.marginal->judges_plan() &&
                         fit_.error > kDoubtfulError;
   if (doubtful && prior_fits_better(context, fit_.point.psi)) {
     warn(Message("sgd found nothing better than the prior, and returns that; try ",

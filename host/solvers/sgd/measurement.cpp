@@ -175,7 +175,8 @@ SampledProbe::SampledProbe(const MeasurementContext& context, const DualPoint& p
                                context.first.fewest_partners)) {
   const Problem& problem = context.problem;
   emphasis_ = {
-      emphasis_for(problem.source, problem.source.weights, point.a, earlier.a, problem.epsilon),
+      emphasis_for(problem.source, SourceMarginal(problem, point.a).weights(), point.a, earlier.a,
+                   problem.epsilon),
       emphasis_for(problem.support, target_.weights, point.psi, earlier.psi, problem.epsilon)};
   queue();
 }
@@ -183,14 +184,16 @@ SampledProbe::SampledProbe(const MeasurementContext& context, const DualPoint& p
 void SampledProbe::queue() {
   const Problem& problem = context_.problem;
   const Cloud& cloud = problem.source;
-  const DualSide source{cloud, cloud.weights, cloud.log_weights, point_.a};
+  SourceMarginal masses(problem, point_.a);
+  const DualSide source{cloud, masses.weights(), masses.log_weights(), point_.a};
   const DualSide support{problem.support, target_.weights, target_.log_weights, point_.psi};
   SideProbe rows(source, support, emphasis_.rows, picks_, partners_, context_.random);
   SideProbe columns(support, source, emphasis_.columns, picks_, partners_, context_.random);
   kernels::MeasuredGradient measured{rows.measure(context_.passes, Onto::source),
                                      columns.measure(context_.passes, Onto::support)};
   // The probe's results come first. If they need a new page, the sums then lie on it too.
-  probe_.emplace(problem, point_, target_, rows.probed(), columns.probed(), picks_);
+  probe_.emplace(problem, point_, target_, std::move(masses), rows.probed(), columns.probed(),
+                 picks_);
   gradient_ = Deferred<kernels::GradientSums>(problem.backend());
   measured.sums = gradient_.on_device();
   context_.stepper.reduce(measured);

@@ -74,6 +74,12 @@ SamplingLaw mixed_law(const Cloud& cloud, const Vec& far, std::span<const double
                        : law_by_groups(cloud, far, theta);
 }
 
+void keep_odds(SamplingLaw& law, const Cloud& cloud) {
+  if (!law.odds.empty()) return;
+  law.odds =
+      odds_of(cloud.weights, filled(cloud.weights.backend(), cloud.count, law.top_probability));
+}
+
 kernels::SampledSide sampled_side(const Cloud& cloud, const SamplingLaw& law, Vec& potential) {
   return {cloud.side(),        cloud.weights.data(), law.table.data(),       law.odds.data(),
           law.top_probability, potential.data(),     law.group_starts.data()};

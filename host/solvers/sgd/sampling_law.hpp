@@ -24,6 +24,9 @@ SamplingLaw law_by_weight(const Cloud& cloud);
 /// Points that are marked as `far` are drawn more often.
 SamplingLaw mixed_law(const Cloud& cloud, const Vec& far = {}, std::span<const double> theta = {});
 
+/// For weights that will change. A uniform law has no odds otherwise.
+void keep_odds(SamplingLaw& law, const Cloud& cloud);
+
 kernels::SampledSide sampled_side(const Cloud& cloud, const SamplingLaw& law, Vec& potential);
 
 }  // namespace sower

@@ -1,6 +1,7 @@
 #include "host/solvers/sgd/stepper.hpp"
 
 #include "host/marginals/dual.hpp"
+#include "host/marginals/source_marginal.hpp"
 #include "host/problem/extent.hpp"
 #include "host/softmin/rounding.hpp"
 
@@ -9,8 +10,8 @@
 namespace sower {
 namespace {
 
-/// A stale effective potential lets nu overshoot. It is renewed after any batch that has a pair for
-/// this many points, which is O(1) a step.
+/// A stale effective potential lets nu overshoot, and so do a relaxed source's stale weights. They
+/// are renewed after any batch that has a pair for this many points, which is O(1) a step.
 constexpr Index kPointsPerRefreshedPair = 4;
 
 /// The paper's steps draw by weight. A log step also draws uniformly, since the point with the
@@ -44,6 +45,7 @@ Stepper::Stepper(const Problem& problem, const SgdSchedule& schedule, DualPoint 
   if (!problem.theta.empty()) {
     group_table_ = make_alias_table(Vec::from_host(problem.backend(), problem.theta));
   }
+  if (problem.relaxes_source()) keep_odds(source_law_, problem.source);
   sampler_ = problem.backend().make_sampler(
       {.cost = problem.cost,
        .source = sampled_side(problem.source, source_law_, potentials_.a),
@@ -70,13 +72,15 @@ Index Stepper::run(const kernels::Batch& samples, Index batch_size) {
     sampler_->run_sequence(samples.first, samples.count);
     pairs = samples.count;
   } else {
+    const Index stale =
+        problem_.relaxes_source() ? problem_.source.count : effective_potential_.size();
     for (Index done = 0; done < samples.count; done += batch_size) {
       kernels::Batch batch = samples.part(done, batch_size);
       batch.pairs_before += pairs;
       sampler_->run_batch(batch);
       pairs += batch.pairs();
-      if (!effective_potential_.empty() && batch.end() < samples.end() &&
-          kPointsPerRefreshedPair * batch.pairs() >= effective_potential_.size())
+      if (stale > 0 && batch.end() < samples.end() &&
+          kPointsPerRefreshedPair * batch.pairs() >= stale)
         refresh();
     }
   }
@@ -89,6 +93,12 @@ void Stepper::refresh() {
     const Vec fresh = problem_.marginal->effective_potential(problem_, potentials_.psi);
     problem_.backend().copy(effective_potential_.data(), fresh.data(),
                             fresh.size() * sizeof(double), kernels::Direction::within_device);
+  }
+  if (problem_.relaxes_source()) {
+    const SourceMarginal masses(problem_, combine({{problem_.epsilon, potentials_.a}}));
+    problem_.backend().for_each(
+        problem_.source.count,
+        kernels::ReweighDraws{masses.log_weights().data(), source_law_.odds.data()});
   }
   sampler_->reduce();
 }

@@ -34,13 +34,15 @@ bool is_slow(const std::vector<double>& lowest, double wanted) {
 KeptSolver::Solved KeptSolver::by_newton(const Vec& a, const Goal& goal, double mismatch) const {
   const double epsilon = goal.epsilon;
   const KeptPairs::Lists& lists = memory_.kept.value().lists(Onto::support);
-  const Vec potential = with_weights(problem_.source.log_weights, a, epsilon);
+  const SourceMarginal rows(problem_, a);
+  const Vec potential = with_weights(rows.log_weights(), a, epsilon);
   CellProblem cells{.blocks = {},
                     .mixing = {},
                     .log_prior = problem_.support.log_weights.to_host(),
-                    .tilt = epsilon / problem_.eta};
+                    .tilt = epsilon / problem_.eta,
+                    .source_tilt = epsilon / (problem_.source_eta - epsilon)};
   cells.blocks.push_back(
-      {problem_.source.weights.to_host(),
+      {rows.weights().to_host(),
        combine({{1 / epsilon, gather(potential, lists.partners)}, {-1 / epsilon, lists.costs}})
            .to_host(),
        lists.starts.to_host(), lists.partners.to_host()});

@@ -75,7 +75,8 @@ struct SweepCounts {
 SweepCounts usual_sweeps(const Problem& problem, const SparseRounds::Aim& aim) {
   const double digits = std::max(2.0, -std::log10(aim.residual));
   if (!is_stiff(problem, problem.epsilon)) {
-    const double sweeps = digits * std::sqrt(std::max(1.0, problem.eta / (2 * problem.epsilon)));
+    const double stiffness = problem.marginal->stiffness(problem);
+    const double sweeps = digits * std::sqrt(std::max(1.0, stiffness / (2 * problem.epsilon)));
     return {sweeps, 2 * sweeps};
   }
   constexpr double kPerDigit = 5;
@@ -198,7 +199,7 @@ SparseRounds::Swept SparseRounds::sweep_kept(const Vec& psi, double epsilon) con
   Swept swept;
   swept.of_support = potential_of(Iterate::of(psi.data()), epsilon);
   swept.a = kept.softmin(Onto::source, swept.of_support, epsilon);
-  swept.of_source = with_weights(problem_.source.log_weights, swept.a, epsilon);
+  swept.of_source = row_potential(problem_, problem_.source, swept.a, epsilon);
   swept.psi = kept.softmin(Onto::support, swept.of_source, epsilon);
   return swept;
 }

@@ -109,6 +109,13 @@ std::pair<DualPoint, FarPoints> start_with_far_points(const Problem& problem, In
                       : normalised(multiply(masses.weights(), combine({{-1, far.rows}}, 1)));
   point.psi = sketch_columns(problem, point.a, law, draws, passes, random);
   far.columns = mark_far(problem.support, point.psi, problem.epsilon);
+  // Far rows would meet far columns at a hugely negative a, and so take all of a relaxed source's
+  // mass. Those columns start level with the others.
+  if (problem.relaxes_source() && !far.columns.empty()) {
+    const Vec near = combine({{-1, far.columns}}, 1);
+    const double level = weighted_sum(normalised(near), point.psi);
+    point.psi = combine({{1, multiply(point.psi, near)}, {level, far.columns}});
+  }
   update_exactly(problem, far, passes, point);
   return {std::move(point), std::move(far)};
 }

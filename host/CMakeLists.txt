@@ -145,9 +145,13 @@ add_library(sower_host OBJECT
   solvers/sinkhorn/sinkhorn.cpp
   solvers/sinkhorn/sparse_rounds.cpp
   solvers/stream/chunks.cpp
+  solvers/stream/column_steps.cpp
+  solvers/stream/coverage_test.cpp
   solvers/stream/draws.cpp
+  solvers/stream/fresh_draws.cpp
   solvers/stream/held_out_test.cpp
-  solvers/stream/piece_steps.cpp)
+  solvers/stream/piece_steps.cpp
+  solvers/stream/semi_discrete.cpp)
 target_link_libraries(sower_host PUBLIC sower_internal)
 join_sources_by_folder(sower_host)
 

@@ -16,6 +16,7 @@
 #include "kernels/common/row_pass.hpp"
 #include "kernels/common/sampling.hpp"
 #include "kernels/common/sparse_ops.hpp"
+#include "kernels/common/stream_ops.hpp"
 #include "kernels/common/sweep_ops.hpp"
 #include "kernels/common/tree_ops.hpp"
 #include "kernels/common/vector_ops.hpp"
@@ -40,8 +41,8 @@ using ElementOp = std::variant<
     DrawStratified, StoreLaw,
     // probe_ops.hpp
     SelectPoints, SamplePoints, FindGroupStarts, CompareProbes,
-    // measurement_ops.hpp
-    ExpectedGradient, ScaleProbes, WeighPartners, JoinBatches,
+    // measurement_ops.hpp and stream_ops.hpp
+    ExpectedGradient, ScaleProbes, WeighPartners, JoinBatches, StepColumns, LimitScales,
     // family_ops.hpp and grid_ops.hpp
     SparseProduct, SparseLogProduct, SoftminWithinGroups, GaussianCosts, CopyStrided,
     // gridding.hpp

@@ -12,6 +12,7 @@
 #include "host/solvers/sinkhorn/sinkhorn.hpp"
 #include "host/solvers/stream/chunks.hpp"
 #include "host/solvers/stream/draws.hpp"
+#include "host/solvers/stream/semi_discrete.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -25,7 +26,9 @@ Fit solve_stream(const Intake& intake, const std::variant<Draws, Chunks>& stream
     const auto draw = [&](Index count) {
       return take_more(intake, {draws->draw(count)}, FieldName("drawn")).cloud;
     };
-    return solve_from_draws(intake.problem, draw, std::move(start), solve);
+    const auto solver =
+        intake.problem.marginal->is_fixed() ? solve_semi_discrete : solve_from_draws;
+    return solver(intake.problem, draw, std::move(start), solve);
   }
   const auto& chunks = std::get<Chunks>(stream);
   const auto read = [&](Index index) {

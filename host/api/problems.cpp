@@ -28,4 +28,8 @@ Solution estimate_stream(const StreamProblem& problem, const Options& options) {
   return solve(request_of(problem), options);
 }
 
+Solution transport_stream(const StreamProblem& problem, const Options& options) {
+  return solve(request_of(problem, Task::transport), options);
+}
+
 }  // namespace sower

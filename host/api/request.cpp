@@ -115,7 +115,9 @@ Request request_of(const MixtureProblem& problem) {
           problem.eta};
 }
 
-Request request_of(const StreamProblem& problem) {
+Request request_of(const StreamProblem& problem, Task task) {
+  if (task == Task::transport && problem.eta)
+    refuse(FieldName("eta"), " is ", *problem.eta, ", but transport has none; leave it out");
   Measure first;
   if (const auto* draws = std::get_if<Draws>(&problem.source)) {
     if (!draws->draw) refuse(FieldName("source.draw"), " is empty; it must return points");
@@ -126,7 +128,11 @@ Request request_of(const StreamProblem& problem) {
     check_positive(std::optional(chunks.count), "source.count");
     first = chunks.read(0);
   }
-  return {.given = {Task::estimate, {first}, problem.prior, problem.cost},
+  return {.given = {.task = task,
+                    .sources = {first},
+                    .support = problem.prior,
+                    .cost = problem.cost,
+                    .is_piece = true},
           .epsilon = problem.epsilon,
           .eta = problem.eta,
           .stream = &problem.source};

@@ -33,7 +33,7 @@ Request request_of(const BarycenterProblem& problem);
 Request request_of(const DeconvolveProblem& problem);
 Request request_of(const MixtureProblem& problem);
 /// Reads the first piece.
-Request request_of(const StreamProblem& problem);
+Request request_of(const StreamProblem& problem, Task task = Task::estimate);
 
 std::uint64_t seed_of(const Method& method);
 

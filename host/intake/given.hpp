@@ -23,6 +23,8 @@ struct Given {
   /// Whether the sources are only a stand-in for this rank's empty shard.
   bool is_placeholder = false;
   Relaxation relaxation{};
+  /// Whether they are only the first piece of a stream.
+  bool is_piece = false;
 
   /// The fields that messages name.
   [[nodiscard]] FieldName source_name(std::size_t k) const {
@@ -30,9 +32,9 @@ struct Given {
                                     : FieldName("source");
   }
   [[nodiscard]] FieldName support_name() const {
-    return FieldName(task == Task::transport ? "target"
-                     : task == Task::mixture ? "support"
-                                             : "prior");
+    return FieldName(task == Task::transport && !is_piece ? "target"
+                     : task == Task::mixture              ? "support"
+                                                          : "prior");
   }
 };
 

@@ -100,7 +100,7 @@ struct Chunks {
   std::function<Measure(std::int64_t index)> read{};
 };
 
-/// An EstimateProblem whose source is never held whole.
+/// An EstimateProblem whose source is never held whole; or, without eta, transport from it.
 struct StreamProblem {
   std::variant<Draws, Chunks> source{};
   Measure prior{};
@@ -115,8 +115,9 @@ SOWER_API Solution transport(const TransportProblem& problem, const Options& opt
 SOWER_API Solution barycenter(const BarycenterProblem& problem, const Options& options = {});
 SOWER_API Deconvolution deconvolve(const DeconvolveProblem& problem, const Options& options = {});
 SOWER_API Mixture mixture(const MixtureProblem& problem, const Options& options = {});
-/// Of the calls that use the plan, its result has only the map of new points.
+/// Of the calls that use the plan, their results have only the map and the partners of new points.
 SOWER_API Solution estimate_stream(const StreamProblem& problem, const Options& options = {});
+SOWER_API Solution transport_stream(const StreamProblem& problem, const Options& options = {});
 /// The cost must be a Metric, or a functor of points.
 SOWER_API Divergence sinkhorn_divergence(const TransportProblem& problem,
                                          const Options& options = {});

@@ -189,6 +189,7 @@ void bind_problems(nb::module_& module) {
   bind(module, "deconvolve", deconvolve, deconvolve_of);
   bind(module, "mixture", mixture, mixture_of);
   bind(module, "estimate_stream", estimate_stream, stream_of);
+  bind(module, "transport_stream", transport_stream, stream_of);
   bind(module, "sinkhorn_divergence", sinkhorn_divergence, transport_of);
 }
 

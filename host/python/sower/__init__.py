@@ -14,7 +14,6 @@ from sower._problems import (
     barycenter,
     deconvolve,
     estimate,
-    estimate_stream,
     mixture,
     sinkhorn_divergence,
     transport,
@@ -28,6 +27,7 @@ from sower._results import (
     Result,
     SowerWarning,
 )
+from sower._streams import estimate_stream, transport_stream
 
 __version__: str = _core.version()
 
@@ -61,6 +61,7 @@ __all__ = [
     "mixture",
     "sinkhorn_divergence",
     "transport",
+    "transport_stream",
 ]
 
 # Pickles name a class by its module, which must be one that will stay.

@@ -13,7 +13,7 @@ from sower._arrays import ArrayLike
 from sower._call import METRICS, Call
 from sower._options import METHODS, Options
 from sower._plot import draw_curves
-from sower._problems import Cost, _call, _number, _warner
+from sower._intake import Cost, call_of, number_of, warner
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -132,7 +132,7 @@ def compare(
             raise ValueError("dimension needs points")
         if source is None and cost_matrix is None:
             raise ValueError("there is no problem; give points, or a source and a support")
-        call = _call(
+        call = call_of(
             "compare", source, support, source_weights, prior, epsilon, eta, cost, cost_matrix
         )
     else:
@@ -142,10 +142,10 @@ def compare(
         problem = {
             "points": _counts(points, "points"),
             "dimensions": _counts(3 if dimension is None else dimension, "dimension"),
-            "epsilon": _number(epsilon, "epsilon"),
-            "eta": _number(eta, "eta"),
+            "epsilon": number_of(epsilon, "epsilon"),
+            "eta": number_of(eta, "eta"),
         }
         call = Call("compare", problem)
-    found = call.run(options, methods=names, warn=_warner(depth=2))
+    found = call.run(options, methods=names, warn=warner(depth=2))
     runs = [_run_of(run) for run in found["runs"]]
     return Comparison(runs, found["tolerance"], found["cancelled"], found["table"])

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -17,9 +17,8 @@ from sower._arrays import (
     columns_of,
     in_column_order,
     on_host,
-    view,
 )
-from sower._call import METRICS, Call
+from sower._intake import Cost, call_of, measure_of, relaxation_of, solve, warner
 from sower._labels import (
     check_row_order,
     first_labels,
@@ -35,98 +34,11 @@ from sower._results import (
     Divergence,
     Mixture,
     Result,
-    SowerWarning,
 )
 from sower._shortfall import explain_shortfall
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
-
-Cost: TypeAlias = str | Callable[[Any, Any], Any]
-AnyResult = TypeVar("AnyResult", bound=Result)
-
-
-def _measure(
-    points: Any, weights: Any, name: str, weights_name: str, copy: bool = True
-) -> tuple[Any, Any]:
-    if weights is not None:
-        check_row_order(weights, labels_of(points), weights_name)
-    return as_rows(points, name, copy), as_column(weights, weights_name, copy)
-
-
-def _number(value: Any, name: str) -> float | None:
-    try:
-        return None if value is None else float(value)
-    except (TypeError, ValueError):
-        raise ValueError(f"{name} is {value!r}; it must be a number") from None
-
-
-def _relaxation(source: Any, support: Any) -> dict[str, float | None]:
-    return {
-        "relax_source": _number(source, "relax_source"),
-        "relax_support": _number(support, "relax_support"),
-    }
-
-
-def _cost(cost: Cost, cost_matrix: ArrayLike = None) -> Any:
-    if not callable(cost) and not (isinstance(cost, str) and cost in METRICS):
-        raise ValueError(
-            f"cost must be a function or one of {', '.join(METRICS)}; a matrix goes in cost_matrix"
-        )
-    if cost_matrix is None:
-        return cost
-    if cost != METRICS[0]:
-        raise ValueError("cost and cost_matrix cannot both be given; leave one out")
-    matrix = as_floats(cost_matrix, "cost_matrix", copy=True)
-    if matrix.ndim != 2:
-        raise ValueError(f"cost_matrix has shape {tuple(matrix.shape)}; it must have two axes")
-    return matrix
-
-
-def _call(
-    task: str,
-    source: Any,
-    support: Any,
-    source_weights: Any,
-    prior: Any,
-    epsilon: Any,
-    eta: Any,
-    cost: Cost = "sqeuclidean",
-    cost_matrix: ArrayLike = None,
-    columns: list[Any] | None = None,
-) -> Call:
-    """What every problem has, in arrays of its own."""
-    rows, places = labels_of(cost_matrix), None
-    if rows is None:
-        rows, places = first_labels(source, source_weights), first_labels(support, prior)
-    else:
-        places = getattr(cost_matrix, "columns", None)
-        check_row_order(source, rows, "source")
-        check_row_order(support, places, "support")
-        source_weights = in_matrix_order(source_weights, rows, "source_weights")
-        prior = in_matrix_order(prior, places, "prior")
-    columns = columns or columns_of(source, support)
-    support = in_column_order(support, columns, "support")
-    fields = {
-        "sources": (_measure(source, source_weights, "source", "source_weights"),),
-        "support": _measure(support, prior, "support", "prior"),
-        "epsilon": _number(epsilon, "epsilon"),
-        "eta": _number(eta, "eta"),
-        "cost": _cost(cost, cost_matrix),
-    }
-    return Call(task, fields, columns, (rows,), places)
-
-
-def _warner(depth: int) -> Callable[[str], None]:
-    """Advice comes before a long solve, not after it. `depth` counts from the caller of run()."""
-    return lambda message: warnings.warn(message, SowerWarning, stacklevel=depth + 2)
-
-
-def _solve(kind: type[AnyResult], call: Call, options: Mapping[str, Any]) -> AnyResult:
-    result = kind(call, call.run(options, warn=_warner(depth=3)))
-    if not result.converged:
-        warnings.warn(explain_shortfall(result, options), ConvergenceWarning, stacklevel=3)
-    return result
 
 
 def estimate(
@@ -159,11 +71,11 @@ def estimate(
 
     Raises ValueError for bad input. Stopping short gives a ConvergenceWarning and a status.
     """
-    call = _call(
+    call = call_of(
         "estimate", source, support, source_weights, prior, epsilon, eta, cost, cost_matrix
     )
     call.fields["free_support"] = free_support
-    return _solve(Result, call, options)
+    return solve(Result, call, options)
 
 
 def transport(
@@ -187,11 +99,11 @@ def transport(
             total 1 if they are left out, and the plan P has any `mass`. It minimises
             <C, P> + epsilon KL(P | a x b) + relax_source KL(P 1 | a) + relax_support KL(P^T 1 | b).
     """
-    call = _call(
+    call = call_of(
         "transport", source, support, source_weights, prior, epsilon, None, cost, cost_matrix
     )
-    call.fields |= _relaxation(relax_source, relax_support)
-    return _solve(Result, call, options)
+    call.fields |= relaxation_of(relax_source, relax_support)
+    return solve(Result, call, options)
 
 
 def sinkhorn_divergence(
@@ -207,11 +119,11 @@ def sinkhorn_divergence(
     **options: Unpack[Options],
 ) -> Divergence:
     """`transport`, less half of each measure's transport to itself: 0 for equal measures."""
-    whole = _call(
+    whole = call_of(
         "sinkhorn_divergence", source, support, source_weights, prior, epsilon, None, cost
     )
-    whole.fields |= _relaxation(relax_source, relax_support)
-    solved = whole.run(options, warn=_warner(depth=2))
+    whole.fields |= relaxation_of(relax_source, relax_support)
+    solved = whole.run(options, warn=warner(depth=2))
 
     def part(rows: tuple[Any, Any], columns: tuple[Any, Any], solution: Any) -> Result:
         call = replace(
@@ -273,11 +185,11 @@ def barycenter(
             f"{len(sources)} sources"
         )
     columns = columns_of(*sources, support)
-    call = _call("barycenter", None, support, None, prior, epsilon, eta, cost, columns=columns)
+    call = call_of("barycenter", None, support, None, prior, epsilon, eta, cost, columns=columns)
     call.source_labels = tuple(map(first_labels, sources, weights))
     call.fields |= {
         "sources": tuple(
-            _measure(in_column_order(points, columns, name), given, name, f"source_weights[{k}]")
+            measure_of(in_column_order(points, columns, name), given, name, f"source_weights[{k}]")
             for k, (points, given) in enumerate(zip(sources, weights, strict=True))
             for name in [f"sources[{k}]"]
         ),
@@ -285,7 +197,7 @@ def barycenter(
         "debiased": debiased,
         "free_support": free_support,
     }
-    return _solve(Result, call, options)
+    return solve(Result, call, options)
 
 
 def _sigma(sigma: ArrayLike, rows: int, width: int) -> Any:
@@ -319,12 +231,12 @@ def deconvolve(
         eta: 0 is maximum likelihood, and more smooths. With one sigma, epsilon is 2 sigma^2 and eta
             is in the same units; with several, epsilon is 1.
     """
-    call = _call("deconvolve", source, support, source_weights, prior, None, eta)
+    call = call_of("deconvolve", source, support, source_weights, prior, None, eta)
     sigma = sigma_in_column_order(sigma, call.columns, call.source_labels[0])
     check_row_order(sigma, call.source_labels[0], "sigma")
     points = call.fields["sources"][0][0]
     call.fields["sigma"] = _sigma(sigma, *((0, 0) if points is None else points.shape))
-    return _solve(Deconvolution, call, options)
+    return solve(Deconvolution, call, options)
 
 
 def _classes(labels: ArrayLike) -> dict[str, Any]:
@@ -372,7 +284,9 @@ def mixture(
     """
     if (labels is None) == (components is None):
         raise ValueError("a mixture needs either labels or components")
-    call = _call("mixture", source, support, source_weights, prior, epsilon, eta, cost, cost_matrix)
+    call = call_of(
+        "mixture", source, support, source_weights, prior, epsilon, eta, cost, cost_matrix
+    )
     name, given = ("components", components) if labels is None else ("labels", labels)
     if labels_of(cost_matrix) is not None:
         given = in_matrix_order(given, call.support_labels, name)
@@ -386,52 +300,4 @@ def mixture(
         call.fields |= _classes(given)
         class_prior = in_class_order(class_prior, call.fields["classes"], named=True)
     call.fields["class_prior"] = as_column(class_prior, "class_prior", copy=True)
-    return _solve(Mixture, call, options)
-
-
-def estimate_stream(
-    source: Callable[[int], ArrayLike] | Sequence[Any],
-    support: ArrayLike,
-    prior: ArrayLike = None,
-    epsilon: float | None = None,
-    eta: float | None = None,
-    *,
-    cost: str = "sqeuclidean",
-    **options: Unpack[Options],
-) -> Result:
-    """`estimate`, for a source that is never held whole.
-
-    Args:
-        source: a function that returns about as many fresh, independent points as it is asked
-            for; or a sequence of chunks, which is indexed again in each pass. A chunk is an array
-            of points, or a tuple of points and weights.
-
-    Of the plan's methods, only `barycentric_map(points)` can be used.
-    """
-    if callable(cost):
-        raise ValueError("a stream's cost must be a metric")
-    if not callable(source) and not hasattr(source, "__getitem__"):
-        raise ValueError(
-            "source must be a function or a sequence; an iterator cannot be read again"
-        )
-    if hasattr(source, "columns"):
-        raise ValueError("source is one frame; give a list of chunks, or use estimate")
-    call = _call("estimate_stream", None, support, None, prior, epsilon, eta, cost)
-    # The first frame among the support and the chunks names the coordinates.
-    columns = call.columns
-
-    def read(number: int) -> list[Any]:
-        nonlocal columns
-        piece = source(number) if callable(source) else source[number]
-        points, weights = piece if isinstance(piece, tuple) else (piece, None)
-        if callable(source) and weights is not None:
-            raise ValueError("a source that is a function must return points alone")
-        columns = columns or columns_of(points)
-        points = in_column_order(points, columns, "a chunk")
-        measure = _measure(points, weights, "a chunk", "its weights", copy=False)
-        return [None if array is None else view(on_host(array)) for array in measure]
-
-    call.fields |= {"read": read, "chunks": None if callable(source) else len(source)}
-    result = _solve(Result, call, options)
-    call.columns = columns
-    return result
+    return solve(Mixture, call, options)

@@ -125,7 +125,7 @@ class Result:
     @cached_property
     def _solution(self) -> Any:
         """Reached only after unpickling."""
-        if self._call.task == "estimate_stream":
+        if self._call.task.endswith("_stream"):
             raise ValueError("a stream's plan is not pickled, since its source is not held")
         # The stored point already has this error, so the solve ends at its first check.
         tolerance = max(self.tolerance, self.error if self.converged else 2 * self.error)
@@ -171,7 +171,7 @@ class Result:
     def report(self) -> dict[str, Any]:
         """The keys of the command line's report."""
         report = self._summary | {"warnings": list(self._summary["warnings"])}
-        if self._call.task == "estimate_stream":
+        if self._call.task.endswith("_stream"):
             return report
         names = ("transport_cost", "plan_kl", "prior_kl")
         return report | dict(zip(names, self._parts, strict=True))

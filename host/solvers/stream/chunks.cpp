@@ -86,6 +86,9 @@ class FirstPassIteration final : public Iteration {
 Fit solve_from_chunks(const Problem& problem, Index chunks,
                       const std::function<TakenCloud(Index)>& read, Vec start,
                       const SolveContext& solve) {
+  // Without a prior, one pass leaves the potentials far to go, which is quicker at a larger
+  // epsilon.
+  const double start_error = start.empty() && problem.marginal->is_fixed() ? kInfinity : 0;
   FirstPassIteration first_pass(problem, chunks, read, std::move(start), solve);
   Fit rough = drive(first_pass, solve);
   if (!first_pass.is_complete()) return rough;
@@ -97,7 +100,8 @@ Fit solve_from_chunks(const Problem& problem, Index chunks,
                              }};
   SolveContext sweeping = solve;
   if (!first_pass.every_chunk_fits_floats()) sweeping.settings.precision = Precision::f64;
-  Fit fit = solve_by_sinkhorn(problem, rough.point.psi.clone(), sweeping, {.chunks = &source});
+  Fit fit = solve_by_sinkhorn(problem, rough.point.psi.clone(), sweeping,
+                              {.chunks = &source, .start_error = start_error});
   if (fit.swept) return fit;
   Fit unswept = first_pass.steps().unmeasured_fit(std::move(rough.point.psi));
   unswept.status = fit.status;

@@ -1,47 +1,18 @@
 #include "host/solvers/stream/draws.hpp"
 
+#include "host/solvers/stream/fresh_draws.hpp"
 #include "host/solvers/stream/held_out_test.hpp"
 #include "host/solvers/stream/piece_steps.hpp"
 
 #include <algorithm>
-#include <set>
 
 namespace sower {
 namespace {
 
-constexpr Index kDefaultMostDraws = Index{1} << 30;
 /// A stage doubles the draws, in enough batches for their scatter to be known.
 constexpr Index kFewestBatchesInStage = 8;
 /// A batch is this small a part of the draws so far, so that the steps stay many.
 constexpr Index kDrawsPerBatchSize = 32;
-/// Smaller batches spend their time outside the passes, and larger ones only take more memory.
-constexpr Index kSmallestBatch = 256;
-constexpr Index kLargestCpuBatch = Index{1} << 16;
-constexpr Index kLargestGpuBatch = Index{1} << 20;
-
-/// An objective whose noise needs more draws than this is given up.
-constexpr double kMostDrawsForObjective = 1 << 27;
-
-/// Notices a sampler that gives the same batch again, as one that sets its seed in each call does.
-class RepeatWatch {
- public:
-  bool is_repeat(const Cloud& batch) {
-    // With fewer distinct numbers, fresh draws could agree by chance.
-    constexpr Index kPointsWatched = 64;
-    constexpr std::size_t kFewestDistinct = 16;
-    std::vector<double> head =
-        slice(batch.points, 0, std::min(batch.count, kPointsWatched) * batch.dimension).to_host();
-    std::swap(head, head_);
-    if (head != head_) return false;
-    std::set<std::vector<double>> distinct;
-    for (auto point = head.begin(); point != head.end(); point += batch.dimension)
-      distinct.emplace(point, point + batch.dimension);
-    return distinct.size() >= kFewestDistinct;
-  }
-
- private:
-  std::vector<double> head_;
-};
 
 /// Each stage tests the mean iterate of the stage before.
 class DrawIteration final : public Iteration {
@@ -51,15 +22,12 @@ class DrawIteration final : public Iteration {
       : Iteration({problem, solve.settings.precision}),
         problem_(problem),
         settings_(solve.settings),
-        warn_(solve.warn),
-        draw_(draw),
+        draws_(problem, draw, solve),
         monitor_(solve.monitor),
         steps_(problem, solve.settings, precision_.arithmetic(), solve.monitor),
         psi_(std::move(start)) {}
 
-  [[nodiscard]] Limits limits(const Stop& stop) const override {
-    return {stop.max_iterations.value_or(kNoLimit), stop.max_samples.value_or(kDefaultMostDraws)};
-  }
+  [[nodiscard]] Limits limits(const Stop& stop) const override { return FreshDraws::limits(stop); }
 
   Outcome begin() override {
     psi_ = steps_.first_iterate(psi_);
@@ -70,14 +38,9 @@ class DrawIteration final : public Iteration {
   }
 
   Outcome step(const Budget& budget) override {
-    const Cloud batch = draw_(batch_size(budget));
-    steps_.count_points(batch);
+    const Cloud batch = draws_.next(batch_size(budget));
     monitor_.count_iterations(1);
-    if (repeats_.is_repeat(batch)) {
-      warn_(
-          Message(FieldName("source.draw", "the sampler"),
-                  " returned the same points twice, so the answer cannot be tested on fresh ones; "
-                  "seed its generator once, outside it, or give fixed points as chunks"));
+    if (draws_.has_repeated()) {
       test_.reset();
       fit_ = {};
       return {.dead_end = Status::stalled};
@@ -96,7 +59,8 @@ class DrawIteration final : public Iteration {
     test_.emplace(problem_, mean_, settings_.tolerance);
     return {.measured = &fit_,
             .finality = stage_is_over ? Finality::final : Finality::provisional,
-            .dead_end = is_objective_too_noisy() ? std::optional(Status::stalled) : std::nullopt,
+            .dead_end =
+                draws_.is_objective_too_noisy(fit_) ? std::optional(Status::stalled) : std::nullopt,
             .is_milestone = true};
   }
 
@@ -115,30 +79,20 @@ class DrawIteration final : public Iteration {
   [[nodiscard]] bool can_save() const override { return fit_.exists() && test_->batches() == 0; }
 
  private:
-  /// Its error falls like the root of the draws, and under heavy tails not at all.
-  [[nodiscard]] bool is_objective_too_noisy() const {
-    const double excess = fit_.objective_as_error(settings_) / settings_.tolerance;
-    return fit_.error <= settings_.tolerance && !monitor_.stop().max_samples &&
-           static_cast<double>(monitor_.samples()) * excess * excess > kMostDrawsForObjective;
-  }
-
   [[nodiscard]] Index batch_size(const Budget& budget) const {
-    return std::clamp(std::min(monitor_.samples() / kDrawsPerBatchSize, budget.samples_left()),
-                      kSmallestBatch,
-                      problem_.backend().capabilities().gpu ? kLargestGpuBatch : kLargestCpuBatch);
+    return draws_.batch_near(
+        std::min(monitor_.samples() / kDrawsPerBatchSize, budget.samples_left()));
   }
 
   const Problem& problem_;
   const SolverSettings& settings_;
-  const Warn& warn_;
-  const std::function<Cloud(Index)>& draw_;
+  FreshDraws draws_;
   Monitor& monitor_;
   PieceSteps steps_;
   Vec psi_;
   /// Of this stage's iterates.
   Vec mean_;
   std::optional<HeldOutTest> test_;
-  RepeatWatch repeats_;
   Fit fit_;
 };
 

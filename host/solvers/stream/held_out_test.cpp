@@ -9,7 +9,6 @@ namespace {
 /// A part of the source this many times 1 / draws is missed once in twenty tests, and one that
 /// would exceed the estimate's factor of three, once in eight thousand.
 constexpr double kUnseenDraws = 3;
-constexpr double kStandardErrorsInObjective = 1.5;
 
 /// Where no draw has been, nu can be exp(-1000), and a rare cluster there would cost a thousand
 /// times its mass. So nu is kept above a small multiple of the prior.
@@ -35,12 +34,7 @@ void HeldOutTest::add(const PieceSteps& steps, const Cloud& batch) {
   const auto size = static_cast<double>(batch.count);
   marginals_ = combine({{1, marginals_}, {size, exponential(plan.log_marginal)}});
   scatter_ += size * size * divergence(plan.log_marginal, target_.log_weights);
-  const double mean = weighted_sum(batch.weights, plan.a);
-  const double deviation = weighted_norm(batch.weights, combine({{1, plan.a}}, -mean));
-  const double share = size / (points_ + size);
-  row_scatter_ += size * deviation * deviation + points_ * share * std::pow(mean - row_mean_, 2);
-  row_mean_ += share * (mean - row_mean_);
-  points_ += size;
+  rows_.add(batch, plan.a);
   ++batches_;
 }
 
@@ -48,23 +42,22 @@ void HeldOutTest::add(const PieceSteps& steps, const Cloud& batch) {
 double HeldOutTest::error_of_unseen_mass() const {
   Vec surprise = combine({{-1, target_.log_weights}});
   replace_non_finite(surprise, 0);
-  const double mass = kUnseenDraws / points_;
+  const double mass = kUnseenDraws / points();
   return mass * std::max(1.0, std::log(mass) + largest(surprise));
 }
 
 /// The certificate of the batches' mean marginal, with room for its own sampling error.
 Fit HeldOutTest::result() const {
-  const Vec marginal = combine({{1 / points_, marginals_}});
+  const Vec marginal = combine({{1 / points(), marginals_}});
   const double gain = std::max(1.0, problem_.epsilon / problem_.eta);
   const double residual = divergence(logarithm(marginal), target_.log_weights);
   const double error =
-      gain * gain * (residual + scatter_ / (points_ * points_)) + error_of_unseen_mass();
+      gain * gain * (residual + scatter_ / (points() * points())) + error_of_unseen_mass();
   return {.point = {{}, psi_.clone()},
-          .objective = row_mean_ + target_.value(),
+          .objective = rows_.value() + target_.value(),
           .error = error,
           .gradient_norm = norm(combine({{1, marginal}, {-1, target_.weights}})),
-          .objective_error = problem_.eta * error +
-                             kStandardErrorsInObjective * std::sqrt(row_scatter_) / points_};
+          .objective_error = problem_.eta * error + rows_.error()};
 }
 
 }  // namespace sower

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "host/solvers/stream/fresh_draws.hpp"
 #include "host/solvers/stream/piece_steps.hpp"
 
 namespace sower {
@@ -11,7 +12,7 @@ class HeldOutTest {
   HeldOutTest(const Problem& problem, const Vec& psi, double tolerance);
 
   [[nodiscard]] Index batches() const { return batches_; }
-  [[nodiscard]] double points() const { return points_; }
+  [[nodiscard]] double points() const { return rows_.points(); }
 
   void add(const PieceSteps& steps, const Cloud& batch);
   [[nodiscard]] Fit result() const;
@@ -24,10 +25,7 @@ class HeldOutTest {
   Target target_;
   Vec marginals_;
   double scatter_ = 0;
-  /// Of a: its mean, and the sum of its squared deviations.
-  double row_mean_ = 0;
-  double row_scatter_ = 0;
-  double points_ = 0;
+  RowMean rows_;
   Index batches_ = 0;
 };
 

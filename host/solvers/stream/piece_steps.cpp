@@ -43,12 +43,16 @@ void PieceSteps::count_points(const Cloud& piece) const {
   monitor_.count_pairs(piece.count);
 }
 
+const Passes& PieceSteps::passes_for(const Cloud& piece) const {
+  const bool far =
+      cost_across(problem_.cost, piece.squared_reach) > kLargestCostForFloats * problem_.epsilon;
+  return far ? in_doubles_ : passes_;
+}
+
 PieceSteps::PiecePlan PieceSteps::plan_of(const Cloud& piece, const Vec& psi,
                                           const Vec& log_nu) const {
   const double epsilon = problem_.epsilon;
-  const bool far =
-      cost_across(problem_.cost, piece.squared_reach) > kLargestCostForFloats * epsilon;
-  RoundTrip done = (far ? in_doubles_ : passes_).round_trip(piece, {log_nu, psi, epsilon});
+  RoundTrip done = passes_for(piece).round_trip(piece, {log_nu, psi, epsilon});
   Vec log_marginal = combine({{1, log_nu}, {1 / epsilon, psi}, {-1 / epsilon, done.psi}});
   return {std::move(done.a), std::move(done.psi), std::move(log_marginal)};
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-// The estimator for a source that is met one piece at a time. The problem's own source is the
+// Passes and steps for a source that is met one piece at a time. The problem's own source is the
 // first piece, and the support is fixed.
 
 #include "host/marginals/dual.hpp"
@@ -27,6 +27,9 @@ class PieceSteps {
   };
 
   [[nodiscard]] PiecePlan plan_of(const Cloud& piece, const Vec& psi, const Vec& log_nu) const;
+  [[nodiscard]] const PassSettings& settings_for(const Cloud& piece) const {
+    return passes_for(piece).settings();
+  }
   /// `share` is the piece's part of all the mass seen so far.
   [[nodiscard]] Vec step(const Cloud& piece, const Vec& start, double share) const;
   /// For a solve that has tested its answer on nothing. Its objective is that of the first piece,
@@ -34,6 +37,8 @@ class PieceSteps {
   [[nodiscard]] Fit unmeasured_fit(Vec psi) const;
 
  private:
+  [[nodiscard]] const Passes& passes_for(const Cloud& piece) const;
+
   const Problem& problem_;
   Precision precision_;
   Monitor& monitor_;

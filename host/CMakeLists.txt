@@ -10,10 +10,12 @@ add_library(sower_host OBJECT
   api/advice.cpp
   api/arrangement.cpp
   api/arrays.cpp
+  api/batch.cpp
   api/choices.cpp
   api/deconvolution.cpp
   api/defaults.cpp
   api/divergence.cpp
+  api/earlier_term.cpp
   api/fingerprint.cpp
   api/free_support.cpp
   api/gradients.cpp
@@ -113,6 +115,7 @@ add_library(sower_host OBJECT
   softmin/stored_costs.cpp
   softmin/tilted_means.cpp
   softmin/two_sided.cpp
+  solvers/batch/head_starts.cpp
   solvers/correction/cell_newton.cpp
   solvers/correction/correction_schedule.cpp
   solvers/correction/corrector.cpp

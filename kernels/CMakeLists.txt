@@ -9,6 +9,7 @@ add_library(sower_cpu OBJECT
   cpu/passes.cpp
   cpu/sampler.cpp
   cpu/samples_simd.cpp
+  cpu/small_simd.cpp
   cpu/sorting.cpp
   cpu/sparse_passes.cpp
   cpu/sparse_simd.cpp
@@ -34,6 +35,7 @@ if(SOWER_WITH_CUDA)
     cuda/passes.cu
     cuda/reductions.cu
     cuda/sampler.cu
+    cuda/small_solves.cu
     cuda/thrust_calls.cu
     cuda/trees.cu)
   target_link_libraries(sower_gpu PUBLIC sower_internal CUDA::cudart_static ${CMAKE_DL_LIBS})

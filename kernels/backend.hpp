@@ -3,6 +3,7 @@
 #include "kernels/common/pair_pass.hpp"
 #include "kernels/common/periodic_sums.hpp"
 #include "kernels/common/row_search.hpp"
+#include "kernels/common/small_batch.hpp"
 #include "kernels/operations.hpp"
 
 #include <sower/detail/cost_functor.hpp>
@@ -104,6 +105,8 @@ class Backend {
   /// The pass has no values and no column masses, and its cost is not a functor.
   virtual void search_rows(const PairPass& pass, const RowSearch& search) = 0;
   virtual void run_axis_pass(const AxisPass& pass) = 0;
+  /// In one launch. It has at least one member.
+  virtual void solve_small(const SmallBatch& batch) = 0;
   virtual void evaluate_functor(const detail::CostFunctor& functor,
                                 const detail::CostRequest& request) = 0;
   /// While the sampler lives, nothing else may write the potentials.

@@ -33,27 +33,24 @@ bool can_use_gpu(const Given& given) {
 }
 
 /// Estimates, until a GPU has been timed.
-bool gains_from_gpu(const Given& given, int ordinal) {
+bool gains_from_gpu(std::span<const Request> requests, int ordinal) {
   // Below this the CPU is done in about the time of a sweep's launches and waits.
   constexpr double kFewestPairsForGpu = 1 << 20;
   // Starting the driver and creating a context, which a process pays for once.
   constexpr double kContextSeconds = 0.4;
   constexpr double kUsualSweeps = 10;
-  constexpr double kUsualChosenSupport = 1024;
-  const auto size = [](const Measure& measure) {
-    return static_cast<double>(std::max(measure.points.rows(), measure.weights.values().rows()));
-  };
-  double rows = 0;
-  for (const Measure& source : given.sources) rows += size(source);
-  double pairs = rows * (size(given.support) > 0 ? size(given.support) : kUsualChosenSupport);
-  if (const auto* matrix = std::get_if<CostMatrix>(&given.cost)) {
-    pairs = static_cast<double>(matrix->values.rows() * matrix->values.columns());
+  double pairs = 0;
+  double cpu_seconds = 0;
+  for (const Request& request : requests) {
+    const Given& given = request.given;
+    if (!can_use_gpu(given)) return false;
+    const auto dimension =
+        static_cast<int>(given.sources.empty() ? 0 : given.sources[0].points.columns());
+    pairs += pairs_of(given);
+    cpu_seconds +=
+        kUsualSweeps * pairs_of(given) * kernels::kCpuCapabilities.pair_seconds(dimension);
   }
-  if (!can_use_gpu(given) || pairs < kFewestPairsForGpu) return false;
-  const auto dimension =
-      static_cast<int>(given.sources.empty() ? 0 : given.sources[0].points.columns());
-  const double cpu_seconds =
-      kUsualSweeps * pairs * kernels::kCpuCapabilities.pair_seconds(dimension);
+  if (pairs < kFewestPairsForGpu) return false;
   return cpu_seconds >= kContextSeconds || kernels::has_cuda_context(ordinal);
 }
 
@@ -79,18 +76,31 @@ std::unique_ptr<Backend> try_gpu(const Device& device, const Warn& warn) {
 
 }  // namespace
 
+double pairs_of(const Given& given) {
+  constexpr double kUsualChosenSupport = 1024;
+  if (const auto* matrix = std::get_if<CostMatrix>(&given.cost))
+    return static_cast<double>(matrix->values.rows() * matrix->values.columns());
+  const auto size = [](const Measure& measure) {
+    return static_cast<double>(std::max(measure.points.rows(), measure.weights.values().rows()));
+  };
+  double rows = 0;
+  for (const Measure& source : given.sources) rows += size(source);
+  return rows * (size(given.support) > 0 ? size(given.support) : kUsualChosenSupport);
+}
+
 int cuda_device_count() { return kernels::find_cuda_devices().count; }
 
-std::unique_ptr<Backend> open_device(const Request& request, const Options& options,
+std::unique_ptr<Backend> open_device(std::span<const Request> requests, const Options& options,
                                      const Ranks& ranks, const Warn& warn) {
   Device device = options.device;
-  const bool placed = needs_gpu(request.given) || device.stream != nullptr;
+  const bool placed =
+      std::ranges::any_of(requests, needs_gpu, &Request::given) || device.stream != nullptr;
   bool on_gpu = device.kind == Device::Kind::cuda;
   bool needed = true;
   // The ranks take one kind of device, since they must round alike.
   if (const bool automatic = device.kind == Device::Kind::automatic; ranks.any(automatic)) {
     needed = ranks.any(automatic ? placed : on_gpu);
-    on_gpu = needed || (ranks.any(gains_from_gpu(request.given, device.ordinal)) &&
+    on_gpu = needed || (ranks.any(gains_from_gpu(requests, device.ordinal)) &&
                         !ranks.any(cuda_device_count() == 0));
     if (!automatic) on_gpu = device.kind == Device::Kind::cuda;
   }

@@ -7,8 +7,13 @@
 
 namespace sower {
 
-std::unique_ptr<Backend> open_device(const Request& request, const Options& options,
+/// One for all of them.
+std::unique_ptr<Backend> open_device(std::span<const Request> requests, const Options& options,
                                      const Ranks& ranks, const Warn& warn = {});
+inline std::unique_ptr<Backend> open_device(const Request& request, const Options& options,
+                                            const Ranks& ranks, const Warn& warn = {}) {
+  return open_device({&request, 1}, options, ranks, warn);
+}
 
 /// The options' device, with an automatic one as the GPU whatever the problem's size.
 Device gpu_if_any(const Request& request, const Options& options);
@@ -22,5 +27,8 @@ double choose_tolerance(const Request& request, const Options& options, Index pa
 /// None if the caller set a tolerance, which then says all that `converged` means.
 ObjectiveGoal choose_objective_goal(const Request& request, const Options& options,
                                     const Problem& problem);
+
+/// Before intake, so a guess where the support is still to be chosen.
+double pairs_of(const Given& given);
 
 }  // namespace sower

@@ -1,6 +1,7 @@
 // The Sinkhorn divergence is a small difference of three large terms, so each is solved as closely
 // as that difference needs.
 
+#include "host/api/earlier_term.hpp"
 #include "host/api/solution_state.hpp"
 #include "host/api/solve.hpp"
 #include "host/problem/extent.hpp"
@@ -44,8 +45,13 @@ std::map<std::vector<double>, double> masses_by_point(const detail::SolutionStat
 
 class DivergenceSolver {
  public:
-  DivergenceSolver(const TransportProblem& problem, const Options& options)
-      : problem_(problem), options_(options), epsilon_(problem.epsilon) {}
+  DivergenceSolver(const TransportProblem& problem, const Options& options,
+                   const Divergence* earlier)
+      : problem_(problem), options_(options), epsilon_(problem.epsilon) {
+    if (earlier == nullptr) return;
+    earlier_ = {EarlierTerm(earlier->across), EarlierTerm(earlier->within_source),
+                EarlierTerm(earlier->within_target)};
+  }
 
   Divergence solve() {
     solve_term(0);
@@ -99,6 +105,16 @@ class DivergenceSolver {
     if (cancelled_) own.stop.max_seconds = kNoTime;
     if (k > 0) own.warm_start.reset();
     SolvedState& term = terms_.at(k);
+    if (!term && !earlier_.empty()) {
+      if (k > 0) term = earlier_[k].if_unchanged(request, own);
+      if (term) {
+        is_borrowed_.at(k) = true;
+        return;
+      }
+      if (!own.warm_start) own.warm_start = earlier_[k].warm_start(request);
+      request.doubts_start = true;
+    }
+    request.is_symmetric = k > 0 && problem_.relax_source == problem_.relax_support;
     if (own.checkpoint) {
       own.checkpoint->path += kSuffixes.at(k);
       own.checkpoint->resume &= !term;
@@ -122,7 +138,9 @@ class DivergenceSolver {
     if (is_limited_)
       summary.objective_error +=
           std::pow(largest_cost(solved->intake->problem), 2) / (8 * summary.epsilon);
-    if (term) {
+    if (k > 0) remember_term(*solved, request, own);
+    // The earlier divergence still holds a borrowed term, which must stay as it is.
+    if (term && !std::exchange(is_borrowed_.at(k), false)) {
       const Summary before = term->summary;
       const Summary after = summary;
       if (!tolerance || after.objective_error <= before.objective_error) term = std::move(solved);
@@ -207,14 +225,15 @@ class DivergenceSolver {
   std::optional<double> epsilon_;
   /// Across, within the source, and within the target.
   std::array<SolvedState, 3> terms_;
+  std::vector<EarlierTerm> earlier_;
+  std::array<bool, 3> is_borrowed_{};
   bool is_limited_ = false;
   double seconds_ = 0;
   bool cancelled_ = false;
 };
 
-}  // namespace
-
-Divergence sinkhorn_divergence(const TransportProblem& problem, const Options& options) {
+Divergence solve_divergence(const TransportProblem& problem, const Options& options,
+                            const Divergence* earlier) {
   const auto* custom = std::get_if<CustomCost>(&problem.cost);
   if (std::holds_alternative<CostMatrix>(problem.cost) ||
       (custom != nullptr && custom->functor && !custom->functor->takes_points())) {
@@ -224,7 +243,18 @@ Divergence sinkhorn_divergence(const TransportProblem& problem, const Options& o
   }
   if (Ranks(options.communicator).several())
     refuse("the Sinkhorn divergence runs on one device; use one rank");
-  return DivergenceSolver(problem, options).solve();
+  return DivergenceSolver(problem, options, earlier).solve();
+}
+
+}  // namespace
+
+Divergence sinkhorn_divergence(const TransportProblem& problem, const Options& options) {
+  return solve_divergence(problem, options, nullptr);
+}
+
+Divergence sinkhorn_divergence_from(const Divergence& earlier, const TransportProblem& problem,
+                                    const Options& options) {
+  return solve_divergence(problem, options, &earlier);
 }
 
 }  // namespace sower

@@ -25,6 +25,12 @@ struct SolutionState {
   std::vector<double> host_weights;
   /// Only for a relaxed source: the logs of the normalised plan's first marginal.
   Vec log_rows;
+  /// For a measure's own term of a divergence.
+  struct Term {
+    std::uint64_t fingerprint;
+    bool has_default_goal;
+  };
+  std::optional<Term> term;
   /// For a barycenter of far inputs, the solve with them moved together.
   std::shared_ptr<const SolutionState> centred;
 

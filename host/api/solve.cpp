@@ -163,7 +163,8 @@ SolverSettings settings_of(const Request& request, const Options& options, const
           .yields_to_sweeps = std::holds_alternative<Auto>(options.method),
           .objective = goal,
           .may_estimate = request.continues_levels,
-          .memory_budget = static_cast<double>(options.memory_budget)};
+          .memory_budget = static_cast<double>(options.memory_budget),
+          .doubts_start = request.doubts_start};
 }
 
 /// A stiff problem's proofs need the range of its costs. Without geometry that takes a pass, which
@@ -230,54 +231,79 @@ void give_advice(const Problem& problem, const Request& request, const Options& 
   }
 }
 
+/// Keeps each warning once, and passes it on.
+Warn warner_of(SolutionState& state, const Options& options) {
+  return [&warnings = state.summary.warnings, &options](const Message& warning) {
+    if (std::ranges::count(warnings, warning.str()) > 0) return;
+    warnings.push_back(warning.str());
+    pass_warning(options.on_warning, warning);
+  };
+}
+
 SolvedState solve_on(const Ranks& ranks, Request& request, const Options& options,
                      std::shared_ptr<Backend> backend) {
   const auto start_time = Monitor::Clock::now();
   check_ranges(request, options);
   if (ranks.several()) prepare_shard(request, options, ranks);
   auto state = std::make_shared<SolutionState>();
-  const auto warn = [&](const Message& warning) {
-    std::vector<std::string>& warnings = state->summary.warnings;
-    if (std::ranges::count(warnings, warning.str()) > 0) return;
-    warnings.push_back(warning.str());
-    pass_warning(options.on_warning, warning);
-  };
+  const Warn warn = warner_of(*state, options);
   if (!backend) backend = open_device(request, options, ranks, warn);
   settle_support(request, options, *backend, warn);
   if (SolvedState moved = solve_if_far_apart(request, options, backend, state->summary.warnings))
     return moved;
   if (request.free_support) return move_support(request, options, backend, state->summary.warnings);
   state->backend = std::move(backend);
+  return PreparedSolve(state, request, options, start_time, ranks).finish();
+}
 
-  const std::shared_ptr<Intake> intake = take_request(*state, request, options, ranks);
-  const SolverSettings settings = settings_of(request, options, *intake);
+}  // namespace
+
+PreparedSolve::PreparedSolve(SolvedState state, const Request& request, const Options& options,
+                             Monitor::Clock::time_point start_time, const Ranks& ranks)
+    : state_(std::move(state)),
+      request_(&request),
+      options_(&options),
+      start_time_(start_time),
+      intake_(take_request(*state_, request, options, ranks)),
+      settings_(settings_of(request, options, *intake_)) {}
+
+SolvedState PreparedSolve::finish(const HeadStart& head_start) {
+  const Request& request = *request_;
+  const Options& options = *options_;
+  SolutionState& state = *state_;
+  Intake& intake = *intake_;
+  const Warn warn = warner_of(state, options);
   Monitor monitor(options.stop,
-                  intake->unbalance
-                      ? with_callers_objective(options.on_progress, *intake->unbalance)
-                      : options.on_progress,
-                  settings.tolerance, start_time, ranks);
-  monitor.weigh_by([&state](const Vec& psi) { return weights_in_progress(*state, psi); });
+                  intake.unbalance ? with_callers_objective(options.on_progress, *intake.unbalance)
+                                   : options.on_progress,
+                  settings_.tolerance, start_time_, problem().ranks);
+  monitor.weigh_by([&state](const Vec& psi) { return weights_in_progress(state, psi); });
+  monitor.counts() = head_start.work;
   if (!request.times_callback) monitor.leave_callback_untimed();
-  settle_forbidden_pairs(*intake, monitor, warn);
-  Checkpointer checkpoints = open_checkpoints(*state, request, options, warn);
-  give_advice(intake->problem, request, options, warn);
+  settle_forbidden_pairs(intake, monitor, warn);
+  Checkpointer checkpoints = open_checkpoints(state, request, options, warn);
+  give_advice(problem(), request, options, warn);
   const Method method =
-      state->streamed ? Sinkhorn{} : arrange_points(*intake, options, settings, monitor);
+      state.streamed ? Sinkhorn{} : arrange_points(intake, options, settings_, monitor);
 
-  measure_costs_for_proof(*intake, method, settings, monitor);
-  DualPoint start = take_warm_start(*state, options.warm_start);
+  measure_costs_for_proof(intake, method, settings_, monitor);
+  DualPoint start = take_warm_start(state, options.warm_start);
+  if (!head_start.psi.empty()) {
+    start.psi =
+        intake.support_placement.from_caller(Vec::from_host(*state.backend, head_start.psi));
+    // One sweep is expected to end it, which floats could not prove.
+    if (settings_.precision == Precision::automatic) settings_.precision = Precision::f64;
+  }
   checkpoints.load([&start](Archive& archive) {
     start = {};
     archive.on_support("psi", start.psi);
   });
-  state->summary.method =
-      run_solver(*state, request, method, std::move(start), {settings, monitor, checkpoints, warn});
-  summarise(*state, options.stop.tolerance ? settings : within_reach(settings, state->fit),
+  state.summary.method =
+      run_solver(state, request, method, std::move(start), {settings_, monitor, checkpoints, warn});
+  summarise(state, options.stop.tolerance ? settings_ : within_reach(settings_, state.fit),
             monitor);
-  return state;
+  return state_;
 }
-
-}  // namespace
 
 SolvedState solve_to_state(Request request, const Options& options,
                            std::shared_ptr<Backend> backend) {

@@ -20,7 +20,7 @@ class SOWER_API Error : public std::runtime_error {
 struct Field {
   /// Without indices: "epsilon", "stop.tolerance", "source.points", "sources.weights".
   std::string name;
-  /// Which of a barycenter's sources, or of a stream's chunks.
+  /// Which of a barycenter's sources, of a stream's chunks, or of a batch's problems.
   std::optional<std::int64_t> item{};
   /// Of a matrix; or the position in a vector.
   std::optional<std::int64_t> row{};

@@ -115,12 +115,25 @@ SOWER_API Solution transport(const TransportProblem& problem, const Options& opt
 SOWER_API Solution barycenter(const BarycenterProblem& problem, const Options& options = {});
 SOWER_API Deconvolution deconvolve(const DeconvolveProblem& problem, const Options& options = {});
 SOWER_API Mixture mixture(const MixtureProblem& problem, const Options& options = {});
+/// Many problems, of any sizes, each with its own status. An InvalidInput has the bad one's index
+/// as Field::item. The options hold for each, but the time limit is the whole batch's, and progress
+/// is heartbeats whose `iterations` count the problems finished. A small problem's result is in
+/// host memory, whichever device solved it. There is no warm start, checkpoint or communicator.
+SOWER_API std::vector<Solution> estimate_batch(const std::vector<EstimateProblem>& problems,
+                                               const Options& options = {});
+SOWER_API std::vector<Solution> transport_batch(const std::vector<TransportProblem>& problems,
+                                                const Options& options = {});
 /// Of the calls that use the plan, their results have only the map and the partners of new points.
 SOWER_API Solution estimate_stream(const StreamProblem& problem, const Options& options = {});
 SOWER_API Solution transport_stream(const StreamProblem& problem, const Options& options = {});
 /// The cost must be a Metric, or a functor of points.
 SOWER_API Divergence sinkhorn_divergence(const TransportProblem& problem,
                                          const Options& options = {});
+/// The same for a training loop. Each term starts from the earlier one's potentials, and a
+/// measure's own term is kept if nothing in it has changed.
+SOWER_API Divergence sinkhorn_divergence_from(const Divergence& earlier,
+                                              const TransportProblem& problem,
+                                              const Options& options = {});
 
 SOWER_API std::string_view version();
 

@@ -2,6 +2,7 @@
 #include "kernels/cpu/passes.hpp"
 #include "kernels/cpu/sampler.hpp"
 #include "kernels/cpu/simd_kernels.hpp"
+#include "kernels/cpu/small_solves.hpp"
 #include "kernels/cpu/sorting.hpp"
 #include "kernels/cpu/sparse_passes.hpp"
 #include "kernels/cpu/tuning.hpp"
@@ -129,6 +130,8 @@ class CpuBackend final : public HostBackend {
   }
 
   void run_axis_pass(const AxisPass& pass) override { cpu::run_axis_pass(*this, pool_, pass); }
+
+  void solve_small(const SmallBatch& batch) override { cpu::solve_small(pool_, batch); }
 
   std::unique_ptr<Sampler> make_sampler(const SamplingProblem& problem) override {
     return cpu::make_sampler(*this, pool_, problem);

@@ -19,6 +19,7 @@ void score_splits(const Context& context, unsigned* arrivals, const ScoreSplits&
 void run_pass(const Context& context, const PairPass& pass);
 void search_rows(const Context& context, const PairPass& pass, const RowSearch& search);
 void run_axis_pass(const Context& context, const AxisPass& pass);
+void solve_small(const Context& context, const SmallBatch& batch);
 std::unique_ptr<Sampler> make_sampler(const Context& context, const SamplingProblem& problem);
 
 }  // namespace sower::kernels::cuda

@@ -217,6 +217,7 @@ class CudaBackend final : public Backend {
     on_device(cuda::search_rows, pass, search);
   }
   void run_axis_pass(const AxisPass& pass) override { on_device(cuda::run_axis_pass, pass); }
+  void solve_small(const SmallBatch& batch) override { on_device(cuda::solve_small, batch); }
 
   void evaluate_functor(const detail::CostFunctor& functor,
                         const detail::CostRequest& request) override {

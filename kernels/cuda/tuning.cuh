@@ -48,6 +48,11 @@ inline constexpr int kResidentAccumulatingBlocks = 2;
 /// Anderson's history grows.
 inline constexpr int kReservedTotals = 72;
 
+/// A small problem's kernel lies in shared memory up to this size: 64 x 64, with its odd stride.
+inline constexpr int kSharedKernelEntries = 64 * 65;
+/// Of all the blocks that solve small problems. With less room, each takes several in turn.
+inline constexpr Index kMostWorkspaceBytes = Index{1} << 30;
+
 inline constexpr int kSampleThreads = 128;
 /// Draws in flight for each point. More would only repeat each other's compare-and-swap.
 inline constexpr Index kDrawsInFlightPerPoint = 2;

@@ -1,6 +1,7 @@
 // Each call as its definition reads, with no tiles, no skipping and no floats.
 
 #include "kernels/common/crossing.hpp"
+#include "kernels/common/small_solver.hpp"
 #include "kernels/devices.hpp"
 #include "kernels/functor_requests.hpp"
 #include "kernels/host_backend.hpp"
@@ -152,6 +153,12 @@ class ReferenceBackend final : public HostBackend {
           for (Index segment = 0; segment < segments; ++segment) add_segment(terms, segment);
         },
         op);
+  }
+
+  void solve_small(const SmallBatch& batch) override {
+    std::vector<double> workspace(batch.workspace_size());
+    for (Index member = 0; member < batch.count; ++member)
+      SmallSolver(SmallTeam<LoneThread>(), batch, member, workspace.data()).solve();
   }
 
   void sort_by_key(std::uint64_t* keys, Id* ids, Index count) override {

@@ -128,6 +128,11 @@ void CountingBackend::run_axis_pass(const kernels::AxisPass& pass) {
   cpu_->run_axis_pass(pass);
 }
 
+void CountingBackend::solve_small(const kernels::SmallBatch& batch) {
+  ++demands_.launches;
+  cpu_->solve_small(batch);
+}
+
 void CountingBackend::evaluate_functor(const detail::CostFunctor& functor,
                                        const detail::CostRequest& request) {
   ++demands_.launches;

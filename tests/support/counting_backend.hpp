@@ -59,6 +59,7 @@ class CountingBackend final : public kernels::Backend {
   void run_pass(const kernels::PairPass& pass) override;
   void search_rows(const kernels::PairPass& pass, const kernels::RowSearch& search) override;
   void run_axis_pass(const kernels::AxisPass& pass) override;
+  void solve_small(const kernels::SmallBatch& batch) override;
   void evaluate_functor(const detail::CostFunctor& functor,
                         const detail::CostRequest& request) override;
   std::unique_ptr<kernels::Sampler> make_sampler(const kernels::SamplingProblem& problem) override;

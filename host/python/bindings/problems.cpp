@@ -164,6 +164,25 @@ void bind(nb::module_& module, const char* name, Solve solve, Read problem_of) {
   });
 }
 
+template <class Solve, class Read>
+void bind_batch(nb::module_& module, const char* name, Solve solve, Read problem_of) {
+  module.def(name, [=](const nb::list& members, const nb::dict& given) {
+    std::vector<std::invoke_result_t<Read, Fields>> problems;
+    problems.reserve(members.size());
+    for (const nb::handle fields : members)
+      problems.push_back(problem_of(Fields(nb::borrow<nb::dict>(fields))));
+    const Options options = options_of(given);
+    try {
+      return without_gil([&] { return solve(problems, options); });
+    } catch (const InvalidInput& error) {
+      const std::optional<Field> field = error.field();
+      set_value_error(
+          error, field && field->item ? nb::cast<nb::dict>(members[*field->item]) : nb::dict());
+      throw nb::python_error();
+    }
+  });
+}
+
 nb::dict compare_methods(const nb::dict& given_fields, const nb::dict& given) {
   const Fields fields(given_fields);
   CompareOptions options{{}, options_of(given)};
@@ -190,7 +209,19 @@ void bind_problems(nb::module_& module) {
   bind(module, "mixture", mixture, mixture_of);
   bind(module, "estimate_stream", estimate_stream, stream_of);
   bind(module, "transport_stream", transport_stream, stream_of);
-  bind(module, "sinkhorn_divergence", sinkhorn_divergence, transport_of);
+  bind_batch(module, "estimate_batch", estimate_batch, estimate_of);
+  bind_batch(module, "transport_batch", transport_batch, transport_of);
+  bind(
+      module, "sinkhorn_divergence",
+      [](const auto& both, const Options& options) {
+        const auto& [problem, earlier] = both;
+        return earlier ? sinkhorn_divergence_from(*earlier, problem, options)
+                       : sinkhorn_divergence(problem, options);
+      },
+      [](const Fields& fields) {
+        return std::pair(transport_of(fields),
+                         nb::cast<std::optional<Divergence>>(fields["earlier"]));
+      });
 }
 
 }  // namespace sower::python

@@ -138,6 +138,7 @@ void bind_results(nb::module_& module) {
       .def("assignments", without_gil_method(&Mixture::assignments))
       .def("memberships", without_gil_method(&Mixture::memberships));
   nb::class_<Divergence>(module, "Divergence")
+      .def(nb::init<double, Solution, Solution, Solution>())
       .def_ro("value", &Divergence::value)
       .def_ro("across", &Divergence::across)
       .def_ro("within_source", &Divergence::within_source)

@@ -3,10 +3,11 @@
 >>> fit = sower.estimate(data, grid, epsilon=0.01, eta=0.02)
 >>> fit.weights, fit.plan.barycentric_map()
 
-`sower.torch` has differentiable losses, and needs torch.
+`sower.torch` and `sower.jax` have differentiable losses, and need those libraries.
 """
 
 import sower._core as _core
+from sower._batches import estimate_batch, transport_batch
 from sower._compare import ComparedRun, Comparison, CurvePoint, compare
 from sower._options import Options, Progress
 from sower._plan import Entries, Plan
@@ -57,10 +58,12 @@ __all__ = [
     "cuda_device_count",
     "deconvolve",
     "estimate",
+    "estimate_batch",
     "estimate_stream",
     "mixture",
     "sinkhorn_divergence",
     "transport",
+    "transport_batch",
     "transport_stream",
 ]
 

@@ -56,6 +56,8 @@ class Call:
     source_labels: tuple[Any, ...] = ()
     """For each source, its rows' labels or None. It is empty if nothing is known."""
     support_labels: Any = None
+    results: Kind | None = None
+    """The kind of array that goes back, where that is not the fields' own."""
     # The library borrows these for as long as the solution lives.
     _views: dict[str, Any] = field(default_factory=dict)
     _arrays: list[Any] | None = field(default=None, init=False)
@@ -67,7 +69,7 @@ class Call:
         return self._arrays
 
     def kind(self) -> Kind:
-        return Kind.of(self.arrays())
+        return self.results or Kind.of(self.arrays())
 
     def stored_fields(self) -> dict[str, Any]:
         return dict(_map_arrays(self.fields, on_host))
@@ -84,17 +86,13 @@ class Call:
             "support_labels": plain(self.support_labels),
         }
 
-    def run(self, options: Mapping[str, Any], **extra: Any) -> Any:
-        """`extra` goes to the library beside the options."""
-        gpus = {gpu_of(array) for array in self.arrays()} - {None}
-        if len(gpus) > 1:
-            raise ValueError("the arrays are on several GPUs; move them to one")
-        bar = Bar()
-        settings = for_core(options, gpus.pop() if gpus else None, bar, extra.get("methods"))
-        settings |= extra
-        if "max_samples" in settings and settings.get("method") in ("sinkhorn", "multiscale"):
-            settings["warn"]("max_samples has no effect without method='sgd'; use max_iterations")
-        self._views = _map_arrays(self.fields, lambda array: view(array, options.get("stream")))
+    def forget(self, key: str) -> None:
+        self.fields.pop(key, None)
+        self._views.pop(key, None)
+
+    def views(self, stream: int | None) -> dict[str, Any]:
+        """The fields, as the library takes them."""
+        self._views = _map_arrays(self.fields, lambda array: view(array, stream))
         cost = self.fields.get("cost")
         if isinstance(cost, str):
             self._views["cost"] = METRICS.index(cost)
@@ -102,7 +100,29 @@ class Call:
             # Held here, where the collector can see it: the function's globals may hold the result.
             self._views["function"] = _checked_cost(cost)
             self._views["cost"] = weakref.proxy(self._views["function"])
-        try:
-            return getattr(_core, self.task)(self._views, settings)
-        finally:
-            bar.close()
+        return self._views
+
+    def run(self, options: Mapping[str, Any], **extra: Any) -> Any:
+        """`extra` goes to the library beside the options."""
+        gpu = gpu_among(self.arrays())
+        return run_task(self.task, self.views(options.get("stream")), gpu, options, **extra)
+
+
+def gpu_among(arrays: list[Any]) -> int | None:
+    gpus = {gpu_of(array) for array in arrays} - {None}
+    if len(gpus) > 1:
+        raise ValueError("the arrays are on several GPUs; move them to one")
+    return gpus.pop() if gpus else None
+
+
+def run_task(
+    task: str, views: Any, gpu: int | None, options: Mapping[str, Any], **extra: Any
+) -> Any:
+    bar = Bar(len(views) if isinstance(views, list) else None)
+    settings = for_core(options, gpu, bar, extra.get("methods")) | extra
+    if "max_samples" in settings and settings.get("method") in ("sinkhorn", "multiscale"):
+        settings["warn"]("max_samples has no effect without method='sgd'; use max_iterations")
+    try:
+        return getattr(_core, task)(views, settings)
+    finally:
+        bar.close()

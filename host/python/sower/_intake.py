@@ -107,8 +107,8 @@ def call_of(
 
 
 def warner(depth: int) -> Callable[[str], None]:
-    """Advice comes before a long solve, not after it. `depth` counts from the caller of run()."""
-    return lambda message: warnings.warn(message, SowerWarning, stacklevel=depth + 2)
+    """Advice comes before a long solve, not after it. `depth` counts from who calls Call.run()."""
+    return lambda message: warnings.warn(message, SowerWarning, stacklevel=depth + 3)
 
 
 def solve(

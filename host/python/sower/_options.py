@@ -107,7 +107,9 @@ _COUNTS = ("max_iterations", "max_samples", "block", "batch_size", "report_every
 class Bar:
     """One line that rewrites itself, which terminals and notebooks both understand."""
 
-    def __init__(self) -> None:
+    def __init__(self, problems: int | None = None) -> None:
+        """A batch has `problems`, and its bar counts those that are finished."""
+        self._problems = problems
         self._first_error = math.nan
         self._shown_at = -math.inf
         self._line = ""
@@ -120,8 +122,12 @@ class Bar:
                 self._first_error = error
             # The error falls about geometrically, so the bar follows its logarithm.
             done = math.log(self._first_error / error) / math.log(self._first_error / goal)
+        news = f"error {error:7.1e} (goal {goal:.0e})"
+        if self._problems:
+            done = progress.iterations / self._problems
+            news = f"{progress.iterations} of {self._problems} problems"
         bar = "#" * int(20 * max(done, 0))
-        self._line = f"[{bar:-<20}] {progress.seconds:6.1f} s  error {error:7.1e} (goal {goal:.0e})"
+        self._line = f"[{bar:-<20}] {progress.seconds:6.1f} s  {news}"
         if progress.seconds >= self._shown_at + 0.1:
             self._shown_at = progress.seconds
             print("\r" + self._line, end="", file=sys.stderr, flush=True)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+import sower._core as _core
 from sower._arrays import (
     ArrayLike,
     as_column,
@@ -118,12 +119,23 @@ def sinkhorn_divergence(
     relax_support: float | None = None,
     **options: Unpack[Options],
 ) -> Divergence:
-    """`transport`, less half of each measure's transport to itself: 0 for equal measures."""
+    """`transport`, less half of each measure's transport to itself: 0 for equal measures.
+
+    `warm_start` may be an earlier Divergence, on any points. Each term then starts from that one's
+    potentials, and a measure's own term is kept if nothing in it has changed.
+    """
     whole = call_of(
         "sinkhorn_divergence", source, support, source_weights, prior, epsilon, None, cost
     )
     whole.fields |= relaxation_of(relax_source, relax_support)
-    solved = whole.run(options, warn=warner(depth=2))
+    settings: dict[str, Any] = dict(options)
+    if isinstance(earlier := settings.get("warm_start"), Divergence):
+        terms = (earlier.across, earlier.within_source, earlier.within_target)
+        whole.fields["earlier"] = _core.Divergence(earlier.value, *(one._solution for one in terms))
+        del settings["warm_start"]
+    solved = whole.run(settings, warn=warner(depth=2))
+    # Or each divergence of a loop would keep all those before it.
+    whole.forget("earlier")
 
     def part(rows: tuple[Any, Any], columns: tuple[Any, Any], solution: Any) -> Result:
         call = replace(

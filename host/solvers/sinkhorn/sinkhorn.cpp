@@ -28,6 +28,9 @@ constexpr double kLongestTravelWithHistory = 2;
 /// A stage that takes this many has gaps, and cannot wait for the rounds.
 constexpr Index kSweepsOfSlowStage = 4;
 
+/// A start that leaves this much is no better than none.
+constexpr double kResidualOfPoorStart = 0.5;
+
 /// Allocates now what the growing history would ask for later, where allocating is dear.
 void reserve_history(const Problem& problem) {
   if (!problem.backend().capabilities().gpu) return;
@@ -112,6 +115,14 @@ Outcome SinkhornIteration::step(const Budget& budget) {
   const Certificate proof = sweep.certificate();
   if (variant_.counts_iterations) monitor_.count_iterations(1);
   if (sweeps_++ == 0 && !is_scaling()) start_error_ = proof.start_error;
+
+  if (std::exchange(settings_.doubts_start, false) && !is_scaling() &&
+      proof.residual > kResidualOfPoorStart && budget.iterations_left() > 0 && !memory_.kept) {
+    if (const double first = first_stage(problem_).epsilon; first > epsilon_) {
+      set_epsilon(first);
+      return {};
+    }
+  }
 
   const bool is_best = !is_scaling() && best_.offer(sweep, proof, precision_);
   std::optional<Correction> correction;

@@ -1,0 +1,174 @@
+"""Many problems in one call."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Mapping, Sequence
+from numbers import Number
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from sower._arrays import ArrayLike, Kind, as_floats, library_of, on_host
+from sower._call import Call, gpu_among, run_task
+from sower._intake import Cost, call_of, relaxation_of, warner
+from sower._options import Options
+from sower._results import ConvergenceWarning, Result
+from sower._shortfall import explain_shortfall
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+# The axes of one problem's argument. With one more, it has a value for each problem.
+_AXES = {"source": 2, "support": 2, "source_weights": 1, "prior": 1, "cost_matrix": 2}
+_LISTED_SHORTFALLS = 5
+
+
+class _Members:
+    """Each problem's own arguments. The library takes small problems from the host."""
+
+    def __init__(self, arguments: Mapping[str, Any]) -> None:
+        self._foreign: list[Any] = []
+        self._own: dict[str, Sequence[Any]] = {}
+        self._shared: dict[str, Any] = {}
+        for name, given in arguments.items():
+            self._take(name, given, _AXES.get(name, 0))
+        counts = {name: len(values) for name, values in self._own.items()}
+        if not counts:
+            raise ValueError(
+                "a batch needs lists of problems, or arrays with a leading axis: points of shape "
+                "(problems, points, coordinates), even with one coordinate"
+            )
+        if len(set(counts.values())) > 1:
+            listed = ", ".join(f"{name} has {count}" for name, count in counts.items())
+            raise ValueError(f"the arguments differ in their number of problems: {listed}")
+        self.count = max(counts.values())
+        self.kind = Kind.of(self._foreign)
+        self.gpu = gpu_among(self._foreign)
+
+    def __getitem__(self, index: int) -> dict[str, Any]:
+        return self._shared | {name: values[index] for name, values in self._own.items()}
+
+    def _on_host(self, array: Any, name: str) -> Any:
+        if library_of(array) == "numpy":
+            return array
+        values = as_floats(array, name)
+        if name in _AXES:
+            self._foreign.append(values)
+        return on_host(values)
+
+    def _take(self, name: str, given: Any, axes: int) -> None:
+        if isinstance(given, list | tuple):
+            if axes == 0 or not given or not isinstance(given[0], Number):
+                self._own[name] = [self._on_host(one, name) for one in given]
+            else:
+                self._shared[name] = given
+            return
+        values = self._on_host(given, name)
+        if np.ndim(values) <= axes:
+            self._shared[name] = values
+        else:
+            self._own[name] = as_floats(values, name)
+
+
+def _call_of_member(task: str, members: _Members, index: int, cost: Cost) -> Call:
+    given = members[index]
+    try:
+        call = call_of(
+            task,
+            *(given[name] for name in ("source", "support", "source_weights", "prior", "epsilon")),
+            given.get("eta"),
+            cost,
+            given["cost_matrix"],
+        )
+        if task == "transport":
+            call.fields |= relaxation_of(given["relax_source"], given["relax_support"])
+    except ValueError as error:
+        raise ValueError(f"problem {index} of the batch: {error}") from None
+    call.results = members.kind
+    return call
+
+
+def _solve_batch(
+    task: str, cost: Cost, options: Mapping[str, Any], **arguments: Any
+) -> list[Result]:
+    members = _Members(arguments)
+    calls = [_call_of_member(task, members, index, cost) for index in range(members.count)]
+    if members.gpu is not None and options.get("device") in (None, "auto"):
+        options = {**options, "device": "cuda"}
+    views = [call.views(None) for call in calls]
+    solutions = run_task(f"{task}_batch", views, members.gpu, options, warn=warner(depth=2))
+    results = list(map(Result, calls, solutions))
+    if short := [index for index, result in enumerate(results) if not result.converged]:
+        listed = ", ".join(map(str, short[:_LISTED_SHORTFALLS]))
+        more = ", ..." if len(short) > _LISTED_SHORTFALLS else ""
+        warnings.warn(
+            f"{len(short)} of the batch's {len(results)} problems did not converge "
+            f"({listed}{more}). Problem {short[0]} {explain_shortfall(results[short[0]], options)}",
+            ConvergenceWarning,
+            stacklevel=3,
+        )
+    return results
+
+
+def estimate_batch(
+    source: ArrayLike = None,
+    support: ArrayLike = None,
+    source_weights: ArrayLike = None,
+    prior: ArrayLike = None,
+    epsilon: ArrayLike = None,
+    eta: ArrayLike = None,
+    *,
+    cost: Cost = "sqeuclidean",
+    cost_matrix: ArrayLike = None,
+    **options: Unpack[Options],
+) -> list[Result]:
+    """`estimate` for many problems, each with a result and a status of its own.
+
+    An argument that is a list, or has a leading axis, has an entry for each problem: points or
+    costs with three axes, weights with two, and numbers with one. Any other serves them all.
+    `max_seconds` is for the whole batch, and there is no warm start or checkpoint.
+
+    A ValueError names the problem at fault, whose position also leads its `index`.
+    """
+    return _solve_batch(
+        "estimate",
+        cost,
+        options,
+        source=source,
+        support=support,
+        source_weights=source_weights,
+        prior=prior,
+        epsilon=epsilon,
+        eta=eta,
+        cost_matrix=cost_matrix,
+    )
+
+
+def transport_batch(
+    source: ArrayLike = None,
+    support: ArrayLike = None,
+    source_weights: ArrayLike = None,
+    prior: ArrayLike = None,
+    epsilon: ArrayLike = None,
+    *,
+    cost: Cost = "sqeuclidean",
+    cost_matrix: ArrayLike = None,
+    relax_source: ArrayLike = None,
+    relax_support: ArrayLike = None,
+    **options: Unpack[Options],
+) -> list[Result]:
+    """`transport` for many problems; see `estimate_batch`."""
+    return _solve_batch(
+        "transport",
+        cost,
+        options,
+        source=source,
+        support=support,
+        source_weights=source_weights,
+        prior=prior,
+        epsilon=epsilon,
+        cost_matrix=cost_matrix,
+        relax_source=relax_source,
+        relax_support=relax_support,
+    )

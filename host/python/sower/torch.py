@@ -1,190 +1,100 @@
 """Differentiable losses, for fitting a parametric model by gradient descent.
 
-Each is a solver's objective, with its gradient in the points and the weights by the envelope
-theorem. Second derivatives are refused. `epsilon` has no default, since one that followed the data
-would move with the parameters.
+Each is a solver's objective, with gradients in the points, the weights and a cost matrix. Second
+derivatives are refused. `epsilon` has no default, since one that followed the data would move with
+the parameters. With a leading axis on any argument, a loss has one value for each problem.
 
 A loss has the width of its inputs, but at least that of floats. Gradients have each input's dtype.
 """
 
-from __future__ import annotations
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
 
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
-
+import numpy as np
 import torch
 
-import sower
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
+from sower._arrays import as_floats, gpu_of, on_host
+from sower._intake import number_of
+from sower._loss_functions import Losses
+from sower._losses import NO_SECOND_DERIVATIVES, Request, Term
 
 __all__ = ["barycenter_loss", "divergence_loss", "estimate_loss", "transport_loss"]
 
-_NOT_FOR_LOSSES = {
-    "cost_matrix": "its gradients are those of a metric between the points; "
-    "for the value on a matrix, use sower.transport or sower.estimate",
-    "free_support": "its gradients are taken at the given support; "
-    "solve with free_support first, and pass that result's support",
-}
-
 
 class _Objective(torch.autograd.Function):  # type: ignore[misc]
-    """Takes a value, a function that returns its gradient in each input, and the inputs.
+    """Takes the terms, the shape of their values, which inputs are batched, and the inputs.
 
-    Both are in doubles, and are rounded once: a divergence is a small difference of large terms.
+    Values and gradients are doubles, rounded once: a divergence is a small difference of large terms.
     """
 
     @staticmethod
-    def forward(context: Any, value: float, gradients: Callable[[], Any], *inputs: Any) -> Any:
+    def forward(context: Any, terms: Sequence[Term], shape: Any, batched: Any, *inputs: Any) -> Any:
         tensors = [given for given in inputs if torch.is_tensor(given)]
         like = next((given for given in tensors if given.is_floating_point()), torch.zeros(()))
-        context.gradients = gradients
+        context.terms, context.batched = terms, batched
         context.forms = [
             (given.shape, given.dtype, given.device) if torch.is_tensor(given) else None
             for given in inputs
         ]
         dtype = torch.float64 if like.dtype == torch.float64 else torch.float32
-        return like.new_tensor(value, dtype=dtype)
+        return like.new_tensor(np.reshape([term.value for term in terms], shape), dtype=dtype)
 
     @staticmethod
     def backward(context: Any, upstream: Any) -> tuple[Any, ...]:
         # Under create_graph the gradients would pass for constants, and a Hessian for 0.
         if torch.is_grad_enabled():
-            raise RuntimeError("sower's losses have no second derivatives")
+            raise RuntimeError(NO_SECOND_DERIVATIVES)
+        needed = context.needs_input_grad[3:]
+        parts = [term.gradients(needed) for term in context.terms]
+        factors = on_host(upstream.double()).reshape(-1)
 
-        def chained(part: Any, shape: Any, dtype: Any, device: Any) -> Any:
-            exact = torch.as_tensor(part, device=device).reshape(shape)
-            return (exact * upstream.to(device, torch.float64)).to(dtype)
+        def chained(k: int, shape: Any, dtype: Any, device: Any) -> Any:
+            scaled = np.array([by * part[k] for by, part in zip(factors, parts, strict=True)])
+            whole = scaled if context.batched[k] else scaled.sum(axis=0)
+            return torch.as_tensor(whole).reshape(shape).to(device, dtype)
 
-        needed = context.needs_input_grad[2:]
-        gradients = [
-            chained(part, *form) if wanted else None
-            for part, form, wanted in zip(context.gradients(), context.forms, needed, strict=True)
-        ]
-        return (None, None, *gradients)
+        forms = enumerate(context.forms)
+        return (None, None, None, *(chained(k, *form) if needed[k] else None for k, form in forms))
 
 
-def _solved(solve: Callable[..., Any], inputs: tuple[Any, ...], cost: str, **rest: Any) -> Any:
-    if not isinstance(cost, str):
-        raise ValueError("a differentiable loss needs a metric as its cost")
-    if rest["epsilon"] is None:
-        raise ValueError("a differentiable loss needs epsilon")
-    for name in ("epsilon", "eta", "theta"):
-        values = rest.get(name)
+def _refuse_gradients(settings: dict[str, Any]) -> None:
+    for name, values in settings.items():
         listed = values if isinstance(values, list | tuple) else [values]
         if any(getattr(value, "requires_grad", False) for value in listed):
             raise ValueError(f"{name} requires a gradient, and the loss has none in it; detach it")
-    for name, reason in _NOT_FOR_LOSSES.items():
-        if (given := rest.pop(name, None)) is not None and given is not False:
-            raise ValueError(f"a differentiable loss cannot take {name}: {reason}")
-    return solve(*inputs, cost=cost, **rest)
 
 
-def _gradients(result: sower.Result) -> sower.Gradients:
-    """As NumPy doubles, whatever the inputs were."""
-    return sower.Gradients(*result._solution.gradients())
+def _terms_of_batch(request: Request, count: int) -> list[Term]:
+    """The library takes small problems from the host, so each input comes there once."""
+    loss, columns = request.loss, []
+    for (name, array, _), batched in zip(request.inputs, request.batched(), strict=True):
+        if gpu_of(array) is not None and loss.options.get("device") in (None, "auto"):
+            loss = replace(loss, options={**loss.options, "device": f"cuda:{gpu_of(array)}"})
+        values = None if array is None else on_host(as_floats(array, name))
+        columns.append(values if batched else [values] * count)
+    numbers = [
+        {
+            name: None if value is None else float(value[k] if np.ndim(value) else value)
+            for name, value in request.numbers.items()
+        }
+        for k in range(count)
+    ]
+    return loss.many(list(zip(*columns, strict=True)), numbers)
 
 
-def _loss(value: float, gradients: Callable[[], sower.Gradients], inputs: tuple[Any, ...]) -> Any:
-    """The support goes first, since the first tensor gives the loss its width and its device."""
-
-    def support_first(four: Sequence[Any]) -> tuple[Any, ...]:
-        source, support, source_weights, prior = four
-        return support, prior, source, source_weights
-
-    return _Objective.apply(value, lambda: support_first(gradients()), *support_first(inputs))
-
-
-def estimate_loss(
-    source: Any,
-    support: Any,
-    source_weights: Any = None,
-    prior: Any = None,
-    *,
-    epsilon: float,
-    eta: float | None = None,
-    cost: str = "sqeuclidean",
-    **options: Unpack[sower.Options],
-) -> Any:
-    """min over nu of OT_epsilon(source, nu) + eta KL(nu | prior); see `sower.estimate`."""
-    inputs = (source, support, source_weights, prior)
-    result = _solved(sower.estimate, inputs, cost, epsilon=epsilon, eta=eta, **options)
-    return _loss(result.objective, lambda: _gradients(result), inputs)
+def _evaluate(request: Request) -> Any:
+    _refuse_gradients({**request.numbers, "theta": request.loss.options.get("theta")})
+    arrays = [given.array for given in request.inputs]
+    count = request.count()
+    if count is None:
+        numbers = {name: number_of(value, name) for name, value in request.numbers.items()}
+        return _Objective.apply([request.loss.one(arrays, numbers)], (), request.batched(), *arrays)
+    return _Objective.apply(_terms_of_batch(request, count), (count,), request.batched(), *arrays)
 
 
-def transport_loss(
-    source: Any,
-    support: Any,
-    source_weights: Any = None,
-    prior: Any = None,
-    *,
-    epsilon: float,
-    cost: str = "sqeuclidean",
-    **options: Unpack[sower.Options],
-) -> Any:
-    """OT_epsilon between two measures; see `sower.transport`."""
-    inputs = (source, support, source_weights, prior)
-    result = _solved(sower.transport, inputs, cost, epsilon=epsilon, **options)
-    return _loss(result.objective, lambda: _gradients(result), inputs)
-
-
-def divergence_loss(
-    source: Any,
-    support: Any,
-    source_weights: Any = None,
-    prior: Any = None,
-    *,
-    epsilon: float,
-    cost: str = "sqeuclidean",
-    **options: Unpack[sower.Options],
-) -> Any:
-    """The Sinkhorn divergence, which is 0 between equal measures."""
-    inputs = (source, support, source_weights, prior)
-    divergence = _solved(sower.sinkhorn_divergence, inputs, cost, epsilon=epsilon, **options)
-
-    def gradients() -> sower.Gradients:
-        across = _gradients(divergence.across)
-        first = _gradients(divergence.within_source)
-        second = _gradients(divergence.within_target)
-        return sower.Gradients(
-            across.source - (first.source + first.support) / 2,
-            across.support - (second.source + second.support) / 2,
-            across.source_weights - (first.source_weights + first.prior) / 2,
-            across.prior - (second.source_weights + second.prior) / 2,
-        )
-
-    return _loss(divergence.value, gradients, inputs)
-
-
-def barycenter_loss(
-    sources: Sequence[Any],
-    support: Any,
-    source_weights: Sequence[Any] | None = None,
-    prior: Any = None,
-    *,
-    epsilon: float,
-    eta: float | None = None,
-    theta: Any = None,
-    cost: str = "sqeuclidean",
-    **options: Unpack[sower.Options],
-) -> Any:
-    """The barycenter's objective; see `sower.barycenter`."""
-    if support is None:
-        raise ValueError(
-            "a differentiable loss needs a support; a chosen one would follow the data"
-        )
-    inputs = (sources, support, source_weights, prior)
-    result = _solved(
-        sower.barycenter, inputs, cost, epsilon=epsilon, eta=eta, theta=theta, **options
-    )
-    sizes = [len(points) for points in sources]
-
-    def gradients() -> tuple[Any, ...]:
-        whole = _gradients(result)
-        of_points = torch.as_tensor(whole.source).split(sizes)
-        of_weights = torch.as_tensor(whole.source_weights).split(sizes)
-        return (whole.support, whole.prior, *of_points, *of_weights)
-
-    weights = [None] * len(sources) if source_weights is None else source_weights
-    return _Objective.apply(result.objective, gradients, support, prior, *sources, *weights)
+_LOSSES = Losses(_evaluate)
+barycenter_loss = _LOSSES.barycenter_loss
+divergence_loss = _LOSSES.divergence_loss
+estimate_loss = _LOSSES.estimate_loss
+transport_loss = _LOSSES.transport_loss

@@ -11,7 +11,16 @@ from typing import Any
 
 from bench import auto_choice, machine, operators, plan_calls, plots, ranks, small_solves
 from bench.honesty.run import honesty_of_every_number
-from bench.peers import against_pandas, against_pot, race, real_files
+from bench.peers import (
+    against_pandas,
+    against_pot,
+    batches,
+    race,
+    real_files,
+    semi_discrete,
+    training,
+    unbalanced,
+)
 from bench.programs import BUILD
 from bench.timing import Figures
 
@@ -75,6 +84,7 @@ def python_cases(arguments: argparse.Namespace) -> dict[str, Callable[[], Any]]:
     }
     if not arguments.quick:
         cases |= {case.__name__: partial(in_scratch, case) for case in MADE_UP}
+        cases |= unbalanced.CASES | batches.CASES | semi_discrete.CASES | training.CASES
         cases[honesty_of_every_number.__name__] = honesty_of_every_number
     if arguments.data:
         cases |= {case.__name__: partial(case, arguments.data) for case in REAL}

@@ -11,6 +11,8 @@ namespace {
 constexpr std::size_t kMostKeptBlocks = 64;
 /// Half of it holds all that a solver reads at once.
 constexpr std::size_t kPageBytes = std::size_t{1} << 16U;
+/// The host does not wait, and its allocator is slow to take a large block back.
+constexpr std::size_t kHostPageBytes = std::size_t{1} << 12U;
 
 }  // namespace
 
@@ -49,7 +51,8 @@ void Backend::return_memory(void* memory, std::size_t bytes) noexcept {
 std::shared_ptr<ResultPage> Backend::result_page(std::size_t bytes) {
   if (page_.use_count() == 1) page_->clear();
   if (!page_ || !page_->can_take(bytes)) {
-    page_ = std::make_shared<ResultPage>(*this, std::max(kPageBytes, 2 * bytes));
+    page_ = std::make_shared<ResultPage>(
+        *this, std::max(capabilities().gpu ? kPageBytes : kHostPageBytes, 2 * bytes));
   }
   return page_;
 }

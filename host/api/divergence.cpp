@@ -114,7 +114,6 @@ class DivergenceSolver {
       if (!own.warm_start) own.warm_start = earlier_[k].warm_start(request);
       request.doubts_start = true;
     }
-    request.is_symmetric = k > 0 && problem_.relax_source == problem_.relax_support;
     if (own.checkpoint) {
       own.checkpoint->path += kSuffixes.at(k);
       own.checkpoint->resume &= !term;

@@ -21,8 +21,6 @@ struct Request {
   std::optional<double> objective_tolerance{};
   /// Whether it continues sweeps that began as multiscale, and may end on an estimate as they may.
   bool continues_levels = false;
-  /// Whether the two sides are one measure, under one penalty.
-  bool is_symmetric = false;
   /// Whether the warm start is of another problem, which may be far from this one.
   bool doubts_start = false;
   /// Whether a barycenter's inputs have already been moved together.

@@ -164,7 +164,7 @@ SolverSettings settings_of(const Request& request, const Options& options, const
           .objective = goal,
           .may_estimate = request.continues_levels,
           .memory_budget = static_cast<double>(options.memory_budget),
-          .doubts_start = request.doubts_start};
+          .tries_start = request.doubts_start};
 }
 
 /// A stiff problem's proofs need the range of its costs. Without geometry that takes a pass, which
@@ -291,6 +291,7 @@ SolvedState PreparedSolve::finish(const HeadStart& head_start) {
   if (!head_start.psi.empty()) {
     start.psi =
         intake.support_placement.from_caller(Vec::from_host(*state.backend, head_start.psi));
+    settings_.tries_start = true;
     // One sweep is expected to end it, which floats could not prove.
     if (settings_.precision == Precision::automatic) settings_.precision = Precision::f64;
   }

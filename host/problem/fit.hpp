@@ -46,8 +46,8 @@ struct SolverSettings {
   bool may_estimate = false;
   /// In bytes, for stored costs and kept pairs.
   double memory_budget = 0;
-  /// Whether a start that proves poor is taken up at a larger epsilon.
-  bool doubts_start = false;
+  /// Whether the start may be the answer, or may be of no use. A sweep then tries it first.
+  bool tries_start = false;
 };
 
 /// One point for each cell of a side, which stand for all its points in the plan.

@@ -32,6 +32,24 @@ std::vector<double> values_of(const Matrix& matrix) {
                                : widened(static_cast<const double*>(matrix.data()));
 }
 
+/// Into equal runs of rows.
+std::vector<Array> split(const Array& whole, std::int64_t count) {
+  const Matrix& matrix = whole.matrix;
+  const std::int64_t rows = matrix.rows() / count;
+  std::vector<Array> parts;
+  parts.reserve(count);
+  for (std::int64_t k = 0; k < count; ++k) {
+    const auto run_of = [&](const auto* values) {
+      return Matrix::view(values + k * rows * matrix.columns(), rows, matrix.columns(),
+                          matrix.memory());
+    };
+    parts.push_back({whole.owner, matrix.holds_floats()
+                                      ? run_of(static_cast<const float*>(matrix.data()))
+                                      : run_of(static_cast<const double*>(matrix.data()))});
+  }
+  return parts;
+}
+
 }  // namespace
 
 Matrix matrix_of(nb::handle array) {
@@ -72,6 +90,7 @@ void bind_arrays(nb::module_& module) {
             new (self) Array{array, view_of(array)};
           },
           nb::arg("array").noconvert())
+      .def("split", split)
       .def_prop_ro("address", [](const Array& self) {
         return reinterpret_cast<std::uintptr_t>(self.matrix.data());
       });

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from numbers import Number
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+import sower._core as _core
 from sower._arrays import ArrayLike, Kind, as_floats, library_of, on_host
 from sower._call import Call, gpu_among, run_task
 from sower._intake import Cost, call_of, relaxation_of, warner
@@ -45,6 +47,19 @@ class _Members:
         self.count = max(counts.values())
         self.kind = Kind.of(self._foreign)
         self.gpu = gpu_among(self._foreign)
+
+    def stacks(self) -> dict[str, Any] | None:
+        """If the problems differ only in stacked arrays, copies of those, with columns as the
+        library takes them. One problem's checks then hold for all."""
+        is_stack = [
+            isinstance(one, np.ndarray) and name in _AXES for name, one in self._own.items()
+        ]
+        if not all(is_stack) or self.count == 0:
+            return None
+        return {
+            name: np.array(one).reshape(*np.shape(one), *[1] * (3 - np.ndim(one)))
+            for name, one in self._own.items()
+        }
 
     def __getitem__(self, index: int) -> dict[str, Any]:
         return self._shared | {name: values[index] for name, values in self._own.items()}
@@ -89,14 +104,54 @@ def _call_of_member(task: str, members: _Members, index: int, cost: Cost) -> Cal
     return call
 
 
+def _like(first: Call, own: Mapping[str, Any]) -> Call:
+    """The first problem, with other arrays."""
+    fields = first.fields
+    ((source, weights),), (support, prior) = fields["sources"], fields["support"]
+    changed = {
+        "sources": ((own.get("source", source), own.get("source_weights", weights)),),
+        "support": (own.get("support", support), own.get("prior", prior)),
+        "cost": own.get("cost_matrix", fields["cost"]),
+    }
+    return Call(
+        first.task,
+        fields | changed,
+        first.columns,
+        first.source_labels,
+        first.support_labels,
+        first.results,
+    )
+
+
+def _calls_and_views(task: str, members: _Members, cost: Cost) -> tuple[list[Call], list[Any]]:
+    stacks = members.stacks()
+    if stacks is None or callable(cost):
+        calls = [_call_of_member(task, members, index, cost) for index in range(members.count)]
+        return calls, [call.views(None) for call in calls]
+    # This way takes a third of the time, which is much of a small problem's.
+    first = _call_of_member(task, members, 0, cost)
+    viewed = replace(first, fields=first.views(None))
+    calls = [
+        _like(first, dict(zip(stacks, own, strict=True)))
+        for own in zip(*stacks.values(), strict=True)
+    ]
+    slices = (
+        _core.Array(stack.reshape(len(stack) * stack.shape[1], stack.shape[2])).split(len(stack))
+        for stack in stacks.values()
+    )
+    return calls, [
+        _like(viewed, dict(zip(stacks, own, strict=True))).fields
+        for own in zip(*slices, strict=True)
+    ]
+
+
 def _solve_batch(
     task: str, cost: Cost, options: Mapping[str, Any], **arguments: Any
 ) -> list[Result]:
     members = _Members(arguments)
-    calls = [_call_of_member(task, members, index, cost) for index in range(members.count)]
+    calls, views = _calls_and_views(task, members, cost)
     if members.gpu is not None and options.get("device") in (None, "auto"):
         options = {**options, "device": "cuda"}
-    views = [call.views(None) for call in calls]
     solutions = run_task(f"{task}_batch", views, members.gpu, options, warn=warner(depth=2))
     results = list(map(Result, calls, solutions))
     if short := [index for index, result in enumerate(results) if not result.converged]:

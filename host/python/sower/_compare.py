@@ -11,9 +11,9 @@ import numpy as np
 
 from sower._arrays import ArrayLike
 from sower._call import METRICS, Call
+from sower._intake import Cost, call_of, number_of, warner
 from sower._options import METHODS, Options
 from sower._plot import draw_curves
-from sower._intake import Cost, call_of, number_of, warner
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack

@@ -38,6 +38,11 @@ class Term(NamedTuple):
     gradients: Callable[[Sequence[bool]], Sequence[Any]]
 
 
+def is_listed(number: Any) -> bool:
+    """Whether it has a value for each problem. A single value serves all, whatever its shape."""
+    return math.prod(np.shape(number)) != 1
+
+
 def _gradients(result: sower.Result) -> sower.Gradients:
     """As NumPy doubles, whatever the inputs were."""
     return sower.Gradients(*result._solution.gradients())
@@ -212,7 +217,7 @@ class Request:
             for given, batched in zip(self.inputs, self.batched(), strict=True)
             if batched
         }
-        counts |= {name: len(value) for name, value in self.numbers.items() if np.ndim(value) > 0}
+        counts |= {name: len(value) for name, value in self.numbers.items() if is_listed(value)}
         if len(set(counts.values())) > 1:
             listed = ", ".join(f"{name} has {count}" for name, count in counts.items())
             raise ValueError(f"the arguments differ in their number of problems: {listed}")

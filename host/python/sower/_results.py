@@ -75,7 +75,6 @@ class Result:
         self._call = call
         self._kind = call.kind()
         self._solution = solution
-        self._weights = solution.weights()
         self._take_summary(solution.summary())
 
     def _take_summary(self, summary: dict[str, Any]) -> None:
@@ -96,8 +95,13 @@ class Result:
         return self.status == "converged"
 
     @cached_property
+    def _weights(self) -> Any:
+        return self._solution.weights()
+
+    @cached_property
     def weights(self) -> Any:
-        """nu, in the support's order. For transport, the target; for a mixture, the proportions."""
+        """nu, in the support's order. For transport, the plan's second marginal; for a mixture,
+        the proportions."""
         return self._kind.dress(self._weights.copy())
 
     @cached_property

@@ -16,7 +16,7 @@ import numpy as np
 from jax.custom_derivatives import SymbolicZero
 
 from sower._loss_functions import Losses
-from sower._losses import NO_SECOND_DERIVATIVES, Loss, Request
+from sower._losses import NO_SECOND_DERIVATIVES, Loss, Request, is_listed
 
 __all__ = ["barycenter_loss", "divergence_loss", "estimate_loss", "transport_loss"]
 
@@ -140,7 +140,17 @@ def _evaluate(request: Request) -> Any:
         for given, batched in zip(request.inputs, request.batched(), strict=True)
     ]
     dtype = jnp.result_type(*(one for one in operands if one is not None), jnp.float32)
-    operands += [_operand(value, 0, np.ndim(value) > 0, in_batch) for value in numbers.values()]
+    operands += [
+        _operand(
+            value
+            if np.ndim(value) == 0 or is_listed(value)
+            else jnp.reshape(jnp.asarray(value), ()),
+            0,
+            is_listed(value),
+            in_batch,
+        )
+        for value in numbers.values()
+    ]
     callback = _Callback(
         replace(request.loss, options=options),
         [given.name for given in request.inputs] + list(numbers),

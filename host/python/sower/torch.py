@@ -17,7 +17,7 @@ import torch
 from sower._arrays import as_floats, gpu_of, on_host
 from sower._intake import number_of
 from sower._loss_functions import Losses
-from sower._losses import NO_SECOND_DERIVATIVES, Request, Term
+from sower._losses import NO_SECOND_DERIVATIVES, Request, Term, is_listed
 
 __all__ = ["barycenter_loss", "divergence_loss", "estimate_loss", "transport_loss"]
 
@@ -75,7 +75,9 @@ def _terms_of_batch(request: Request, count: int) -> list[Term]:
         columns.append(values if batched else [values] * count)
     numbers = [
         {
-            name: None if value is None else float(value[k] if np.ndim(value) else value)
+            name: None
+            if value is None
+            else float(np.ravel(on_host(value))[k if is_listed(value) else 0])
             for name, value in request.numbers.items()
         }
         for k in range(count)

@@ -71,7 +71,9 @@ SinkhornIteration::SinkhornIteration(const Problem& problem, const SolverSetting
       best_(problem, settings, corrector_.has_value()) {
   if (settings.may_skip && variant.chunks == nullptr && SparseRounds::applies_to(problem))
     rounds_.emplace(problem, memory_, monitor);
-  const FirstStage first = first_stage(problem);
+  settings_.tries_start &= !start.empty();
+  const FirstStage first =
+      settings_.tries_start ? FirstStage{problem.epsilon} : first_stage(problem);
   is_sharp_ = first.is_sharp;
   if (start.empty()) {
     epsilon_ = first.epsilon;
@@ -116,14 +118,6 @@ Outcome SinkhornIteration::step(const Budget& budget) {
   if (variant_.counts_iterations) monitor_.count_iterations(1);
   if (sweeps_++ == 0 && !is_scaling()) start_error_ = proof.start_error;
 
-  if (std::exchange(settings_.doubts_start, false) && !is_scaling() &&
-      proof.residual > kResidualOfPoorStart && budget.iterations_left() > 0 && !memory_.kept) {
-    if (const double first = first_stage(problem_).epsilon; first > epsilon_) {
-      set_epsilon(first);
-      return {};
-    }
-  }
-
   const bool is_best = !is_scaling() && best_.offer(sweep, proof, precision_);
   std::optional<Correction> correction;
   if (best_.awaits_check()) {
@@ -137,6 +131,7 @@ Outcome SinkhornIteration::step(const Budget& budget) {
     outcome.dead_end = Status::diverged;
     return outcome;
   }
+  if (std::exchange(settings_.tries_start, false) && leaves_poor_start(proof)) return outcome;
 
   const bool accepted = choose_start(sweep, proof);
   const double wanted =
@@ -160,6 +155,15 @@ Outcome SinkhornIteration::step(const Budget& budget) {
     review_progress(proof, outcome);
   }
   return outcome;
+}
+
+bool SinkhornIteration::leaves_poor_start(const Certificate& proof) {
+  const FirstStage first = first_stage(problem_);
+  is_sharp_ = first.is_sharp;
+  if (proof.residual <= kResidualOfPoorStart || first.epsilon == epsilon_ || memory_.kept)
+    return false;
+  set_epsilon(first.epsilon);
+  return true;
 }
 
 bool SinkhornIteration::choose_start(Sweep& sweep, const Certificate& proof) {

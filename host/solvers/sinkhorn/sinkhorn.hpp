@@ -49,6 +49,8 @@ class SinkhornIteration final : public Iteration {
   bool solve_sparsely();
   void review_rounds(const Certificate& proof);
   void leave_rounds();
+  /// After the sweep that tried it. Returns whether epsilon is to be scaled down after all.
+  bool leaves_poor_start(const Certificate& proof);
   /// Returns whether the sweep was accepted.
   bool choose_start(Sweep& sweep, const Certificate& proof);
   Correction correct(const DualPoint& point, const Certificate& proof);

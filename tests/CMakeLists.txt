@@ -22,14 +22,17 @@ add_library(sower_backend_suites OBJECT
   conformance/probes_test.cpp
   conformance/row_search_test.cpp
   conformance/scene.cpp
+  conformance/small_solves_test.cpp
   conformance/steps_test.cpp
   conformance/vectors_test.cpp
   family/barycenter_test.cpp
+  family/batch_test.cpp
   family/deconvolution_test.cpp
   family/gradients_test.cpp
   family/mixture_test.cpp
   family/plan_test.cpp
   family/streams_test.cpp
+  family/unbalanced_test.cpp
   solves/cases_test.cpp
   solves/checkpoints_test.cpp
   solves/features_test.cpp
@@ -49,6 +52,7 @@ add_executable(sower_tests
   bounds/operators_test.cpp
   bounds/signals_test.cpp
   bounds/sparse_test.cpp
+  budgets/batch_test.cpp
   budgets/multiscale_test.cpp
   budgets/probes_test.cpp
   budgets/sgd_test.cpp
@@ -100,6 +104,7 @@ if(SOWER_BUILD_CLI)
     cli/messages_test.cpp
     cli/reading_test.cpp
     cli/solving_test.cpp
+    cli/transport_test.cpp
     cli/trouble_test.cpp
     fuzz/readers.cpp
     fuzz/replay_test.cpp

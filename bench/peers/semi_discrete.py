@@ -60,7 +60,7 @@ def ott(y: Any, epsilon: float, effort: int) -> Call:
             optimizer=optax.sgd(
                 lambda step: POINTS * OTT_RATE * (1 + step / count * 16) ** -0.5 * 4
             ),
-            potential_ema=1 - 3 / count,
+            potential_ema=4 / count,  # the weight of the newest
             error_eval_every=count,
             error_num_repeats=1,
         ).g

@@ -28,15 +28,16 @@ constexpr double kAimOfHeadStart = 0.1;
 constexpr double kAimForObjective = 1e-3;
 constexpr double kFinestHeadStart = 1e-28;
 
+/// Its first part names the member, and nothing else.
 Message of_member(Message message, Index member) {
   bool names_field = false;
   for (MessagePart& part : message.parts) {
     if (part.field) part.field->item = member;
     names_field |= part.field.has_value();
   }
-  const std::string words = "problem " + std::to_string(member) + " of the batch";
-  return names_field ? Message(words, ": ", message)
-                     : Message(FieldName("problems").item(member).called(words), ": ", message);
+  const std::string words = "problem " + std::to_string(member) + " of the batch: ";
+  return names_field ? Message(words, message)
+                     : Message(FieldName("problems").item(member).called(words), message);
 }
 
 void check_batch_options(const Options& options) {

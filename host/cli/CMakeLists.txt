@@ -15,6 +15,7 @@ extern const unsigned char* const kFontFile = reinterpret_cast<const unsigned ch
 ]])
 
 set(sources
+  batching.cpp
   command.cpp
   comparing.cpp
   messages.cpp
@@ -34,6 +35,7 @@ set(sources
   reading/inputs.cpp
   reading/labels.cpp
   reading/measures.cpp
+  reading/members.cpp
   reading/open_files.cpp
   reading/references.cpp
   reading/row_names.cpp

@@ -1,5 +1,6 @@
 #include "host/cli/command.hpp"
 
+#include "host/cli/batching.hpp"
 #include "host/cli/comparing.hpp"
 #include "host/cli/messages.hpp"
 #include "host/cli/options/parse.hpp"
@@ -77,6 +78,20 @@ ExitStatus compare_methods(const Arguments& arguments, const Inputs& inputs, Con
   return complete ? kConverged : kStoppedShort;
 }
 
+ExitStatus run_batch(const Arguments& arguments, const Inputs& inputs, Console& console) {
+  Results results;
+  run_step(arguments, inputs,
+           [&] { results = solve_members(arguments, inputs, console, interrupt_received); });
+  run_step(arguments, inputs, [&] { write_batch(arguments, inputs, results); });
+  if (!arguments.quiet) std::cout << batch_text(results, inputs);
+  const auto first = std::ranges::find_if(
+      results, [](const Result& result) { return !result.summary().converged(); });
+  if (first == results.end()) return kConverged;
+  console.warn(text("problem '", inputs.members[first - results.begin()].label,
+                    "' is the first that ", shortfall_text(first->summary())));
+  return kStoppedShort;
+}
+
 ExitStatus run(const Arguments& arguments) {
   const RankGroup ranks = arguments.ranks();
   Console console(!ranks.is_root()  ? Verbosity::silent
@@ -92,6 +107,7 @@ ExitStatus run(const Arguments& arguments) {
         text("left out ", std::llround(dropped), " rows of the source with a missing value"));
   ranks.run_on_all([&] { check_outputs(arguments, inputs, console); });
   catch_interrupts();
+  if (!arguments.by.empty()) return run_batch(arguments, inputs, console);
   Results results;
   run_step(arguments, inputs,
            [&] { results = solve_path(arguments, inputs, console, interrupt_received); });

@@ -23,6 +23,8 @@ Spelling option_for(const std::string& field) {
       {"memory_budget", "--memory-budget"},
       {"method", "--method"},
       {"points", "--points"},
+      {"relax_source", "--relax-source"},
+      {"relax_support", "--relax-support"},
       {"sgd.batch_size", "--batch-size"},
       {"sgd.block", "--block"},
       {"sgd.report_every", "--report-every"},

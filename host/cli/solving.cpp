@@ -20,16 +20,18 @@ Result solve(const Arguments& arguments, const Inputs& inputs, std::optional<dou
   const Measure& source = inputs.sources[0].measure;
   const Measure& support = inputs.support.measure;
   const std::optional<double>& epsilon = arguments.epsilon;
-  if (inputs.stream)
-    return {
-        estimate_stream({inputs.stream->chunks, support, arguments.metric, epsilon, eta}, options)};
+  if (inputs.stream) {
+    const auto solver =
+        arguments.command == Command::transport ? transport_stream : estimate_stream;
+    return {solver({inputs.stream->chunks, support, arguments.metric, epsilon, eta}, options)};
+  }
   switch (arguments.command) {
     case Command::estimate: break;
     case Command::transport: {
-      if (!arguments.divergence)
-        return {transport({source, support, inputs.cost, epsilon}, options)};
-      const Divergence divergence =
-          sinkhorn_divergence({source, support, inputs.cost, epsilon}, options);
+      const TransportProblem problem{
+          source, support, inputs.cost, epsilon, arguments.relax_source, arguments.relax_support};
+      if (!arguments.divergence) return {transport(problem, options)};
+      const Divergence divergence = sinkhorn_divergence(problem, options);
       return {.solution = divergence.across, .divergence = divergence};
     }
     case Command::barycenter: {

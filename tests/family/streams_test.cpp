@@ -1,3 +1,4 @@
+#include "host/api/solve.hpp"
 #include "tests/support/backends.hpp"
 #include "tests/support/dense.hpp"
 #include "tests/support/fixtures.hpp"
@@ -70,6 +71,30 @@ TEST_P(Streams, DrawsAreWithinThreeTolerancesOfTheSourcesOwnAnswer) {
         3 * tolerance)
         << seed;
   }
+}
+
+TEST_P(Streams, TransportCoversItsTarget) {
+  const double tolerance = is_slow() ? 2e-2 : 2e-4;
+  EstimateProblem problem = random_problem(is_slow() ? 30 : 400, 8, 2, 0.01, 1);
+  const auto residual_of = [&](const auto& source, double wanted) {
+    const StreamProblem stream{source, problem.prior, Metric::sqeuclidean, 0.01};
+    const Solution fit =
+        solve(request_of(stream, Task::transport), {.stop = {.tolerance = wanted}}, make_backend());
+    EXPECT_TRUE(fit.summary().converged());
+    const auto rows = static_cast<std::size_t>(problem.source.points.rows());
+    const std::vector<double> beta = normalised(problem.prior.weights, 8);
+    const Table plan = plan_of({std::vector(rows, 0.0), fit.potentials().b},
+                               cost_table(problem.source.points, problem.prior.points),
+                               normalised(problem.source.weights, rows), beta, 0.01);
+    return kl_divergence(column_sums(plan), beta);
+  };
+  EXPECT_LE(residual_of(chunks_of(problem.source, 16), tolerance), tolerance);
+  problem.source.weights = {};
+  Random random(1);
+  EXPECT_LE(residual_of(draws_from(problem.source.points, random), tolerance), 3 * tolerance);
+  const StreamProblem with_eta{draws_from(problem.source.points, random), problem.prior,
+                               Metric::sqeuclidean, 0.1, 0.2};
+  EXPECT_THAT([&] { transport_stream(with_eta); }, is_refused_with("transport has none"));
 }
 
 TEST_P(Streams, LimitsAndBadPieces) {

@@ -37,6 +37,22 @@ TEST_P(Interop, DevicePointersAndTheCallersStream) {
               is_refused_with("Memory::device", "cpu"));
 }
 
+TEST_P(Interop, ABatchInDeviceMemory) {
+  const EstimateProblem small = random_problem(6, 5, 2, 0.1, 0.2);
+  CallerStream stream;
+  EstimateProblem there = small;
+  there.source = stream.upload(small.source);
+  there.prior = stream.upload(small.prior);
+  // Maximum likelihood takes no head start, and stays on the device.
+  EstimateProblem other = there;
+  other.eta = 0;
+  const std::vector<Solution> fits =
+      estimate_batch({there, other}, {.device = Device::cuda(0, stream.get())});
+  EXPECT_LE(kl_divergence(solve_densely(small).weights, fits[0].weights()), 1e-10);
+  for (const Solution& fit : fits) EXPECT_EQ(fit.summary().device, GetParam() + ":0");
+  EXPECT_TRUE(fits[1].summary().converged() && fits[1].device_weights() != nullptr);
+}
+
 TEST_P(Interop, TheLastDeviceLeavesTheCurrentOneAsItWas) {
   const int last = cuda_device_count() - 1;
   const Solution fit = sower::estimate(problem_, {.device = Device::cuda(last)});

@@ -76,6 +76,33 @@ TEST_F(Shards, TheEstimatorAndTransportWithDefaultEpsilon) {
   expect_alike(transport(as_transport(problem), shared()), balanced);
 }
 
+TEST_F(Shards, UnbalancedTransport) {
+  const auto expect_sharded = [&](const TransportProblem& whole, const TransportProblem& shard,
+                                  const Options& options) {
+    const Solution expected = transport(whole);
+    const Solution found = transport(shard, shared(options));
+    expect_alike(found, expected);
+    EXPECT_NEAR(found.summary().mass, expected.summary().mass, 1e-8);
+    EXPECT_LE(l1_distance(found.potentials().a, own(expected.potentials().a)), 1e-2);
+  };
+  // The second is stiff and sharp, and so takes corrections.
+  for (const auto& [epsilon, penalty] : {std::pair(0.1, 0.3), {0.001, 5.0}}) {
+    TransportProblem whole = as_transport(random_problem(90, 70, 2, epsilon, 1));
+    whole.source.weights = normalised(whole.source.weights, 90);
+    whole.target.weights = std::vector(70, 0.02);
+    whole.relax_source = whole.relax_support = penalty;
+    TransportProblem shard = whole;
+    shard.source = own(whole.source);
+    expect_sharded(whole, shard, {});
+    expect_sharded(whole, shard, {Multiscale{}});
+  }
+  // The first rank's rows have no pair.
+  Table costs(9, {1, 2, 0.5});
+  for (std::size_t i = 0; i < 3; ++i) costs[i].assign(3, HUGE_VAL);
+  expect_sharded({.cost = CostMatrix{costs}, .epsilon = 1, .relax_source = 1},
+                 {.cost = CostMatrix{own(costs)}, .epsilon = 1, .relax_source = 1}, {});
+}
+
 TEST_F(Shards, ACostMatrixWhoseColumnsOnlyOneShardReaches) {
   const EstimateProblem points = random_problem(9, 4, 1, 0.1, 0.05);
   Table costs = cost_table(points.source.points, points.prior.points);

@@ -18,15 +18,15 @@ def run_example(root, name, *arguments):
     return subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
 
-def test_each_pot_line_agrees_with_its_translation(root):
+def test_each_peers_line_agrees_with_its_translation(root):
     setup, *pairs = python_blocks(root / "docs/switching.md")
     names = {}
     exec(setup, names)
-    compared = [block for block in pairs if "ot." in block]
-    assert len(compared) >= 8
-    for block in compared:
+    assert len(pairs) >= 20
+    for block in pairs:
         exec(block, names)
-        assert_allclose(names.pop("ours"), names.pop("theirs"), atol=2e-5, err_msg=block)
+        tolerance = 0.02 if "sampler" in block else 2e-5
+        assert_allclose(names.pop("ours"), names.pop("theirs"), atol=tolerance, err_msg=block)
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
@@ -59,3 +59,22 @@ def test_deconvolving_beats_the_histogram(root, tmp_path):
 
 def test_the_mean_digit(root, tmp_path):
     assert "converged" in run_example(root, "mean_digit.py", tmp_path / "out.png")
+
+
+def numbers_in(printed):
+    return [float(number) for number in re.findall(r"-?\d+\.\d+", printed)]
+
+
+def test_the_gradient_flow_reaches_the_ring(root):
+    first, last, distance = numbers_in(run_example(root, "gradient_flow.py"))
+    assert last < 1e-4 * first and distance < 0.03
+
+
+def test_both_pairings_straighten_the_flow(root):
+    independent, *paired = numbers_in(run_example(root, "flow_matching.py"))
+    assert len(paired) == 2 and max(paired) < independent / 3
+
+
+def test_relaxing_finds_the_outliers(root):
+    balanced, unbalanced = numbers_in(run_example(root, "label_transfer.py"))
+    assert balanced < 0.8 and unbalanced > 0.98

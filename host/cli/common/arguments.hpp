@@ -56,6 +56,8 @@ struct Arguments {
   std::optional<double> epsilon;
   /// One entry for each solve.
   std::vector<std::optional<double>> etas;
+  std::optional<double> relax_source;
+  std::optional<double> relax_support;
   std::vector<double> theta;
   bool debiased = false;
   bool free_support = false;
@@ -66,6 +68,8 @@ struct Arguments {
   std::vector<double> class_prior;
   /// The rows of the source to hold at a time.
   std::optional<std::int64_t> stream;
+  /// The column whose values make a problem each.
+  std::string by;
   Options options;
   std::uint64_t seed = 0;
   /// Only for `compare`, which sets `command` to estimate: the methods, and any generated problems.

@@ -32,7 +32,8 @@ std::vector<WeightedPoint> masses_of(const Matrix& points, const Matrix& weights
                       along.size() > 1 ? points(i, along[1]) : 0, weight});
     total += weight;
   }
-  for (WeightedPoint& mass : masses) mass.weight /= total;
+  for (WeightedPoint& mass : masses)
+    mass.weight /= std::max(total, std::numeric_limits<double>::min());
   return masses;
 }
 

@@ -75,6 +75,45 @@ void combine_methods(const CLI::App& given, const RawOptions& raw, std::span<Met
   }
 }
 
+/// Options that only some of a command's forms have are not declared for the others.
+void refuse_beside(const CLI::App& given, const char* form,
+                   std::initializer_list<const char*> names, const char* reason) {
+  const auto has = [&](const char* name) {
+    const CLI::Option* option = given.get_option_no_throw(name);
+    return option != nullptr && option->count() > 0;
+  };
+  const auto* found = std::ranges::find_if(names, has);
+  if (has(form) && found != names.end()) refuse(form, " cannot be used with ", *found, reason);
+}
+
+void check_forms(const CLI::App& given, const RawOptions& raw, const Arguments& arguments) {
+  refuse_beside(given, "--stream", {"--relax-source", "--relax-support", "--divergence"},
+                ", which needs the whole source");
+  refuse_beside(given, "--by",
+                {"--stream",
+                 "--cost-matrix",
+                 "--free-support",
+                 "--divergence",
+                 "--checkpoint",
+                 "--trace",
+                 "--plot",
+                 "--out-support",
+                 "--map",
+                 "--map-points",
+                 "--partners",
+                 "--plan",
+                 "--top",
+                 "--threshold",
+                 "--samples",
+                 "--product",
+                 "--times",
+                 "--transposed-times",
+                 "--source-gradient",
+                 "--support-gradient"},
+                "; a batch is of fixed points, and writes --out and --report");
+  if (!arguments.by.empty() && raw.etas.size() > 1) refuse("--by takes one --eta");
+}
+
 void copy_numbers(const RawOptions& raw, Arguments& arguments) {
   arguments.hints.threads = arguments.options.threads =
       static_cast<int>(std::clamp<std::int64_t>(raw.threads.value_or(0), INT_MIN, INT_MAX));
@@ -96,6 +135,7 @@ void combine_solve_options(const CLI::App& given, const RawOptions& raw, Argumen
   }
   if (arguments.plan.exact && arguments.plan.approximate)
     refuse("give only one of --exact-plan and --approximate-plan");
+  check_forms(given, raw, arguments);
   copy_numbers(raw, arguments);
   combine_sources(raw, arguments);
 }

@@ -33,12 +33,20 @@ void declare_own_options(Section section, Arguments& arguments, Command command)
     section.flag("--free-support", arguments.free_support,
                  "Move the support's points too, to a local minimum");
   }
+  if (command == Command::estimate || command == Command::transport) {
+    section.count("--stream", arguments.stream,
+                  "Hold only N rows of the source at a time; it must be an NPY file");
+    section.word(
+        "--by", "COLUMN", arguments.by,
+        "A batch: one problem for each value in this column. A support without it serves all");
+  }
   switch (command) {
-    case Command::estimate:
-      section.count("--stream", arguments.stream,
-                    "Hold only N rows of the source at a time; it must be an NPY file");
-      break;
+    case Command::estimate: break;
     case Command::transport:
+      section.number("--relax-source", arguments.relax_source,
+                     "A KL penalty on the source's marginal (default: fixed). The weights then "
+                     "keep their scale");
+      section.number("--relax-support", arguments.relax_support, "The same for the support's");
       section.flag("--divergence", arguments.divergence,
                    "Also the Sinkhorn divergence, for two more solves");
       break;

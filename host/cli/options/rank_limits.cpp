@@ -12,6 +12,7 @@ void check_for_ranks(const Arguments& arguments) {
   const bool barycenter = arguments.command == Command::barycenter;
   for (const auto& [what, asked] :
        {std::pair("--stream", arguments.stream.has_value()),
+        {"--by", !arguments.by.empty()},
         {"--plot", !arguments.plot.empty()},
         {"--plan", !plan.entries.empty()},
         {"--product", !plan.product.empty()},

@@ -42,16 +42,20 @@ class Loader {
     if (!arguments_.labels.empty())
       support.row_values = find_labels(arguments_, support.file, columns, files_);
 
+    if (!arguments_.by.empty()) find_member_columns(arguments_.by, source, support);
     if (inputs_.cost_file) check_names_of_costs();
 
     choose_columns();
-    if (!arguments_.sigma.empty()) match_to_coordinates(sigmas, *source.file, source.columns);
-    source.row_values = sigmas.by_row;
+    if (!arguments_.sigma.empty()) {
+      match_to_coordinates(sigmas, *source.file, source.columns);
+      source.row_values = sigmas.by_row;
+    }
     for (LoadedMeasure& loaded : inputs_.sources)
       read_numbers(loaded, "source", barycenter ? RankGroup() : arguments_.ranks());
     read_numbers(support, "support");
     if (!arguments_.sigma.empty()) inputs_.sigma = read_sigmas(sigmas, rows_of_points(source));
     if (arguments_.command == Command::mixture) load_components(rows_of_points(support));
+    if (!arguments_.by.empty()) inputs_.members = read_members(source, support);
     if (barycenter && !support.file) take_largest_picture();
     load_for_the_plan();
     inputs_.paths = files_.paths();

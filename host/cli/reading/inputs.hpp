@@ -2,6 +2,7 @@
 
 #include "host/cli/common/console.hpp"
 #include "host/cli/reading/measures.hpp"
+#include "host/cli/reading/members.hpp"
 #include "host/cli/reading/stream.hpp"
 
 #include <span>
@@ -24,6 +25,8 @@ struct Inputs {
   Columns components_columns;
   std::vector<std::string> classes;
   std::optional<Stream> stream;
+  /// For --by.
+  std::vector<BatchMember> members;
   /// For --map-points, and for --times or --transposed-times.
   LoadedMeasure new_points;
   Matrix factor;

@@ -9,6 +9,7 @@
 namespace sower::cli {
 
 void check_outputs(const Arguments& arguments, const Inputs& inputs, Console& console) {
+  if (!arguments.by.empty()) check_extension("--out", arguments.out, {".csv"});
   check_extension("--out", arguments.out, {".npy", ".csv", ".png"});
   const bool density = inputs.support.file && inputs.support.file->image() != nullptr &&
                        arguments.image_as != ImageAs::colors;

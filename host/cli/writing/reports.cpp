@@ -15,6 +15,7 @@ nlohmann::ordered_json json_of(const Result& result, const Inputs& inputs) {
   nlohmann::ordered_json report{{"status", name(summary.status)},
                                 {"objective", summary.objective},
                                 {"objective_error", summary.objective_error},
+                                {"mass", summary.mass},
                                 {"transport_cost", parts.transport_cost},
                                 {"plan_kl", parts.plan_kl},
                                 {"prior_kl", parts.prior_kl},
@@ -90,6 +91,16 @@ std::string report_json(const Results& results, const Inputs& inputs) {
   nlohmann::ordered_json report = path.back();
   if (results.size() > 1) report["path"] = path;
   return dumped(report);
+}
+
+std::string batch_json(const Results& results, const Inputs& inputs) {
+  nlohmann::ordered_json problems;
+  for (std::size_t k = 0; k < results.size(); ++k) {
+    nlohmann::ordered_json report{{"problem", inputs.members[k].label}};
+    report.update(json_of(results[k], inputs));
+    problems.push_back(std::move(report));
+  }
+  return dumped({{"version", version()}, {"problems", problems}});
 }
 
 std::string comparison_json(const Comparison& comparison) {

@@ -32,6 +32,14 @@ void write_results(const Arguments& arguments, const Inputs& inputs, const Resul
   for (StagedFile& file : files) file.commit();
 }
 
+void write_batch(const Arguments& arguments, const Inputs& inputs, const Results& results) {
+  std::list<StagedFile> files;
+  if (!arguments.out.empty())
+    files.emplace_back(arguments.out, encode_batch_weights(inputs, results));
+  if (!arguments.report.empty()) files.emplace_back(arguments.report, batch_json(results, inputs));
+  for (StagedFile& file : files) file.commit();
+}
+
 void write_comparison(const Arguments& arguments, const Comparison& comparison) {
   std::list<StagedFile> files;
   if (!arguments.report.empty()) files.emplace_back(arguments.report, comparison_json(comparison));

@@ -9,6 +9,7 @@ namespace sower::cli {
 
 /// Every rank calls it, and the first writes. It leaves out the files that come from the plan.
 void write_results(const Arguments& arguments, const Inputs& inputs, const Results& results);
+void write_batch(const Arguments& arguments, const Inputs& inputs, const Results& results);
 void write_comparison(const Arguments& arguments, const Comparison& comparison);
 
 }  // namespace sower::cli

@@ -2,6 +2,7 @@
 
 #include "host/core/text.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <iomanip>
 
@@ -37,17 +38,36 @@ std::string summary_text(const Result& result, const Inputs& inputs) {
                                 ? "not measured (stopped too early"
                                 : text(std::setprecision(3), summary.error,
                                        summary.certified ? " (a proven bound" : " (an estimate");
-  return text("status     ", name(summary.status), "\n", "objective  ", std::setprecision(10),
-              summary.objective, within(summary.objective_error), "\n", "error      ", error,
-              "; tolerance ", std::setprecision(3), summary.tolerance, ")\n", "settings   epsilon ",
-              std::setprecision(6), summary.epsilon,
-              std::isinf(summary.eta) ? "" : text(", eta ", summary.eta), "\n", "solver     ",
-              summary.method, " on ", summary.device,
-              summary.ranks > 1 ? text(" (", summary.ranks, " ranks)") : "", " in ",
-              name(summary.precision), "\n", "work       ", summary.iterations,
-              summary.iterations == 1 ? " iteration, " : " iterations, ", std::setprecision(3),
-              static_cast<double>(summary.pair_evaluations), " pairs, ", summary.seconds, " s\n",
-              extra_lines(result, inputs));
+  return text(
+      "status     ", name(summary.status), "\n", "objective  ", std::setprecision(10),
+      summary.objective, within(summary.objective_error), "\n",
+      summary.mass == 1 ? "" : text("mass       ", std::setprecision(10), summary.mass, "\n"),
+      "error      ", error, "; tolerance ", std::setprecision(3), summary.tolerance, ")\n",
+      "settings   epsilon ", std::setprecision(6), summary.epsilon,
+      std::isinf(summary.eta) ? "" : text(", eta ", summary.eta), "\n", "solver     ",
+      summary.method, " on ", summary.device,
+      summary.ranks > 1 ? text(" (", summary.ranks, " ranks)") : "", " in ",
+      name(summary.precision), "\n", "work       ", summary.iterations,
+      summary.iterations == 1 ? " iteration, " : " iterations, ", std::setprecision(3),
+      static_cast<double>(summary.pair_evaluations), " pairs, ", summary.seconds, " s\n",
+      extra_lines(result, inputs));
+}
+
+std::string batch_text(const Results& results, const Inputs& inputs) {
+  // More would push the count off the screen; --report has them all.
+  constexpr std::size_t kMostProblemsShown = 30;
+  std::string lines = "status          objective       problem\n";
+  for (std::size_t k = 0; k < std::min(results.size(), kMostProblemsShown); ++k) {
+    constexpr int kWidth = 16;
+    const Summary summary = results[k].summary();
+    lines += text(std::left, std::setw(kWidth), name(summary.status), std::setw(kWidth),
+                  std::setprecision(8), summary.objective, inputs.members[k].label, "\n");
+  }
+  const auto converged =
+      std::ranges::count_if(results, [](const Result& one) { return one.summary().converged(); });
+  return text(lines, results.size() > kMostProblemsShown ? "...\n" : "", converged, " of ",
+              results.size(), " converged, in ", std::setprecision(3), results[0].summary().seconds,
+              " s\n");
 }
 
 std::string shortfall_text(const Summary& summary) {

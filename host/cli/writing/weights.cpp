@@ -55,7 +55,8 @@ std::vector<double> weights_by_row(const LoadedMeasure& support, const Solution&
 std::string density_png(const io::Image& grid, const std::vector<double>& weights) {
   io::Image image = io::blank_image(grid.width, grid.height);
   image.is_16_bit = true;
-  const double top = std::ranges::max(weights);
+  // Unbalanced transport may move no mass at all.
+  const double top = std::max(std::ranges::max(weights), std::numeric_limits<double>::min());
   for (std::size_t entry = 0; entry < 3 * weights.size(); ++entry)
     image.set_level(entry / 3, entry % 3, weights[entry / 3] / top);
   return io::write_png(image);
@@ -65,6 +66,26 @@ std::string density_png(const io::Image& grid, const std::vector<double>& weight
 
 bool has_new_support(const Arguments& arguments, const Inputs& inputs) {
   return arguments.free_support || (!inputs.support.file && arguments.cost_matrix.empty());
+}
+
+std::string encode_batch_weights(const Inputs& inputs, const Results& results) {
+  const LoadedMeasure& support = inputs.support;
+  const bool is_shared = !support.row_values.file;
+  io::CsvWriter csv;
+  add_headings(csv, support.file.get(),
+               is_shared ? std::vector<std::string>{"problem", "weight"}
+                         : std::vector<std::string>{"weight"});
+  for (std::size_t k = 0; k < results.size(); ++k) {
+    const BatchMember& member = inputs.members[k];
+    const std::vector<double>& weights = results[k].solution.weights();
+    for (std::size_t j = 0; j < weights.size(); ++j) {
+      add_input_cells(csv, support.file.get(), support.row_of(is_shared ? j : member.support[j]));
+      if (is_shared) csv.add_text(member.label);
+      csv.add_number(weights[j]);
+      csv.end_row();
+    }
+  }
+  return std::move(csv).finish();
 }
 
 std::string encode_weights(const Arguments& arguments, const Inputs& inputs,

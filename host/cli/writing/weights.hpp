@@ -12,4 +12,7 @@ bool has_new_support(const Arguments& arguments, const Inputs& inputs);
 std::string encode_weights(const Arguments& arguments, const Inputs& inputs,
                            const Results& results);
 
+/// A CSV of each problem's support rows in turn, with their weights.
+std::string encode_batch_weights(const Inputs& inputs, const Results& results);
+
 }  // namespace sower::cli

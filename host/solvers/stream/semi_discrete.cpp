@@ -53,8 +53,9 @@ class SemiDiscreteIteration final : public Iteration {
     if (!is_warm) start_ = cold_start();
     ColumnSteps& steps = steps_.emplace(problem_, start_, problem_.source.count, monitor_);
     if (is_warm) {
-      // It may be good enough already.
-      begin_test(steps.freedom() / settings_.tolerance);
+      // It may be good enough already. A test's margins are those of about this many more masses.
+      constexpr double kMassesInMargins = 200;
+      begin_test((steps.freedom() + kMassesInMargins) / settings_.tolerance);
     } else {
       stage_end_ =
           kBatchesInFirstStage * static_cast<double>(draws_.batch_near(steps.batch_size()));

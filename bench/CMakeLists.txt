@@ -7,6 +7,7 @@ endif()
 add_library(sower_bench_cases OBJECT
   bare_loop_simd.cpp
   ceiling.cpp
+  batches.cpp
   deconvolution.cpp
   harness.cpp
   kernel_rates.cpp

@@ -71,6 +71,7 @@ int main(int count, char** words) {  // NOLINT(bugprone-exception-escape)
   }
   add_kernel_rates();
   add_multiscale_targets();
+  add_batches();
   add_deconvolution();
   add_sgd_against_sinkhorn();
   add_time_to_error();

@@ -33,6 +33,7 @@ int log_size(int full);
 /// The shortest time of each piece of work, taken in turns so that all meet the same noise.
 std::vector<double> best_seconds(int rounds, const std::vector<std::function<void()>>& works);
 
+void add_batches();
 void add_deconvolution();
 void add_kernel_rates();
 void add_multiscale_targets();

@@ -51,9 +51,17 @@ void check_batch_options(const Options& options) {
   check_ranges({}, options);
 }
 
+bool is_small(const Given& given) {
+  const auto* matrix = std::get_if<CostMatrix>(&given.cost);
+  const Index rows = (matrix != nullptr ? matrix->values : given.sources[0].points).rows();
+  // However few its columns, a row takes room for this many.
+  return std::max(pairs_of(given), static_cast<double>(rows * kernels::SmallBatch::kPadding)) <=
+         kMostPairsOfMember;
+}
+
 bool takes_head_start(const Request& request, const Options& options) {
-  return pairs_of(request.given) <= kMostPairsOfMember && request.eta != 0 &&
-         !request.free_support && !std::holds_alternative<CustomCost>(request.given.cost) &&
+  return is_small(request.given) && request.eta != 0 && !request.free_support &&
+         !std::holds_alternative<CustomCost>(request.given.cost) &&
          (std::holds_alternative<Auto>(options.method) ||
           std::holds_alternative<Sinkhorn>(options.method)) &&
          options.stop.max_iterations.value_or(kNoLimit) > kFewestHeadStartSteps;
@@ -117,9 +125,9 @@ class Batch {
 
   void sort_members() {
     for (Index k = 0; k < std::ssize(requests_); ++k) {
-      const bool is_small = takes_head_start(requests_[k], options_);
-      (is_small ? small_ : others_).push_back(k);
-      if (is_small && on_gpu()) bring_to_host(requests_[k].given, *device_);
+      const bool is_joined = takes_head_start(requests_[k], options_);
+      (is_joined ? small_ : others_).push_back(k);
+      if (is_joined && on_gpu()) bring_to_host(requests_[k].given, *device_);
     }
     // With fewer, the last would leave the other cores idle for long.
     constexpr Index kMembersPerCore = 4;

@@ -117,7 +117,15 @@ ProgressCallback with_callers_objective(const ProgressCallback& callback,
                                         const Unbalance& unbalance) {
   if (!callback) return {};
   return [callback, unbalance](Progress progress) {
-    if (std::isfinite(progress.error)) progress.objective = unbalance.objective(progress.objective);
+    if (!std::isfinite(progress.error)) return callback(progress);
+    const auto scaled = std::make_shared<const std::function<std::vector<double>()>>(
+        [normalised = progress, mass = unbalance.mass(progress.objective)] {
+          std::vector<double> weights = normalised.weights();
+          for (double& weight : weights) weight *= mass;
+          return weights;
+        });
+    progress.weights_source = scaled;
+    progress.objective = unbalance.objective(progress.objective);
     return callback(progress);
   };
 }

@@ -10,7 +10,7 @@ namespace sower {
 /// Gives the problem its penalties, once it has its epsilon.
 void relax_marginals(Intake& intake, const Given& given);
 
-/// Reports the caller's objective.
+/// Reports the caller's objective and weights.
 ProgressCallback with_callers_objective(const ProgressCallback& callback,
                                         const Unbalance& unbalance);
 

@@ -22,7 +22,7 @@ if [[ -n ${SOWER_EMULATE_H100:-} ]]; then
   suites=(Interop Barycenters) kernels=(Vectors)
 else
   gpu=cuda sizes=() points=1048576 run_seconds=3 pictures=("$bundle"/photographs/{chelsea,coffee}.png)
-  suites=('*') kernels=(Steps Passes Vectors)
+  suites=('*') kernels=(Steps Passes Vectors SmallSolves)
 fi
 
 # The bundle's libraries are for its own programs, and would upset the machine's Python.
@@ -80,7 +80,7 @@ stage_tests() {
 
 stage_benchmarks() {
   benchmark million_points 170 'million_points/.*'
-  benchmark others 120 'grid|skipping|growth|deconvolution'
+  benchmark others 120 'grid|skipping|growth|deconvolution|small_batch'
 }
 
 stage_sanitizers() {

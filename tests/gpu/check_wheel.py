@@ -64,6 +64,11 @@ def torch_tensors():
     library("sower.torch").estimate_loss(points, SUPPORT, epsilon=0.3).backward()
     expected = sower.estimate(SOURCE, SUPPORT, epsilon=0.3, device="cpu").gradients().source
     assert_allclose(points.grad.cpu().numpy(), expected, atol=1e-3 / POINTS)
+    stack = points.detach().reshape(-1, 40, 3)
+    batch = sower.transport_batch(stack, stack.flip(0), relax_source=1.0)
+    assert all(fit.converged and fit.device == "cuda:0" for fit in batch)
+    assert batch[0].weights.is_cuda
+    assert library("sower.torch").divergence_loss(stack, stack.flip(0), epsilon=0.3).is_cuda
 
 
 def cupy_arrays():

@@ -29,14 +29,20 @@ def test_each_peers_line_agrees_with_its_translation(root):
         assert_allclose(names.pop("ours"), names.pop("theirs"), atol=tolerance, err_msg=block)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/transport.md"])
 def test_the_manuals_blocks_run(root, page):
     names = {}
     for block in python_blocks(root / page):
-        if "torch" in block:
-            pytest.importorskip("torch")
         exec(block, names)
     assert isinstance(names["fit"], sower.Result) and names["fit"].converged
+
+
+def test_the_losses_of_the_manual_have_gradients(root):
+    names = {}
+    for block in python_blocks(root / "docs/autodiff.md"):
+        exec(block, names)
+    assert names["points"].grad.any() and names["gradients"].shape == (4, 100, 2)
+    assert_allclose(names["costs"].grad.sum(2), 1 / 30, rtol=1e-5)
 
 
 def test_the_comparison_of_the_manual_runs(root):

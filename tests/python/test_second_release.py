@@ -85,3 +85,25 @@ def test_the_memory_budget() -> None:
     np.testing.assert_allclose(stored.weights, plain.weights, rtol=1e-4)
     with pytest.raises(ValueError, match="memory_budget is -1"):
         sower.estimate(x, y, memory_budget=-1)
+
+
+def test_more_transport(tmp_path: Path) -> None:
+    def takes(positional: str, keywords: str) -> dict[str, list[str]]:
+        listed = [f"POSITIONAL_OR_KEYWORD {name}" for name in positional.split()]
+        listed += [f"KEYWORD_ONLY {name}" for name in keywords.split()]
+        return {"parameters": [*listed, "VAR_KEYWORD"]}
+
+    arrays = "source=None support=None source_weights=None prior=None epsilon=None"
+    costs, sides = "cost='sqeuclidean' cost_matrix=None", "relax_source=None relax_support=None"
+    added = {
+        "transport": takes(arrays, f"{costs} {sides}"),
+        "transport_batch": takes(arrays, f"{costs} {sides}"),
+        "estimate_batch": takes(f"{arrays} eta=None", costs),
+        "transport_stream": takes("source support prior=None epsilon=None", "cost='sqeuclidean'"),
+    }
+    assert_extends(cases.exports(sower), added)
+    assert sower.transport([0.0], [1.0], device="cpu").report["mass"] == 1
+    assert {"--relax-source", "--relax-support", "--stream", "--by"} <= cases.flags(
+        "transport", tmp_path
+    ).keys()
+    assert "--by" in cases.flags("estimate", tmp_path)

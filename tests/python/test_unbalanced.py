@@ -215,9 +215,12 @@ def test_progress_and_checkpoints_are_of_the_callers_problem(tmp_path):
     problem, seen = (*measures(), 0.1), []
     saving = {"checkpoint": tmp_path / "state", "resume": True}
     fit = sower.transport(
-        *problem, relax_source=1, progress=seen.append, checkpoint=saving["checkpoint"]
+        *problem,
+        relax_source=1,
+        progress=lambda now: seen.append((now.objective, now.weights.sum())),
+        checkpoint=saving["checkpoint"],
     )
-    assert seen[-1].objective == pytest.approx(fit.objective)
+    assert seen[-1] == pytest.approx((fit.objective, fit.mass))
     assert sower.transport(*problem, relax_source=1, **saving).iterations <= 2
     assert sower.transport(*problem, relax_source=1, warm_start=fit).iterations <= 2
     for other in ({"relax_source": 2}, {"relax_support": 1}, {}):

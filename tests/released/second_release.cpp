@@ -77,6 +77,25 @@ void errors_and_plans() {
   expect(returns<Integers>(plan.partners(points)) == plan.partners(points, 0));
 }
 
+void more_transport() {
+  using T = TransportProblem;
+  const T problem{{{{0.0}, {1.0}}}, {{{0.0}, {2.0}}}, {}, 0.5, 1.0, 2.0};
+  expect(starts_with(problem, &T::source, &T::target, &T::cost, &T::epsilon,
+                     as<Number>(&T::relax_source), as<Number>(&T::relax_support)));
+  const Options cpu{.device = Device::cpu()};
+  const auto batch =
+      returns<std::vector<Solution>>(transport_batch(exactly(std::vector{problem}), cpu));
+  static_assert(std::same_as<decltype(Summary::mass), double>);
+  expect(batch.at(0).summary().mass < 1);
+  expect(returns<std::vector<Solution>>(estimate_batch(exactly(std::vector<EstimateProblem>())))
+             .empty());
+  const Divergence earlier = sinkhorn_divergence(problem, cpu);
+  expect(returns<Divergence>(sinkhorn_divergence_from(earlier, exactly(problem), cpu)).converged());
+  const StreamProblem stream{Chunks{1, [&](int64_t /*index*/) { return problem.source; }},
+                             problem.target};
+  expect(returns<Solution>(transport_stream(exactly(stream), cpu)).summary().converged());
+}
+
 }  // namespace
 
-int main() { return run(fields, calls, errors_and_plans); }
+int main() { return run(fields, calls, errors_and_plans, more_transport); }

@@ -218,7 +218,7 @@ class Result:
         self._weights = state["weights"]
         self._support = state["fields"]["support"][0]
         self._potentials = state["potentials"]
-        self._take_summary({"objective_error": math.inf} | state["summary"])
+        self._take_summary({"objective_error": math.inf, "mass": 1.0} | state["summary"])
 
 
 class Deconvolution(Result):

@@ -84,7 +84,8 @@ def python_cases(arguments: argparse.Namespace) -> dict[str, Callable[[], Any]]:
     }
     if not arguments.quick:
         cases |= {case.__name__: partial(in_scratch, case) for case in MADE_UP}
-        cases |= unbalanced.CASES | batches.CASES | semi_discrete.CASES | training.CASES
+        for module in (unbalanced, batches, semi_discrete, training):
+            cases |= module.CASES
         cases[honesty_of_every_number.__name__] = honesty_of_every_number
     if arguments.data:
         cases |= {case.__name__: partial(case, arguments.data) for case in REAL}

@@ -12,7 +12,6 @@ angles = random.uniform(0, 2 * np.pi, POINTS)
 ring = np.stack([np.cos(angles), np.sin(angles)], axis=1)
 
 
-@jax.jit
 def step(points: jax.Array) -> tuple[jax.Array, jax.Array]:
     # Each call starts from the last one's potentials, and the ring's own term is solved only once.
     loss, gradient = jax.value_and_grad(divergence_loss)(points, ring, epsilon=0.02)
@@ -20,9 +19,10 @@ def step(points: jax.Array) -> tuple[jax.Array, jax.Array]:
     return points - 0.25 * POINTS * gradient, loss
 
 
+compiled = jax.jit(step)
 points = random.normal([2, 0], 0.2, (POINTS, 2))
 for count in range(STEPS):
-    points, loss = step(points)
+    points, loss = compiled(points)
     if count in (0, STEPS - 1):
         print(f"step {count}: divergence {loss:.6f}")
 print(f"mean distance from the ring: {np.abs(np.linalg.norm(points, axis=1) - 1).mean():.4f}")

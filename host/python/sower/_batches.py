@@ -91,7 +91,11 @@ def _call_of_member(task: str, members: _Members, index: int, cost: Cost) -> Cal
     try:
         call = call_of(
             task,
-            *(given[name] for name in ("source", "support", "source_weights", "prior", "epsilon")),
+            given["source"],
+            given["support"],
+            given["source_weights"],
+            given["prior"],
+            given["epsilon"],
             given.get("eta"),
             cost,
             given["cost_matrix"],

@@ -92,7 +92,7 @@ class Call:
 
     def views(self, stream: int | None) -> dict[str, Any]:
         """The fields, as the library takes them."""
-        self._views = _map_arrays(self.fields, lambda array: view(array, stream))
+        self._views = dict(_map_arrays(self.fields, lambda array: view(array, stream)))
         cost = self.fields.get("cost")
         if isinstance(cost, str):
             self._views["cost"] = METRICS.index(cost)

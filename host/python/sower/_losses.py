@@ -100,7 +100,8 @@ class _LastDivergences:
         key = repr((forms, sorted(item for item in settings.items() if item[0] != "progress")))
         with self._lock:
             earlier = self._last.pop(key, None)
-        divergence = sower.sinkhorn_divergence(*arrays, **settings | {"warm_start": earlier})
+        settings["warm_start"] = earlier
+        divergence = sower.sinkhorn_divergence(*arrays, **settings)
         with self._lock:
             self._last[key] = divergence
             if len(self._last) > _REMEMBERED_LOOPS:
@@ -159,8 +160,8 @@ class Loss:
         x, y, a, b = (list(column) for column in zip(*map(_in_solvers_order, members), strict=True))
         settings: dict[str, Any] = {key: [own[key] for own in numbers] for key in numbers[0]}
         batches = [
-            sower.transport_batch(*sides, **settings, **self.options)
-            for sides in ((x, y, a, b), (x, x, a, a), (y, y, b, b))
+            sower.transport_batch(p, q, u, v, **settings, **self.options)
+            for p, q, u, v in ((x, y, a, b), (x, x, a, a), (y, y, b, b))
         ]
         terms = []
         for arrays, own, across, first, second in zip(members, numbers, *batches, strict=True):

@@ -40,7 +40,7 @@ class _Callback:
 
     def _on_host(self, needed: Sequence[bool], *operands: Any) -> list[Any]:
         leading = self._leading(operands)
-        arrays = [
+        arrays: list[Any] = [
             None if one is None else np.broadcast_to(one, leading + one.shape[len(leading) :])
             for one in operands
         ]

@@ -25,7 +25,7 @@ __all__ = ["barycenter_loss", "divergence_loss", "estimate_loss", "transport_los
 class _Objective(torch.autograd.Function):  # type: ignore[misc]
     """Takes the terms, the shape of their values, which inputs are batched, and the inputs.
 
-    Values and gradients are doubles, rounded once: a divergence is a small difference of large terms.
+    All is in doubles, and rounded once: a divergence is a small difference of large terms.
     """
 
     @staticmethod

@@ -25,6 +25,8 @@ def problem(name):
     x, y, prior = random.normal(size=(20000, 4)), random.normal(size=(100, 4)) + 1, np.ones(100)
     if name == "uneven":
         prior = random.lognormal(0, 2, 100)
+    if name == "one heavy point":
+        y, prior = y[:5], np.array([89.4, 0.2, 0.5, 3.9, 6])
     if name == "tight cluster":
         y[:8] = y[0] + 0.003 * y[:8]
     if name == "gap":
@@ -35,7 +37,14 @@ def problem(name):
 
 @pytest.mark.parametrize(
     ("name", "epsilon"),
-    [("plain", None), ("plain", 0.02), ("uneven", 0.1), ("tight cluster", 0.005), ("gap", 0.3)],
+    [
+        ("plain", None),
+        ("plain", 0.02),
+        ("uneven", 0.1),
+        ("one heavy point", 0.04),
+        ("tight cluster", 0.005),
+        ("gap", 0.3),
+    ],
 )
 def test_both_errors_hold(name, epsilon):
     x, y, prior = problem(name)

@@ -19,8 +19,8 @@ class Losses:
 
     def estimate_loss(
         self,
-        source: Any = None,
-        support: Any = None,
+        source: Any,
+        support: Any,
         source_weights: Any = None,
         prior: Any = None,
         *,
@@ -38,8 +38,8 @@ class Losses:
 
     def transport_loss(
         self,
-        source: Any = None,
-        support: Any = None,
+        source: Any,
+        support: Any,
         source_weights: Any = None,
         prior: Any = None,
         *,

@@ -43,24 +43,31 @@ ColumnSteps::ColumnSteps(const Problem& problem, const Vec& start, double draws,
   constexpr int kMostWarmings = 16;
   RandomSource random;
   const Cloud rows = sample_points(problem.source, problem.source.weights, kRows, random).cloud;
-  double overlap = overlap_ = overlap_at(problem, rows, psi_, scale_, monitor);
-  for (int k = 0; k < kMostWarmings && 1 - overlap < kLeastShared; ++k)
-    overlap = overlap_at(problem, rows, psi_, scale_ *= kWarming, monitor);
-  // Otherwise one point takes nearly all the mass.
-  scale_ = 1 - overlap < kLeastShared ? problem.epsilon : scale_ / (1 - overlap);
+  // No temperature shares a row more widely than the target does.
+  const double most_shared = 1 - std::pow(norm(problem.support.weights), 2);
+  const auto shared_at = [&](double overlap) {
+    return most_shared > 0 ? (1 - overlap) / most_shared : 1;
+  };
+  overlap_ = overlap_at(problem, rows, psi_, scale_, monitor);
+  double shared = shared_at(overlap_);
+  for (int k = 0; k < kMostWarmings && shared < kLeastShared; ++k)
+    shared = shared_at(overlap_at(problem, rows, psi_, scale_ *= kWarming, monitor));
+  scale_ = shared < kLeastShared ? problem.epsilon : scale_ / std::min(shared, 1.0);
 }
 
 /// A step that suits most columns would overshoot within a tight cluster, whose columns share their
 /// rows at a lower temperature than the rest.
-void ColumnSteps::find_scales(const PieceSteps& passes, const Cloud& batch, Monitor& monitor) {
+void ColumnSteps::find_scales(const PieceSteps& passes, const Cloud& batch, double caution,
+                              Monitor& monitor) {
   constexpr double kRungOfLadder = 6;
   constexpr double kSmallestGain = 3;
   const Cloud& target = problem_.support;
-  scales_ = filled(problem_.backend(), target.count, scale_);
+  const double largest = std::max(problem_.epsilon, scale_ / caution);
+  scales_ = filled(problem_.backend(), target.count, largest);
   PassSettings settings = passes.settings_for(batch);
   for (int rung = 0;; ++rung) {
     const double temperature = problem_.epsilon * std::pow(kRungOfLadder, rung);
-    if (kSmallestGain * temperature > scale_) return;
+    if (kSmallestGain * temperature > largest) return;
     settings.epsilon = temperature;
     const RoundTrip done = Passes(problem_, settings, monitor)
                                .round_trip(batch, {target.log_weights, mean_, temperature});

@@ -21,8 +21,9 @@ class ColumnSteps {
   [[nodiscard]] double scale() const { return scale_; }
   [[nodiscard]] Index batch_size() const;
 
-  /// Each column's own scale, before the first step and as the potentials settle.
-  void find_scales(const PieceSteps& passes, const Cloud& batch, Monitor& monitor);
+  /// Each column's own scale, before the first step and as the potentials settle. None is above the
+  /// usual one over `caution`.
+  void find_scales(const PieceSteps& passes, const Cloud& batch, double caution, Monitor& monitor);
   void step(const PieceSteps& passes, const Cloud& batch);
   [[nodiscard]] const Vec& mean() const { return mean_; }
 

@@ -27,6 +27,8 @@ constexpr double kFewestTested = 4096;
 /// has fallen by less than this power of their growth.
 constexpr double kMostErrorOverNoise = 8;
 constexpr double kLeastOrder = 0.6;
+/// Noise does not raise the error by this factor from one stage to the next.
+constexpr double kMostRise = 4;
 /// Of a sample that is held whole: 128 MiB, and points that sweeps can take in seconds.
 constexpr double kMostHeldValues = 1 << 24;
 constexpr double kMostHeldPoints = 1 << 20;
@@ -71,17 +73,15 @@ class SemiDiscreteIteration final : public Iteration {
     if (!test_ && (steps.draws() >= stage_end_ || left <= test_size(steps.draws()) ||
                    budget.iterations_left() <= 2))
       begin_test(steps.draws());
-    const double wanted = test_ ? std::min(test_end_, test_->points() + left) / 2
-                                : std::min(left, static_cast<double>(steps.batch_size()));
-    const Cloud batch =
-        draws_.next(draws_.batch_near(static_cast<Index>(std::min(wanted, left)) + 1));
+    const Cloud batch = draws_.next(batch_size(left));
     monitor_.count_iterations(1);
     if (draws_.has_repeated()) {
       fit_ = {};
       return {.dead_end = Status::stalled};
     }
     if (!test_) {
-      if (std::exchange(needs_scales_, false)) steps.find_scales(passes_, batch, monitor_);
+      if (std::exchange(needs_scales_, false))
+        steps.find_scales(passes_, batch, caution_, monitor_);
       steps.step(passes_, batch);
       return {};
     }
@@ -107,6 +107,14 @@ class SemiDiscreteIteration final : public Iteration {
  private:
   static double test_size(double draws) { return std::max(kFewestTested, kShareOfTest * draws); }
 
+  /// A test has at least two batches, and a light column's scale takes many draws to show.
+  [[nodiscard]] Index batch_size(double left) const {
+    const double wanted = test_ ? std::min(test_end_, test_->points() + left) / 2
+                                : std::max(needs_scales_ ? kFewestTested : 0,
+                                           static_cast<double>(steps_.value().batch_size()));
+    return draws_.batch_near(static_cast<Index>(std::ceil(std::min(wanted, left))));
+  }
+
   void begin_test(double draws) {
     test_.emplace(problem_, steps_.value().mean().clone());
     test_end_ = test_size(draws);
@@ -115,6 +123,7 @@ class SemiDiscreteIteration final : public Iteration {
   Outcome end_stage(const Budget& budget) {
     const CoverageTest& test = test_.value();
     Fit measured = test.result();
+    if (measured.error > kMostRise * std::max(fit_.error, settings_.tolerance)) return retreat();
     const double of_sample = measured.objective_error;
     const double hidden = hidden_objective(measured, budget);
     measured.objective_error += hidden;
@@ -133,13 +142,26 @@ class SemiDiscreteIteration final : public Iteration {
       begin_stage(error_before, std::max(fit_.error / settings_.tolerance,
                                          is_covered ? 2 * hidden / allowed : 0));
     }
-    const bool is_hopeless =
-        draws_.is_objective_too_noisy({.objective = fit_.objective,
-                                       .error = fit_.error,
-                                       .objective_error = std::max(of_sample, gain_)});
+    // A gap that outlasts a sample's solve is that sample's noise.
+    const bool is_hopeless = draws_.is_objective_too_noisy(
+        {.objective = fit_.objective,
+         .error = fit_.error,
+         .objective_error = std::max(of_sample, last_sample_ > 0 ? gain_ : 0)});
     return {.measured = &fit_,
             .dead_end = is_hopeless ? std::optional(Status::stalled) : std::nullopt,
             .is_milestone = true};
+  }
+
+  /// The steps have overshot, so shorter ones go on from the answer before.
+  Outcome retreat() {
+    const double draws = steps_.value().draws();
+    caution_ *= kMostRise;
+    steps_.emplace(problem_, fit_.point.psi, draws_before_, monitor_);
+    stage_end_ = draws;
+    needs_scales_ = true;
+    known_hidden_.reset();
+    test_.reset();
+    return {};
   }
 
   /// `excess` is how many times too large the error is.
@@ -214,8 +236,11 @@ class SemiDiscreteIteration final : public Iteration {
     constexpr double kRadiiAcrossClouds = 2;
     if (known_hidden_) return *known_hidden_;
     gain_ = 0;
-    const double crossing = std::sqrt(2 * measured.error) * kRadiiAcrossClouds *
-                            cost_across(problem_.cost, squared_radius_of(problem_));
+    const Vec& target = problem_.support.weights;
+    const double reach =
+        kRadiiAcrossClouds * cost_across(problem_.cost, squared_radius_of(problem_)) +
+        weighted_norm(target, centred(target, measured.point.psi));
+    const double crossing = std::sqrt(2 * measured.error) * reach;
     const double count =
         std::min(most_held(), std::max(kFewestTested, kShareOfCheck * steps_.value().draws()));
     if (measured.error > settings_.tolerance ||
@@ -246,6 +271,8 @@ class SemiDiscreteIteration final : public Iteration {
   double stage_end_ = 0;
   double test_end_ = 0;
   double draws_before_ = 1;
+  /// What the steps are cut by, after stages that made things worse.
+  double caution_ = 1;
   bool needs_scales_ = true;
   bool needs_sample_ = false;
   double last_sample_ = 0;

@@ -15,7 +15,7 @@ Ladder = Callable[[int], Call]
 MOST_RUNGS = 24
 #: A peer is stopped once a call takes this many times the best peer's, or this long.
 MOST_OVER_BEST = 1.5
-MOST_SECONDS = 60
+MOST_SECONDS = 20
 SECONDS_OF_REPEATS = 3
 
 
@@ -54,7 +54,7 @@ def compare(
         if name != "sower":
             cap = min(cap, MOST_OVER_BEST * cell.get("seconds", math.inf))
     reached = [cells[name]["seconds"] for name in peers if "seconds" in cells[name]]
-    best = min(reached) if reached else max(cells[name]["over_seconds"] for name in peers)
+    best = min(reached) if reached else min(cells[name]["over_seconds"] for name in peers)
     figures = {
         f"{name}/{key}": value for name, cell in cells.items() for key, value in cell.items()
     }

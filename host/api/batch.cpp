@@ -219,16 +219,20 @@ class Batch {
   }
 
   /// The caller hears heartbeats, on its own thread, that count the members finished.
+  Verdict tell_caller(double tolerance) {
+    return options_.on_progress({.error = kInfinity,
+                                 .gradient_norm = kInfinity,
+                                 .iterations = finished_,
+                                 .seconds = seconds(),
+                                 .tolerance = tolerance,
+                                 .heartbeat = true});
+  }
+
   Verdict listen(const Progress& seen) {
     constexpr double kSecondsBetweenNews = 0.05;
     if (std::this_thread::get_id() == caller_ && !cancelled_ && seconds() >= next_news_) {
       next_news_ = seconds() + kSecondsBetweenNews;
-      cancelled_ = options_.on_progress({.error = kInfinity,
-                                         .gradient_norm = kInfinity,
-                                         .iterations = finished_,
-                                         .seconds = seconds(),
-                                         .tolerance = seen.tolerance,
-                                         .heartbeat = true}) == Verdict::cancel;
+      if (tell_caller(seen.tolerance) == Verdict::cancel) cancelled_ = true;
     }
     return cancelled_ ? Verdict::cancel : Verdict::proceed;
   }
@@ -247,6 +251,7 @@ class Batch {
                                first - solved_.begin()));
       }
     }
+    if (options_.on_progress && !cancelled_) tell_caller(solved_.back()->summary.tolerance);
     const double taken = seconds();
     for (const SolvedState& state : solved_) state->summary.seconds = taken;
     return {solved_.begin(), solved_.end()};

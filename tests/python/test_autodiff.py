@@ -158,6 +158,19 @@ def test_torch_has_no_silent_second_derivative():
             second(x)
 
 
+def test_torch_compiles_around_a_loss():
+    x, y = map(torch.tensor, arrays((3, 2), (4, 2)))
+    x.requires_grad_()
+
+    def loss(points):
+        return in_torch.transport_loss(2 * points, y, epsilon=0.1)
+
+    found = torch.autograd.grad(torch.compile(loss, backend="eager")(x), x)
+    torch.testing.assert_close(found, torch.autograd.grad(loss(x), x))
+    with pytest.raises(ValueError, match="stack its problems"):
+        in_torch.transport_loss([x, y], y, epsilon=0.1)
+
+
 def test_views_and_read_only_arrays():
     base, y, weights = arrays((2, 10), (4, 2), (10,))
     expected = sower.transport(base.T[::2].copy(), y, weights[::-2].copy(), epsilon=0.2)

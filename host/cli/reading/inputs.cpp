@@ -55,7 +55,7 @@ class Loader {
     read_numbers(support, "support");
     if (!arguments_.sigma.empty()) inputs_.sigma = read_sigmas(sigmas, rows_of_points(source));
     if (arguments_.command == Command::mixture) load_components(rows_of_points(support));
-    if (!arguments_.by.empty()) inputs_.members = read_members(source, support);
+    if (!arguments_.by.empty()) load_members();
     if (barycenter && !support.file) take_largest_picture();
     load_for_the_plan();
     inputs_.paths = files_.paths();
@@ -140,6 +140,14 @@ class Loader {
       weights += " column " + loaded.weights_file->column_label(*loaded.weights_column);
     console_.note(text(role, ": ", file.name(), ", ", count, count == 1 ? " point, " : " points, ",
                        coordinates, weights));
+  }
+
+  void load_members() {
+    inputs_.members = read_members(inputs_.sources[0], inputs_.support);
+    console_.note(text("problems: ", inputs_.members.size(),
+                       inputs_.support.row_values.file
+                           ? ", each with its own rows of the support"
+                           : ", on the whole support, which lacks that column"));
   }
 
   void open_stream() {

@@ -30,6 +30,15 @@ class Input(NamedTuple):
     array: Any
     axes: int
 
+    def shape(self) -> tuple[int, ...]:
+        try:
+            return np.shape(self.array)
+        except (TypeError, ValueError, RuntimeError):
+            raise ValueError(
+                f"{self.name} is not a rectangular array of numbers. For a batch, stack its "
+                "problems on a leading axis, and pad the smaller ones with points of weight 0"
+            ) from None
+
 
 class Term(NamedTuple):
     """One problem's value. Told which inputs need one, it gives a gradient or None for each."""
@@ -201,7 +210,7 @@ class Request:
 
     def batched(self) -> list[bool]:
         """Which inputs have a leading axis. Weights in one column are a vector, as elsewhere."""
-        shapes = [np.shape(given.array) for given in self.inputs]
+        shapes = [given.shape() for given in self.inputs]
         return [
             len(shape) > given.axes and (given.axes != WEIGHTS or self._has_rows(shape, shapes))
             for given, shape in zip(self.inputs, shapes, strict=True)
@@ -214,7 +223,7 @@ class Request:
     def count(self) -> int | None:
         """Of the batch's problems, if it is one."""
         counts = {
-            given.name: np.shape(given.array)[0]
+            given.name: given.shape()[0]
             for given, batched in zip(self.inputs, self.batched(), strict=True)
             if batched
         }

@@ -4,7 +4,7 @@ import math
 import os
 import re
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence, Sized
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal, TypedDict
@@ -60,7 +60,8 @@ class Options(TypedDict, total=False):
     step, step_scale, block, batch_size, report_every: for sgd, which they imply. block is how many
         draws are crossed: 1 is the paper's method, and by default the log step grows it.
     skip_tiles: False implies sinkhorn, and makes it evaluate every pair.
-    warm_start: an earlier result on as many points, or its potentials.
+    warm_start: an earlier result on as many points, or its potentials. A divergence also takes an
+        earlier Divergence.
     progress: True shows a bar. A function is called with each Progress, and cancels the solve by
         returning "cancel".
     checkpoint, checkpoint_every, resume: a file to save to, the seconds between saves, and
@@ -191,7 +192,7 @@ def for_core(
         raise ValueError("resume and checkpoint_every need checkpoint=FILE")
     if "warm_start" in given:
         pair = getattr(given["warm_start"], "potentials", given["warm_start"])
-        if len(pair) != 2:
+        if not isinstance(pair, Sized) or len(pair) != 2:
             raise ValueError("warm_start must be a result, or a pair of potentials")
         on_cpu = (on_host(as_floats(side, "warm_start")) for side in pair)
         given["warm_start"] = [view(as_column(side, "warm_start")) for side in on_cpu]

@@ -95,7 +95,13 @@ def _evaluate(request: Request) -> Any:
     return _Objective.apply(_terms_of_batch(request, count), (count,), request.batched(), *arrays)
 
 
-_LOSSES = Losses(_evaluate)
+def _evaluate_eagerly(request: Request) -> Any:
+    """torch.compile cannot trace the library. Saying so imports the compiler, which is slow."""
+    is_compiling = getattr(torch.compiler, "is_compiling", bool)
+    return (torch.compiler.disable(_evaluate) if is_compiling() else _evaluate)(request)
+
+
+_LOSSES = Losses(_evaluate_eagerly)
 barycenter_loss = _LOSSES.barycenter_loss
 divergence_loss = _LOSSES.divergence_loss
 estimate_loss = _LOSSES.estimate_loss

@@ -213,8 +213,8 @@ class DivergenceSolver {
     if (!stalled) return;
     const Message warning(std::setprecision(2), "the divergence is ", now.value, " within ",
                           now.objective_error(), ", since rounding in terms of size ",
-                          across.objective, " hides any more; set ", FieldName("stop.tolerance"),
-                          " to accept that");
+                          across.objective, " hides any more; set ",
+                          FieldName("stop.tolerance", "a tolerance"), " to accept that");
     across.warnings.push_back(warning.str());
     pass_warning(options_.on_warning, warning);
   }

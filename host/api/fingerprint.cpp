@@ -112,4 +112,10 @@ std::uint64_t fingerprint_of(const Request& request, Backend& backend, const Ran
   return digest.hash();
 }
 
+std::uint64_t fingerprint_of(const Matrix& matrix, Backend& backend) {
+  Digest digest(backend);
+  digest.add(matrix);
+  return digest.hash();
+}
+
 }  // namespace sower

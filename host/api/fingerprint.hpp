@@ -11,4 +11,6 @@ namespace sower {
 std::uint64_t fingerprint_of(const Request& request, kernels::Backend& backend,
                              const Ranks& ranks = {});
 
+std::uint64_t fingerprint_of(const Matrix& matrix, kernels::Backend& backend);
+
 }  // namespace sower

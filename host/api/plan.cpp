@@ -1,3 +1,4 @@
+#include "host/api/fingerprint.hpp"
 #include "host/api/solution_state.hpp"
 #include "host/core/text.hpp"
 #include "host/plans/checked_coupling.hpp"
@@ -151,7 +152,8 @@ std::vector<std::int64_t> Plan::partners(const Matrix& points, std::uint64_t see
     const Coupling plan(state_->solved(), input_,
                         kind_for_entries(problem, short_cuts_, rows.count), false);
     const std::vector<Id> places = plan.order_for_skipping(rows);
-    return partners_of(plan, rows, places, seed);
+    // With the seed alone, every batch of a loop would draw the same levels, and so a biased law.
+    return partners_of(plan, rows, places, seed ^ fingerprint_of(points, problem.backend()));
   });
 }
 

@@ -91,7 +91,7 @@ Plan Solution::plan(std::int64_t input) const {
 }
 
 ObjectiveParts Solution::objective_parts() const {
-  state_->check_source_is_held("objective_parts()");
+  state_->check_source_is_held("splitting the objective into its parts");
   return state_->with_ranks([&](const Problem& problem) {
     const SolutionState* near = state_->centred.get();
     if (near == nullptr) {

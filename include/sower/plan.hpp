@@ -45,7 +45,8 @@ class SOWER_API Plan {
   [[nodiscard]] PlanEntries sample(std::int64_t count, std::uint64_t seed = 0) const;
   /// For each source point, a support point drawn from its row; -1 if all its pairs are forbidden.
   [[nodiscard]] std::vector<std::int64_t> partners(std::uint64_t seed = 0) const;
-  /// The same for other points. The cost must be a Metric.
+  /// The same for other points. The cost must be a Metric. The points are mixed into the seed, so
+  /// fresh ones get independent draws.
   [[nodiscard]] std::vector<std::int64_t> partners(const Matrix& points,
                                                    std::uint64_t seed = 0) const;
   /// Refused beyond 2^28 entries.

@@ -224,9 +224,9 @@ class SmallSolver {
     double taken = lesser(1.0, kLongestStep / length);
     move(taken);
     int cuts = 0;
-    for (double last = slope();
-         last < -first_slope / 2 && cuts < kMostCuts && steps_ < problem_.most_steps;
-         last = slope(), ++cuts) {
+    for (; cuts < kMostCuts && steps_ < problem_.most_steps; ++cuts) {
+      const double last = slope();
+      if (!(last < -first_slope / 2)) break;
       constexpr double kDeepestCut = 0.25;
       const double shorter = taken * greater(kDeepestCut, first_slope / (first_slope - last));
       move(shorter - taken);

@@ -65,6 +65,23 @@ TEST_F(TransportCommand, ABatchByAColumn) {
             3);
 }
 
+TEST_F(TransportCommand, LabelsOfOneNumberAreNotMergedInSilence) {
+  const std::string line = std::string("sower transport --support to.csv --report r.json") + kBatch;
+  files_.write("to.csv", "x\n0\n1\n");
+  for (const char* third : {"1.2", "b"}) {
+    files_.write("from.csv", std::string("cell,x,w\n1.1,0,1\n1.10,5,1\n") + third + ",1,1\n");
+    expect_refusal(line, {"from.csv has the labels '1.1' and '1.10'"});
+  }
+  files_.write("from.csv", "cell,x,w\n9007199254740992,0,1\n9007199254740993,5,1\n");
+  succeed(line);
+  EXPECT_EQ(report()["problems"].size(), 2);
+  files_.write("from.csv", "cell,x,w\n7.0,0,1\n");
+  files_.write("to.csv", "cell,x\n7,0\n007,1\n");
+  expect_refusal(line, {"to.csv has the labels '7' and '007'"});
+  EXPECT_THAT(succeed("sower mixture --source from.csv:x --support to.csv --labels cell").err,
+              testing::HasSubstr("'7' and '007' count as one class"));
+}
+
 TEST_F(TransportCommand, ABatchsFaultsAreNamedInItsFiles) {
   const std::string line = std::string("sower transport --support to.csv") + kBatch;
   expect_refusal(line + "--map m.csv", {"--by cannot be used with --map"});

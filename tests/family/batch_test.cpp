@@ -11,7 +11,7 @@ class Batches : public OnBackend {
  protected:
   static std::vector<Solution> solve_all(const std::vector<EstimateProblem>& problems,
                                          const Options& options = {}) {
-    std::vector<Request> requests;
+    std::vector<sower::Request> requests;
     requests.reserve(problems.size());
     for (const EstimateProblem& problem : problems) requests.push_back(request_of(problem));
     return solve_batch(requests, options, make_backend());

@@ -233,3 +233,24 @@ def test_a_training_loop_reuses_its_work(losses):
         )
         reports.append(len(seen))
     assert reports[2] < 0.6 * reports[0]
+
+
+@pytest.mark.parametrize("losses", [in_torch, in_jax], ids=["torch", "jax"])
+@pytest.mark.parametrize("epsilon", [0.5, [0.5, 0.5]], ids=["single", "batch"])
+def test_frames_are_matched_by_their_labels(losses, epsilon):
+    pandas = pytest.importorskip("pandas")
+    x = pandas.DataFrame({"u": [0.0, 1], "v": [5.0, 6]}, ["a", "b"])
+    turned = x[["v", "u"]]
+    assert_allclose(losses.divergence_loss(x, turned, epsilon=epsilon), 0, atol=1e-6)
+    right = sower.barycenter([x, x], x, epsilon=0.5).objective
+    assert_allclose(losses.barycenter_loss([x, turned], turned, epsilon=epsilon), right, 1e-5)
+
+    weights = pandas.Series({"b": 0.9, "a": 0.1})
+    right = sower.transport(None, None, [0.1, 0.9], cost_matrix=x.values, epsilon=0.5).objective
+    assert_allclose(
+        losses.transport_loss(None, None, weights, cost_matrix=x, epsilon=epsilon), right, 1e-5
+    )
+    with pytest.raises(ValueError, match="source_weights lists the points' rows in another order"):
+        losses.transport_loss(x, x, weights, epsilon=epsilon)
+    with pytest.raises(ValueError, match="source is a list of frames"):
+        losses.transport_loss([x, turned], x, epsilon=epsilon)

@@ -148,3 +148,20 @@ def test_tensors_come_back_as_tensors():
     )
     assert batch[2].weights.dtype == torch.float32
     assert_allclose(batch[2].weights, sower.estimate(x[2], y[2]).weights, atol=1e-4)
+
+
+def test_shared_weights_may_be_a_column():
+    x, weights = np.random.default_rng(0).random((6, 6, 2)), np.arange(1.0, 7)
+    fits = sower.transport_batch(x, x[0], weights[:, None])
+    assert fits[3].objective == pytest.approx(sower.transport(x[3], x[0], weights).objective)
+
+
+def test_what_could_be_read_in_two_ways_is_refused():
+    with pytest.raises(ValueError, match="support is a list of lists of numbers"):
+        sower.transport_batch(np.zeros((3, 2, 1)), [[0, 1], [1, 2], [2, 3]])
+    assert len(sower.transport_batch([[0, 1], [1, 2, 3]], [0, 1])) == 2
+    x = pytest.importorskip("pandas").DataFrame({"u": [0.0, 1], "v": [5.0, 6]})
+    with pytest.raises(ValueError, match="problem 1 of the batch: source has the columns"):
+        sower.transport_batch([x, x[["v", "u"]]], x.values)
+    first, second = sower.transport_batch([x, x[["v", "u"]]], x)
+    assert first.objective == pytest.approx(second.objective)

@@ -66,6 +66,20 @@ def test_partners_of_gaussian_noise_cover_the_data():
     assert rel_entr(counts / counts.sum(), 1 / 300).sum() < 3e-3
 
 
+def test_small_batches_of_noise_cover_the_data_without_a_seed():
+    random = rng(3)
+    y = random.normal(size=(50, 2))
+    plan = sower.transport_stream(lambda count: random.normal(size=(count, 2)), y, None, 1.0).plan
+    drawn = [plan.partners(random.normal(size=(16, 2))) for _ in range(2000)]
+    shares = np.bincount(np.concatenate(drawn), minlength=50) / 32000
+    assert rel_entr(shares, 1 / 50).sum() < 3e-3
+
+
+def test_one_array_is_no_stream():
+    with pytest.raises(ValueError, match="source is one array"):
+        sower.transport_stream(np.zeros((9, 2)), np.eye(2))
+
+
 def test_a_warm_start_is_only_tested():
     x, y, _ = problem("plain")
     cold = sower.transport_stream(sampler_of(x), y, epsilon=0.1, tolerance=3e-4)

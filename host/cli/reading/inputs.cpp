@@ -187,6 +187,11 @@ class Loader {
                            "' and '", alike->second,
                            "' count as two classes; spell them alike if they are one"));
       }
+      if (labels.merged) {
+        console_.warn(text(inputs_.support.row_values.file->name(), ": the labels '",
+                           labels.merged->first, "' and '", labels.merged->second,
+                           "' count as one class; put a letter in front if they are two"));
+      }
       inputs_.classes = std::move(labels.classes);
       inputs_.components = std::move(labels.positions);
       return;

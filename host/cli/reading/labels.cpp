@@ -65,6 +65,11 @@ RowValues find_labels(const Arguments& arguments, const FileHandle& points, std:
   return {file, {*column}, true};
 }
 
+bool is_exact_label(double number) {
+  constexpr double kFirstInexactInteger = 0x1p53;
+  return std::abs(number) < kFirstInexactInteger;
+}
+
 Labels read_labels(const RowValues& labels, const std::vector<std::size_t>& rows) {
   const io::Table* table = labels.file->table();
   const auto number_at = [&](std::size_t row) {
@@ -72,7 +77,7 @@ Labels read_labels(const RowValues& labels, const std::vector<std::size_t>& rows
                             : labels.file->number(row, labels.columns[0]);
   };
   const bool numeric =
-      std::ranges::none_of(rows, [&](std::size_t row) { return std::isnan(number_at(row)); });
+      std::ranges::all_of(rows, [&](std::size_t row) { return is_exact_label(number_at(row)); });
   const auto key_of = [&](std::size_t row) {
     return numeric ? std::pair(number_at(row), std::string()) : std::pair(0.0, labels.text_at(row));
   };
@@ -84,8 +89,12 @@ Labels read_labels(const RowValues& labels, const std::vector<std::size_t>& rows
     first_row = result.classes.size() - 1;
   }
   result.positions.reserve(rows.size());
-  for (const std::size_t row : rows)
-    result.positions.push_back(static_cast<std::int64_t>(found.at(key_of(row))));
+  for (const std::size_t row : rows) {
+    const std::size_t position = found.at(key_of(row));
+    result.positions.push_back(static_cast<std::int64_t>(position));
+    if (numeric && !result.merged && labels.text_at(row) != result.classes[position])
+      result.merged.emplace(result.classes[position], labels.text_at(row));
+  }
   return result;
 }
 

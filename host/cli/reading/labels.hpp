@@ -14,7 +14,12 @@ struct Labels {
   std::vector<std::string> classes;
   /// For each point, a position in `classes`.
   std::vector<std::int64_t> positions;
+  /// Two spellings that were taken for one number, such as 1.1 and 1.10.
+  std::optional<std::pair<std::string, std::string>> merged;
 };
+
+/// Whether a label can be compared as this number. Doubles would merge long ids.
+bool is_exact_label(double number);
 
 Labels read_labels(const RowValues& labels, const std::vector<std::size_t>& rows);
 

@@ -4,7 +4,6 @@
 #include "host/core/message.hpp"
 #include "host/io/numbers.hpp"
 
-#include <cmath>
 #include <map>
 
 namespace sower::cli {
@@ -13,13 +12,19 @@ namespace {
 /// Two files may write one number in two ways.
 std::string key_of_label(const std::string& label) {
   const double number = io::plain_number(label);
-  return std::isnan(number) ? label : io::number_text(number);
+  return is_exact_label(number) ? io::number_text(number) : label;
 }
 
 [[noreturn]] void refuse_lone_label(const std::string& label, const LoadedMeasure& with,
                                     const LoadedMeasure& without) {
   refuse("--by: '", label, "' has points in ", with.file->name(), " and none in ",
          without.file->name(), "; each problem needs both, with its label spelt alike");
+}
+
+[[noreturn]] void refuse_alike_labels(const std::pair<std::string, std::string>& alike,
+                                      const LoadedMeasure& in) {
+  refuse("--by: ", in.file->name(), " has the labels '", alike.first, "' and '", alike.second,
+         "'; spell them alike if they are one problem, and further apart if not");
 }
 
 }  // namespace
@@ -43,14 +48,13 @@ void find_member_columns(const std::string& column, LoadedMeasure& source, Loade
 
 std::vector<BatchMember> read_members(const LoadedMeasure& source, const LoadedMeasure& support) {
   const Labels labels = read_labels(source.row_values, rows_of_points(source));
-  if (const auto alike = find_near_duplicates(labels.classes)) {
-    refuse("--by: ", source.file->name(), " has the labels '", alike->first, "' and '",
-           alike->second, "'; spell them alike if they are one problem, and further apart if not");
-  }
+  if (const auto alike = find_near_duplicates(labels.classes)) refuse_alike_labels(*alike, source);
+  if (labels.merged) refuse_alike_labels(*labels.merged, source);
   std::vector<BatchMember> members;
   std::map<std::string, std::size_t> places;
   for (const std::string& label : labels.classes) {
-    places.emplace(key_of_label(label), members.size());
+    const auto [place, is_new] = places.emplace(key_of_label(label), members.size());
+    if (!is_new) refuse_alike_labels({members[place->second].label, label}, source);
     members.push_back({label});
   }
   for (std::size_t point = 0; point < labels.positions.size(); ++point)
@@ -58,10 +62,13 @@ std::vector<BatchMember> read_members(const LoadedMeasure& source, const LoadedM
   if (!support.row_values.file) return members;
 
   const std::vector<std::size_t> rows = rows_of_points(support);
+  std::map<std::size_t, std::string> spellings;
   for (std::size_t point = 0; point < rows.size(); ++point) {
     const std::string label = support.row_values.text_at(rows[point]);
     const auto place = places.find(key_of_label(label));
     if (place == places.end()) refuse_lone_label(label, support, source);
+    const std::string& first = spellings.emplace(place->second, label).first->second;
+    if (first != label) refuse_alike_labels({first, label}, support);
     members[place->second].support.push_back(point);
   }
   for (const BatchMember& member : members) {

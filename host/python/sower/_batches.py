@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 import sower._core as _core
-from sower._arrays import ArrayLike, Kind, as_floats, library_of, on_host
+from sower._arrays import ArrayLike, Kind, as_floats, columns_of, library_of, on_host
 from sower._call import Call, gpu_among, run_task
 from sower._intake import Cost, call_of, relaxation_of, warner
 from sower._options import Options
@@ -26,6 +26,30 @@ _AXES = {"source": 2, "support": 2, "source_weights": 1, "prior": 1, "cost_matri
 _LISTED_SHORTFALLS = 5
 
 
+def is_column_of_weights(shape: tuple[int, ...], others: Sequence[tuple[int, ...]]) -> bool:
+    """Whether weights are one vector. A batch of single points has them in one column too."""
+    return shape[1:] == (1,) and all(other[:2] != shape for other in others if len(other) == 3)
+
+
+def _is_table_of_numbers(given: Sequence[Any]) -> bool:
+    rows = [row for row in given if isinstance(row, list | tuple) and row]
+    return len(rows) == len(given) > 0 and all(
+        len(row) == len(rows[0]) and isinstance(row[0], Number) for row in rows
+    )
+
+
+def _check_column_orders(name: str, frames: Sequence[Any]) -> None:
+    """For frames beside one shared array, which can follow only one order of their columns."""
+    orders: dict[frozenset[Any], list[Any]] = {}
+    for index, frame in enumerate(frames):
+        columns = columns_of(frame)
+        if columns and (first := orders.setdefault(frozenset(columns), columns)) != columns:
+            raise ValueError(
+                f"problem {index} of the batch: {name} has the columns {columns}, and an earlier "
+                f"one {first}, but the points that they share have no names; put them in one order"
+            )
+
+
 class _Members:
     """Each problem's own arguments. The library takes small problems from the host."""
 
@@ -33,8 +57,14 @@ class _Members:
         self._foreign: list[Any] = []
         self._own: dict[str, Sequence[Any]] = {}
         self._shared: dict[str, Any] = {}
+        self._shapes = [tuple(one.shape) for one in arguments.values() if hasattr(one, "shape")]
         for name, given in arguments.items():
             self._take(name, given, _AXES.get(name, 0))
+        for name, other in (("source", "support"), ("support", "source")):
+            shared = self._shared.get(other)
+            is_plain = shared is not None and columns_of(shared) is None
+            if is_plain and isinstance(self._own.get(name), list):
+                _check_column_orders(name, self._own[name])
         counts = {name: len(values) for name, values in self._own.items()}
         if not counts:
             raise ValueError(
@@ -74,13 +104,19 @@ class _Members:
 
     def _take(self, name: str, given: Any, axes: int) -> None:
         if isinstance(given, list | tuple):
+            if axes == 2 and _is_table_of_numbers(given):
+                raise ValueError(
+                    f"{name} is a list of lists of numbers, which could be one problem's rows or "
+                    "a problem each; make it an array, or a list of arrays"
+                )
             if axes == 0 or not given or not isinstance(given[0], Number):
                 self._own[name] = [self._on_host(one, name) for one in given]
             else:
                 self._shared[name] = given
             return
         values = self._on_host(given, name)
-        if np.ndim(values) <= axes:
+        shape = np.shape(values)
+        if len(shape) <= axes or (axes == 1 and is_column_of_weights(shape, self._shapes)):
             self._shared[name] = values
         else:
             self._own[name] = as_floats(values, name)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 from sower._arrays import (
     ArrayLike,
@@ -27,9 +27,6 @@ from sower._results import (
     SowerWarning,
 )
 from sower._shortfall import explain_shortfall
-
-if TYPE_CHECKING:
-    pass
 
 Cost: TypeAlias = str | Callable[[Any, Any], Any]
 AnyResult = TypeVar("AnyResult", bound=Result)
@@ -72,6 +69,22 @@ def cost_of(cost: Cost, cost_matrix: ArrayLike = None) -> Any:
     return matrix
 
 
+def matched_weights(
+    source: Any, support: Any, source_weights: Any, prior: Any, cost_matrix: ArrayLike
+) -> tuple[Any, Any]:
+    """Both sides' weights, in the order of a cost matrix that is a frame."""
+    rows = labels_of(cost_matrix)
+    if rows is None:
+        return source_weights, prior
+    places = getattr(cost_matrix, "columns", None)
+    check_row_order(source, rows, "source")
+    check_row_order(support, places, "support")
+    return (
+        in_matrix_order(source_weights, rows, "source_weights"),
+        in_matrix_order(prior, places, "prior"),
+    )
+
+
 def call_of(
     task: str,
     source: Any,
@@ -90,10 +103,7 @@ def call_of(
         rows, places = first_labels(source, source_weights), first_labels(support, prior)
     else:
         places = getattr(cost_matrix, "columns", None)
-        check_row_order(source, rows, "source")
-        check_row_order(support, places, "support")
-        source_weights = in_matrix_order(source_weights, rows, "source_weights")
-        prior = in_matrix_order(prior, places, "prior")
+        source_weights, prior = matched_weights(source, support, source_weights, prior, cost_matrix)
     columns = columns or columns_of(source, support)
     support = in_column_order(support, columns, "support")
     fields = {

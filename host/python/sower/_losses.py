@@ -13,7 +13,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import sower
-from sower._arrays import on_host
+from sower._arrays import columns_of, in_column_order, on_host
+from sower._batches import is_column_of_weights
+from sower._intake import matched_weights
+from sower._labels import check_row_order, first_labels, labels_of
 
 NO_SECOND_DERIVATIVES = "sower's losses have no second derivatives"
 # The axes of one problem's argument. With one more, the loss is of a batch.
@@ -31,8 +34,13 @@ class Input(NamedTuple):
     axes: int
 
     def shape(self) -> tuple[int, ...]:
+        if isinstance(self.array, list | tuple) and first_labels(*self.array) is not None:
+            raise ValueError(
+                f"{self.name} is a list of frames or series, whose labels a batch would lose; "
+                "put them in one order, and stack their values on a leading axis"
+            )
         try:
-            return np.shape(self.array)
+            return tuple(np.shape(self.array))
         except (TypeError, ValueError, RuntimeError):
             raise ValueError(
                 f"{self.name} is not a rectangular array of numbers. For a batch, stack its "
@@ -212,13 +220,10 @@ class Request:
         """Which inputs have a leading axis. Weights in one column are a vector, as elsewhere."""
         shapes = [given.shape() for given in self.inputs]
         return [
-            len(shape) > given.axes and (given.axes != WEIGHTS or self._has_rows(shape, shapes))
+            len(shape) > given.axes
+            and not (given.axes == WEIGHTS and is_column_of_weights(shape, shapes))
             for given, shape in zip(self.inputs, shapes, strict=True)
         ]
-
-    def _has_rows(self, shape: tuple[int, ...], shapes: list[tuple[int, ...]]) -> bool:
-        """A batch of single points has weights in one column too."""
-        return shape[1:] != (1,) or any(other[:2] == shape for other in shapes if len(other) == 3)
 
     def count(self) -> int | None:
         """Of the batch's problems, if it is one."""
@@ -251,6 +256,17 @@ def _checked(task: str, cost: Any, epsilon: Any, options: dict[str, Any]) -> dic
     return options | {"cost": cost}
 
 
+def _measure(
+    name: str, points: Any, weights_name: str, weights: Any, columns: list[Any] | None
+) -> tuple[Input, Input]:
+    """Frames are matched here, since batches and JAX hand the solver plain arrays."""
+    check_row_order(weights, labels_of(points), weights_name)
+    return (
+        Input(name, in_column_order(points, columns, name), POINTS),
+        Input(weights_name, weights, WEIGHTS),
+    )
+
+
 def pair_request(
     task: str,
     arrays: Sequence[Any],
@@ -266,11 +282,11 @@ def pair_request(
             "a differentiable loss cannot take cost_matrix beside points, whose gradients would be "
             "0; pass None for them, and they get theirs through the matrix"
         )
+    source_weights, prior = matched_weights(*arrays)
+    columns = columns_of(source, support)
     inputs = [
-        Input("support", support, POINTS),
-        Input("prior", prior, WEIGHTS),
-        Input("source", source, POINTS),
-        Input("source_weights", source_weights, WEIGHTS),
+        *_measure("support", support, "prior", prior, columns),
+        *_measure("source", source, "source_weights", source_weights, columns),
         Input("cost_matrix", matrix, COSTS),
     ]
     loss = Loss(task, _checked(task, cost, numbers["epsilon"], dict(options)), reuses)
@@ -292,11 +308,15 @@ def barycenter_request(
             f"source_weights has {len(weights)} arrays; it needs one for each of the "
             f"{len(sources)} sources"
         )
+    columns = columns_of(*sources, support)
+    measures = [
+        _measure(f"sources[{k}]", points, f"source_weights[{k}]", own, columns)
+        for k, (points, own) in enumerate(zip(sources, weights, strict=True))
+    ]
     inputs = [
-        Input("support", support, POINTS),
-        Input("prior", prior, WEIGHTS),
-        *(Input(f"sources[{k}]", one, POINTS) for k, one in enumerate(sources)),
-        *(Input(f"source_weights[{k}]", one, WEIGHTS) for k, one in enumerate(weights)),
+        *_measure("support", support, "prior", prior, columns),
+        *(points for points, _ in measures),
+        *(own for _, own in measures),
     ]
     loss = Loss("barycenter", _checked("barycenter", cost, numbers["epsilon"], dict(options)))
     return Request(loss, inputs, numbers)

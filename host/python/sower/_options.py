@@ -4,7 +4,7 @@ import math
 import os
 import re
 import sys
-from collections.abc import Callable, Mapping, Sequence, Sized
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal, TypedDict
@@ -192,7 +192,7 @@ def for_core(
         raise ValueError("resume and checkpoint_every need checkpoint=FILE")
     if "warm_start" in given:
         pair = getattr(given["warm_start"], "potentials", given["warm_start"])
-        if not isinstance(pair, Sized) or len(pair) != 2:
+        if not hasattr(pair, "__len__") or len(pair) != 2:
             raise ValueError("warm_start must be a result, or a pair of potentials")
         on_cpu = (on_host(as_floats(side, "warm_start")) for side in pair)
         given["warm_start"] = [view(as_column(side, "warm_start")) for side in on_cpu]

@@ -96,7 +96,8 @@ class Plan:
     def partners(self, points: ArrayLike = None, seed: int = 0) -> Any:
         """For each source point, or each new point, the index of a support point drawn for it.
 
-        It is -1 for a source point whose pairs are all forbidden.
+        It is -1 for a source point whose pairs are all forbidden. New points are mixed into the
+        seed, so fresh ones get independent draws.
         """
         new, seed = self._new_points(points), _checked_seed(seed)
         drawn = self._plan.partners(seed) if new is None else self._plan.partners_of(new, seed)

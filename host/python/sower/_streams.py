@@ -5,18 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from sower._arrays import (
-    ArrayLike,
-    columns_of,
-    in_column_order,
-    on_host,
-    view,
-)
+import numpy as np
+
+from sower._arrays import ArrayLike, columns_of, in_column_order, on_host, view
 from sower._intake import call_of, measure_of, solve
 from sower._options import Options
-from sower._results import (
-    Result,
-)
+from sower._results import Result
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -38,11 +32,14 @@ def _solve_stream(
         raise ValueError("a stream's cost must be a metric")
     if not callable(source) and not hasattr(source, "__getitem__"):
         raise ValueError(
-            "source must be a function or a sequence; an iterator cannot be read again"
+            "source must be a function or a sequence; an iterator cannot be read again by index"
         )
     if hasattr(source, "columns"):
         raise ValueError("source is one frame; give a list of chunks, or use estimate")
     call = call_of(task, None, support, None, prior, epsilon, eta, cost)
+    # In one dimension, its rows can be chunks.
+    if getattr(source, "ndim", 0) == 2 and np.shape(support)[1:] > (1,):
+        raise ValueError("source is one array; give a list of chunks, or a function that draws")
     # The first frame among the support and the chunks names the coordinates.
     columns = call.columns
 

@@ -17,8 +17,8 @@ namespace {
 
 /// A stage aims this far below the tolerance, and multiplies the draws by these at least and most.
 constexpr double kAimOfStage = 0.85;
-constexpr double kLeastStageGrowth = 1.4;
-constexpr double kMostStageGrowth = 4;
+constexpr double kLeastGrowthOfDraws = 1.4;
+constexpr double kMostGrowthOfDraws = 4;
 constexpr double kBatchesInFirstStage = 16;
 /// Of the draws so far. A test needs fewer than the steps, since it seeks one number.
 constexpr double kShareOfTest = 0.2;
@@ -136,7 +136,7 @@ class SemiDiscreteIteration final : public Iteration {
     if (is_covered && hidden < allowed / 2) {
       // The answer stands, and only its objective needs more draws.
       const double needed = std::pow(of_sample / (kAimOfStage * (allowed - hidden)), 2);
-      test_end_ = test.points() * std::min(needed, kMostStageGrowth);
+      test_end_ = test.points() * std::min(needed, kMostGrowthOfDraws);
       known_hidden_ = hidden;
     } else {
       begin_stage(error_before, std::max(fit_.error / settings_.tolerance,
@@ -176,7 +176,7 @@ class SemiDiscreteIteration final : public Iteration {
                            fit_.error * std::pow(growth, kLeastOrder) > error_before;
     const bool has_gap = gain_ > std::max(steps.scale() * fit_.error,
                                           settings_.objective.allowed(fit_.objective) / 8);
-    stage_end_ = draws * std::clamp(excess / kAimOfStage, kLeastStageGrowth, kMostStageGrowth);
+    stage_end_ = draws * std::clamp(excess / kAimOfStage, kLeastGrowthOfDraws, kMostGrowthOfDraws);
     needs_scales_ = true;
     needs_sample_ = is_behind || has_gap;
   }
@@ -185,7 +185,7 @@ class SemiDiscreteIteration final : public Iteration {
   bool solve_for_sample(const Budget& budget) {
     const double count =
         std::min({stage_end_ / 2, most_held(), static_cast<double>(budget.samples_left()) / 2});
-    if (count < kLeastStageGrowth * last_sample_) return false;
+    if (count < kLeastGrowthOfDraws * last_sample_) return false;
     last_sample_ = count;
     const ColumnSteps& steps = steps_.value();
     const Vec psi =

@@ -4,6 +4,7 @@ A way takes the problem and an effort from 1 up, and returns the call to time. T
 support's potential for transport. Conversions of the points are made before it.
 """
 
+import importlib.util
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -177,7 +178,16 @@ class Way:
 
 def _suits_geomloss(task: Task, backend: str) -> bool:
     """It relaxes both marginals or neither, and clusters points in up to three dimensions."""
+    if backend != "tensorized" and not importlib.util.find_spec("pykeops"):
+        return False
     return task.problem.is_transport and (backend != "multiscale" or task.source.shape[1] <= 3)
+
+
+def _suits_ott(_task: Task, form: str) -> bool:
+    """Its batches of rows call a function that later versions of JAX lack."""
+    return form != "batched" or hasattr(
+        importlib.import_module("jax.interpreters.batching"), "is_vmappable"
+    )
 
 
 WAYS = {
@@ -186,7 +196,9 @@ WAYS = {
     "POT, NumPy": Way("POT", "ot", partial(pot, in_torch=False), lambda task: task.device == "cpu"),
     "POT, torch": Way("POT", "ot", partial(pot, in_torch=True)),
     **{
-        f"OTT-JAX, {form}": Way("OTT-JAX", "ott", partial(ott, form=form))
+        f"OTT-JAX, {form}": Way(
+            "OTT-JAX", "ott", partial(ott, form=form), partial(_suits_ott, form=form)
+        )
         for form in ("kernel", "log", "batched")
     },
     **{

@@ -166,7 +166,7 @@ def _run(heat: Heat) -> dict[float, dict[str, Any]]:
 
 
 def race(problem: Problem) -> list[dict[str, Any]]:
-    """A library that is not installed is left out.
+    """A way whose libraries are not installed is left out.
 
     Only the products are plotted, so elsewhere a peer is stopped once it cannot be the best.
     """
@@ -177,7 +177,7 @@ def race(problem: Problem) -> list[dict[str, Any]]:
         penalties = problem.write(Path(scratch))
         task = _read_task(penalties, Path(scratch), device)
         for name, way in WAYS.items():
-            if not (way.applies(task) and importlib.util.find_spec(way.module)):
+            if not (importlib.util.find_spec(way.module) and way.applies(task)):
                 continue
             cells = _run(Heat(name, penalties, Path(scratch), device, most_seconds))
             about = {"way": name, "library": way.library, "device": device}

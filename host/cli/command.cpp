@@ -14,6 +14,7 @@
 #include "host/core/staged_file.hpp"
 #include "host/core/text.hpp"
 
+#include <algorithm>
 #include <atomic>
 #include <cmath>
 #include <csignal>

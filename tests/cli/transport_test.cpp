@@ -78,7 +78,8 @@ TEST_F(TransportCommand, LabelsOfOneNumberAreNotMergedInSilence) {
   files_.write("from.csv", "cell,x,w\n7.0,0,1\n");
   files_.write("to.csv", "cell,x\n7,0\n007,1\n");
   expect_refusal(line, {"to.csv has the labels '7' and '007'"});
-  EXPECT_THAT(succeed("sower mixture --source from.csv:x --support to.csv --labels cell").err,
+  files_.write("from.csv", "x\n0\n");
+  EXPECT_THAT(succeed("sower mixture --source from.csv --support to.csv --labels cell").err,
               testing::HasSubstr("'7' and '007' count as one class"));
 }
 

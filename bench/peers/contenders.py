@@ -4,7 +4,7 @@ A way takes the problem and an effort from 1 up, and returns the call to time. T
 support's potential for transport. Conversions of the points are made before it.
 """
 
-import importlib.util
+import importlib
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -171,15 +171,13 @@ def flash_sinkhorn(task: Task, effort: int, tf32: bool) -> Call:
 @dataclass(frozen=True)
 class Way:
     library: str
-    module: str
+    modules: tuple[str, ...]
     prepare: Callable[[Task, int], Call]
     applies: Callable[[Task], bool] = lambda _task: True
 
 
 def _suits_geomloss(task: Task, backend: str) -> bool:
     """It relaxes both marginals or neither, and clusters points in up to three dimensions."""
-    if backend != "tensorized" and not importlib.util.find_spec("pykeops"):
-        return False
     return task.problem.is_transport and (backend != "multiscale" or task.source.shape[1] <= 3)
 
 
@@ -191,20 +189,22 @@ def _suits_ott(_task: Task, form: str) -> bool:
 
 
 WAYS = {
-    "sower": Way("sower", "sower", ours),
-    "subsampling": Way("subsampling", "sower", subsample),
-    "POT, NumPy": Way("POT", "ot", partial(pot, in_torch=False), lambda task: task.device == "cpu"),
-    "POT, torch": Way("POT", "ot", partial(pot, in_torch=True)),
+    "sower": Way("sower", ("sower",), ours),
+    "subsampling": Way("subsampling", ("sower",), subsample),
+    "POT, NumPy": Way(
+        "POT", ("ot",), partial(pot, in_torch=False), lambda task: task.device == "cpu"
+    ),
+    "POT, torch": Way("POT", ("ot",), partial(pot, in_torch=True)),
     **{
         f"OTT-JAX, {form}": Way(
-            "OTT-JAX", "ott", partial(ott, form=form), partial(_suits_ott, form=form)
+            "OTT-JAX", ("ott",), partial(ott, form=form), partial(_suits_ott, form=form)
         )
         for form in ("kernel", "log", "batched")
     },
     **{
         f"GeomLoss, {name}": Way(
             "GeomLoss",
-            "geomloss",
+            ("geomloss",) if name == "tensorized" else ("geomloss", "pykeops"),
             partial(geomloss, backend=name),
             partial(_suits_geomloss, backend=name),
         )
@@ -213,7 +213,7 @@ WAYS = {
     **{
         f"FlashSinkhorn, {name}": Way(
             "FlashSinkhorn",
-            "flash_sinkhorn",
+            ("flash_sinkhorn",),
             partial(flash_sinkhorn, tf32=name == "tf32"),
             lambda task: task.device == "cuda",
         )

@@ -177,12 +177,12 @@ def race(problem: Problem) -> list[dict[str, Any]]:
         penalties = problem.write(Path(scratch))
         task = _read_task(penalties, Path(scratch), device)
         for name, way in WAYS.items():
-            if not (importlib.util.find_spec(way.module) and way.applies(task)):
+            if not (all(map(importlib.util.find_spec, way.modules)) and way.applies(task)):
                 continue
             cells = _run(Heat(name, penalties, Path(scratch), device, most_seconds))
             about = {"way": name, "library": way.library, "device": device}
             found += [about | {"goal": goal} | cell for goal, cell in cells.items()]
-            if way.module != "sower" and isinstance(problem, AtDefaults):
+            if "sower" not in way.modules and isinstance(problem, AtDefaults):
                 seconds = cells[GOALS[-1]].get("seconds", math.inf)
                 most_seconds = min(most_seconds, 2 * seconds + SECONDS_OF_GRACE)
     return found

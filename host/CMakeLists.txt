@@ -12,18 +12,23 @@ add_library(sower_host OBJECT
   api/arrays.cpp
   api/batch.cpp
   api/choices.cpp
+  api/cross_validation.cpp
   api/deconvolution.cpp
   api/defaults.cpp
   api/divergence.cpp
   api/earlier_term.cpp
   api/fingerprint.cpp
+  api/folds.cpp
   api/free_support.cpp
   api/gradients.cpp
+  api/marginal_fit.cpp
   api/method_choice.cpp
   api/methods.cpp
   api/mixture.cpp
   api/names.cpp
+  api/own_atoms.cpp
   api/plan.cpp
+  api/prediction.cpp
   api/problems.cpp
   api/request.cpp
   api/shards.cpp
@@ -42,6 +47,7 @@ add_library(sower_host OBJECT
   compare/race.cpp
   compare/table.cpp
   core/errors.cpp
+  core/lbfgs.cpp
   core/monitor.cpp
   core/quantiles.cpp
   core/ranks.cpp
@@ -55,6 +61,7 @@ add_library(sower_host OBJECT
   defaults/deconvolution_support.cpp
   defaults/first_supports.cpp
   defaults/likely_atoms.cpp
+  defaults/noisy_positions.cpp
   defaults/outline.cpp
   defaults/own_epsilon.cpp
   defaults/point_set.cpp
@@ -66,10 +73,12 @@ add_library(sower_host OBJECT
   intake/cost_survey.cpp
   intake/embedding.cpp
   intake/forbidden_pairs.cpp
+  intake/given.cpp
   intake/given_arrays.cpp
   intake/intake.cpp
   intake/markers.cpp
   intake/noise.cpp
+  intake/noise_terms.cpp
   marginals/dual.cpp
   marginals/fixed_marginal.cpp
   marginals/free_marginal.cpp
@@ -94,6 +103,7 @@ add_library(sower_host OBJECT
   problem/grids.cpp
   problem/mixing.cpp
   problem/nested_boxes.cpp
+  problem/noise_cost.cpp
   problem/placement.cpp
   problem/stranded_points.cpp
   problem/unbalance.cpp
@@ -106,6 +116,7 @@ add_library(sower_host OBJECT
   softmin/kept_pairs.cpp
   softmin/operator.cpp
   softmin/passes.cpp
+  softmin/ratios.cpp
   softmin/rounding.cpp
   softmin/separable.cpp
   softmin/skipping.cpp
@@ -115,6 +126,13 @@ add_library(sower_host OBJECT
   softmin/stored_costs.cpp
   softmin/tilted_means.cpp
   softmin/two_sided.cpp
+  solvers/atoms/atoms.cpp
+  solvers/atoms/chebyshev.cpp
+  solvers/atoms/gap_proof.cpp
+  solvers/atoms/merges.cpp
+  solvers/atoms/moves.cpp
+  solvers/atoms/observed.cpp
+  solvers/atoms/peaks.cpp
   solvers/batch/head_starts.cpp
   solvers/correction/cell_newton.cpp
   solvers/correction/correction_schedule.cpp
@@ -123,6 +141,8 @@ add_library(sower_host OBJECT
   solvers/correction/plan_cells.cpp
   solvers/driver.cpp
   solvers/likelihood/bounded_quadratic.cpp
+  solvers/likelihood/densities.cpp
+  solvers/likelihood/mass_steps.cpp
   solvers/likelihood/newton.cpp
   solvers/multiscale/multiscale.cpp
   solvers/multiscale/outliers.cpp

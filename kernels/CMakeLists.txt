@@ -7,6 +7,7 @@ add_library(sower_cpu OBJECT
   cpu/grids_simd.cpp
   cpu/pass_simd.cpp
   cpu/passes.cpp
+  cpu/ratios_simd.cpp
   cpu/sampler.cpp
   cpu/samples_simd.cpp
   cpu/small_simd.cpp

@@ -11,6 +11,7 @@
 #include "kernels/common/input_ops.hpp"
 #include "kernels/common/level_ops.hpp"
 #include "kernels/common/measurement_ops.hpp"
+#include "kernels/common/noise_ops.hpp"
 #include "kernels/common/plan_ops.hpp"
 #include "kernels/common/probe_ops.hpp"
 #include "kernels/common/row_pass.hpp"
@@ -44,7 +45,9 @@ using ElementOp = std::variant<
     // measurement_ops.hpp and stream_ops.hpp
     ExpectedGradient, ScaleProbes, WeighPartners, JoinBatches, StepColumns, LimitScales,
     // family_ops.hpp and grid_ops.hpp
-    SparseProduct, SparseLogProduct, SoftminWithinGroups, GaussianCosts, CopyStrided,
+    SparseProduct, SparseLogProduct, SoftminWithinGroups, CopyStrided,
+    // noise_ops.hpp
+    SummariseRows, SumColumns, SumProducts, SumSlices, SurveyLikelihoods, ListObservations, NoiseCosts, WhitenPoints,
     // gridding.hpp
     KeyByBin, WeighBinned, SpreadOntoNodes, GatherFromNodes,
     // sparse_ops.hpp

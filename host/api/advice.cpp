@@ -25,6 +25,13 @@ constexpr double kSmallestEta = 1e-3;
 
 }  // namespace
 
+void warn_of_idle_method(bool streamed, const Method& method, const Warn& warn) {
+  if (std::holds_alternative<Auto>(method)) return;
+  warn(Message(FieldName("method", "the method"), " has no effect: ",
+               streamed ? Message("a stream") : Message(FieldName("eta").set_to("0")),
+               " has a solver of its own; leave it out"));
+}
+
 std::vector<Message> advise(const Problem& problem, const Method& method) {
   const double spread = cost_spread(problem, kPointsSeen, kTailOfSpread);
   const double epsilon = problem.epsilon;

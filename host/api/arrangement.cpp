@@ -4,6 +4,7 @@
 #include "host/marginals/marginal.hpp"
 #include "host/problem/extent.hpp"
 #include "host/problem/grids.hpp"
+#include "host/softmin/ratios.hpp"
 #include "host/softmin/skipping.hpp"
 
 #include <array>
@@ -26,6 +27,32 @@ bool wants_spatial_order(const Problem& problem, const Method& method,
 
 }  // namespace
 
+void merge_observations(Intake& intake) {
+  Cloud& source = intake.problem.source;
+  intake.problem.noise ? intake.noise->merge_equal_rows(source, intake.source_placement)
+                       : intake.source_placement.merge_equal_points(source);
+}
+
+void check_every_row_is_explained(const Intake& intake) {
+  const Problem& problem = intake.problem;
+  if (!problem.noise || problem.ranks.share() == 0) return;
+  Monitor unwatched;
+  const Ratios ratios = Ratios::of(problem, unwatched).value();
+  std::vector<double> present = problem.support.weights.to_host();
+  for (double& weight : present) weight = weight > 0 ? 1 : 0;
+  const WeightedComponents all(components_of(problem), present);
+  // In most problems one component explains every row, which spares a whole pass.
+  const WeightedComponents middle({all.list.records, {all.list.ids[all.list.ids.size() / 2]}},
+                                  std::array{1.0});
+  if (find_non_finite(problem.source.weights, ratios.softmin(middle)) < 0) return;
+  const std::vector<double> weights = problem.source.weights.to_host();
+  const std::vector<double> softmin = ratios.softmin(all).to_host();
+  for (Index i = 0; i < std::ssize(softmin); ++i) {
+    if (weights[i] > 0 && std::isinf(softmin[i]))
+      intake.noise->refuse_unexplained(i, FieldName("source.points"));
+  }
+}
+
 Method arrange_points(Intake& intake, const Options& options, const SolverSettings& settings,
                       Monitor& monitor) {
   Problem& problem = intake.problem;
@@ -41,6 +68,7 @@ Method arrange_points(Intake& intake, const Options& options, const SolverSettin
   try {
     const bool grids =
         !by_newton && (!shared || problem.support_ranks.several()) && recognise_grids(problem);
+    if (problem.noise) merge_observations(intake);
     for (const auto& [placement, cloud] : sides) {
       poll();
       // Equal points of a mixture's support may be of different classes.

@@ -11,4 +11,9 @@ namespace sower {
 Method arrange_points(Intake& intake, const Options& options, const SolverSettings& settings,
                       Monitor& monitor);
 
+/// Makes one point of a deconvolution's equal observations.
+void merge_observations(Intake& intake);
+/// Refuses an observation with weight that no component can explain. None has merged yet.
+void check_every_row_is_explained(const Intake& intake);
+
 }  // namespace sower

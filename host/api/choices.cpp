@@ -20,7 +20,7 @@ bool needs_gpu(const Given& given) {
   const auto* custom = std::get_if<CustomCost>(&given.cost);
   const auto* components = std::get_if<Matrix>(&given.components);
   return std::ranges::any_of(given.sources, has_device_memory) ||
-         has_device_memory(given.support) || on_device(given.sigma) ||
+         has_device_memory(given.support) || (given.noise && on_device(values_of(*given.noise))) ||
          on_device(given.class_prior.values()) ||
          (components != nullptr && on_device(*components)) ||
          (matrix != nullptr && on_device(matrix->values)) ||
@@ -78,8 +78,8 @@ std::unique_ptr<Backend> try_gpu(const Device& device, const Warn& warn) {
 
 double pairs_of(const Given& given) {
   constexpr double kUsualChosenSupport = 1024;
-  if (const auto* matrix = std::get_if<CostMatrix>(&given.cost))
-    return static_cast<double>(matrix->values.rows() * matrix->values.columns());
+  if (const std::optional<Matrix> matrix = given.matrix())
+    return static_cast<double>(matrix->rows() * matrix->columns());
   const auto size = [](const Measure& measure) {
     return static_cast<double>(std::max(measure.points.rows(), measure.weights.values().rows()));
   };
@@ -131,7 +131,11 @@ double choose_tolerance(const Request& request, const Options& options, Index pa
   constexpr double kSampled = 1e-3;
   constexpr double kLarge = 1e-4;
   constexpr double kSmall = 1e-10;
+  // A log-likelihood is off by this times the observations, and Newton's last steps are cheap.
+  constexpr double kLikelihood = 1e-8;
   if (options.stop.tolerance) return *options.stop.tolerance;
+  if (finds_own_atoms(request)) return kLikelihood;
+  if (request.given.noise && request.eta == 0 && pairs > kMostPairsOfSmall) return kLikelihood;
   if (request.stream != nullptr)
     return std::holds_alternative<Draws>(*request.stream) ? kSampled : kLarge;
   if (std::holds_alternative<Sgd>(options.method) && request.eta != 0) return kSampled;

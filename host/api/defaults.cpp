@@ -84,13 +84,23 @@ SolvedState moved_back(const SolvedState& solved, const Given& given,
 
 void settle_support(Request& request, const Options& options, Backend& backend, const Warn& warn) {
   if (!lacks_support(request.given)) return;
+  if (is_given(request.given.support.weights.values()))
+    refuse(FieldName("prior.weights"), " were given without the support's points");
   request.has_own_support = true;
   Request earlier = request;
-  request.given.support.points = choose_support(backend, request.given, request.debiased, warn);
+  const bool finds_atoms = finds_own_atoms(request);
+  if (!finds_atoms)
+    request.given.support.points = choose_support(backend, request.given, request.debiased, warn);
   const std::optional<std::uint64_t> saved = fingerprint_to_resume(options);
-  if (!saved || has_fingerprint(request, backend, *saved)) return;
-  earlier.given.support.points = first_release_support(backend, earlier.given);
-  if (!has_fingerprint(earlier, backend, *saved)) return;
+  if (!saved || (!finds_atoms && has_fingerprint(request, backend, *saved))) return;
+  const Given given = earlier.given;
+  const auto was_on = [&](Matrix support) {
+    earlier.given.support.points = std::move(support);
+    return has_fingerprint(earlier, backend, *saved);
+  };
+  if (!was_on(first_release_support(backend, given)) &&
+      !(finds_atoms && was_on(choose_support(backend, given, false, [](const Message&) {}))))
+    return;
   request = std::move(earlier);
   warn(Message(checkpoint_at(options.checkpoint->path),
                " is on the support that an earlier release chose, so the solve goes on there; "

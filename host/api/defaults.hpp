@@ -7,7 +7,7 @@
 
 namespace sower {
 
-/// Gives a barycenter or a deconvolution a support, if it has none.
+/// Gives a barycenter or a deconvolution a support, if it has none and will not find its own atoms.
 void settle_support(Request& request, const Options& options, Backend& backend, const Warn& warn);
 
 /// For a request that gives none.

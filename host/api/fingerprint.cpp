@@ -105,8 +105,11 @@ std::uint64_t fingerprint_of(const Request& request, Backend& backend, const Ran
 
   digest.add(static_cast<int>(given.task));
   for (const double share : ranks.concatenate(given.theta)) digest.add(share);
-  const bool by_row = ranks.any(given.sigma.rows() > 1);
-  digest.add(by_row ? own(given.sigma) : given.sigma, by_row ? ranks : Ranks());
+  const Matrix noise = given.noise ? values_of(*given.noise) : Matrix();
+  const bool by_row = ranks.any(given.noise && has_row_for_each(*given.noise, given.dimension()));
+  digest.add(by_row ? own(noise) : noise, by_row ? ranks : Ranks());
+  if (given.noise && !std::holds_alternative<Gaussian>(*given.noise))
+    digest.add(static_cast<double>(given.noise->index()));
   digest.add(given.class_prior.values());
   std::visit([&](const auto& components) { digest.add(components); }, given.components);
   return digest.hash();

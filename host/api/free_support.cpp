@@ -2,20 +2,17 @@
 
 #include "host/api/defaults.hpp"
 #include "host/api/solution_state.hpp"
+#include "host/core/lbfgs.hpp"
 #include "host/core/text.hpp"
 #include "host/defaults/reseeding.hpp"
 #include "host/solvers/driver.hpp"
 
 #include <algorithm>
-#include <deque>
 #include <functional>
-#include <numeric>
 #include <optional>
 
 namespace sower {
 namespace {
-
-using Numbers = std::vector<double>;
 
 constexpr double kDefaultTolerance = 1e-5;
 constexpr Index kDefaultMostMoves = 2000;
@@ -36,15 +33,6 @@ constexpr double kLeastCosine = 0.01;
 /// Each round of jumps costs a descent. One that gains less than this, in epsilons, is the last.
 constexpr int kMostJumpRounds = 10;
 constexpr double kLeastJumpGain = 0.01;
-
-double dot(const Numbers& x, const Numbers& y) {
-  return std::inner_product(x.begin(), x.end(), y.begin(), 0.0);
-}
-
-Numbers plus(Numbers x, double factor, const Numbers& y) {
-  for (std::size_t k = 0; k < x.size(); ++k) x[k] += factor * y[k];
-  return x;
-}
 
 /// The support at one position, solved.
 struct Position {
@@ -151,11 +139,6 @@ class MoveIteration final : public Iteration {
   }
 
  private:
-  struct Change {
-    Numbers points;
-    Numbers gradient;
-  };
-
   /// Fixes epsilon, which must not follow the points, and replaces a start that is far away.
   void prepare_start() {
     const Intake intake = take_in(*backend_, request_.given);
@@ -181,7 +164,7 @@ class MoveIteration final : public Iteration {
   void start_trial() {
     request_.given.support.points = *jumps_;
     inner_.warm_start.reset();
-    history_.clear();
+    history_.forget();
     Position there = evaluate();
     if (interruption_) throw Interrupted(*interruption_);
     monitor_.count_iterations(1);
@@ -252,29 +235,11 @@ class MoveIteration final : public Iteration {
     return at;
   }
 
-  /// The two-loop recursion, with the inverse curvatures as the first inverse Hessian.
   [[nodiscard]] Numbers direction(const Position& here) const {
-    Numbers step = here.gradient;
-    Numbers factors(history_.size());
-    for (std::size_t h = history_.size(); h-- > 0;) {
-      factors[h] = dot(history_[h].points, step) / dot(history_[h].points, history_[h].gradient);
-      step = plus(std::move(step), -factors[h], history_[h].gradient);
-    }
-    const auto preconditioned = [&here](Numbers slopes) {
+    return history_.direction(here.gradient, [&here](Numbers slopes) {
       std::ranges::transform(slopes, here.inverse_curvature, slopes.begin(), std::multiplies());
       return slopes;
-    };
-    const double scale = history_.empty() ? 1
-                                          : dot(history_.back().points, history_.back().gradient) /
-                                                dot(history_.back().gradient,
-                                                    preconditioned(history_.back().gradient));
-    step = plus(Numbers(step.size()), scale, preconditioned(step));
-    for (std::size_t h = 0; h < history_.size(); ++h) {
-      const double back =
-          dot(history_[h].gradient, step) / dot(history_[h].points, history_[h].gradient);
-      step = plus(std::move(step), factors[h] - back, history_[h].points);
-    }
-    return step;
+    });
   }
 
   /// Returns whether it found a lower position.
@@ -295,15 +260,13 @@ class MoveIteration final : public Iteration {
       if (!there.state->summary.converged() ||
           there.objective > here.objective - kArmijoShare * length * dot(step, here.gradient))
         continue;
-      Change change{plus(there.points, -1, here.points), plus(there.gradient, -1, here.gradient)};
-      if (dot(change.points, change.gradient) > 0) history_.push_back(std::move(change));
-      if (history_.size() > kMemory) history_.pop_front();
+      history_.remember(plus(there.points, -1, here.points), plus(there.gradient, -1, here.gradient));
       here = std::move(there);
       monitor_.count_iterations(1);
       return true;
     }
     if (history_.empty()) return false;
-    history_.clear();
+    history_.forget();
     return move(here);
   }
 
@@ -315,7 +278,7 @@ class MoveIteration final : public Iteration {
   Monitor monitor_;
   Metric metric_ = Metric::sqeuclidean;
   std::optional<Status> interruption_;
-  std::deque<Change> history_;
+  Lbfgs history_{kMemory};
   /// The lowest position so far.
   Position here_;
   std::optional<Reseeding> reseeding_;

@@ -1,6 +1,7 @@
 #include "host/api/request.hpp"
 
 #include "host/core/text.hpp"
+#include "host/defaults/supports.hpp"
 #include "host/solvers/stream/draws.hpp"
 #include "kernels/common/crossing.hpp"
 
@@ -44,6 +45,17 @@ void check_eta(const Request& request) {
   if (may_be_zero && !(eta >= 0))
     refuse(FieldName("eta"), " is ", eta, "; it must be positive, or 0 for maximum likelihood");
   if (!may_be_zero || eta != 0) check_scale(eta, "eta");
+}
+
+void check_cross_validation(const Request& request) {
+  if (!request.cross_validation) return;
+  // Each keeps a weight for every observation.
+  constexpr int kMostFolds = 100;
+  const int folds = request.cross_validation->folds;
+  if (folds < 2 || folds > kMostFolds)
+    refuse(FieldName("cross_validation.folds"), " is ", folds, "; it must be from 2 to ", kMostFolds);
+  if (request.eta != 0)
+    refuse(FieldName("eta"), " is ", *request.eta, ", but cross-validation chooses it; leave it at 0");
 }
 
 void check_penalty(double value, const char* field) {
@@ -96,12 +108,14 @@ Request request_of(const BarycenterProblem& problem) {
 
 Request request_of(const DeconvolveProblem& problem) {
   const auto* one = std::get_if<double>(&problem.sigma);
+  if (problem.noise && (one == nullptr || *one != 0))
+    refuse(FieldName("sigma"), " and ", FieldName("noise"), " are both given; leave one out");
   return {.given = {.task = Task::deconvolve,
                     .sources = {problem.source},
                     .support = problem.prior,
-                    .sigma = one != nullptr ? Matrix(std::vector{*one}, 1)
-                                            : std::get<Matrix>(problem.sigma)},
-          .eta = problem.eta};
+                    .noise = problem.noise.value_or(Gaussian{problem.sigma})},
+          .eta = problem.eta,
+          .cross_validation = problem.cross_validation};
 }
 
 Request request_of(const MixtureProblem& problem) {
@@ -138,6 +152,10 @@ Request request_of(const StreamProblem& problem, Task task) {
           .stream = &problem.source};
 }
 
+bool finds_own_atoms(const Request& request) {
+  return request.given.noise && request.eta == 0 && !request.cross_validation && lacks_support(request.given);
+}
+
 std::uint64_t seed_of(const Method& method) {
   return std::visit(
       [](const auto& chosen) -> std::uint64_t {
@@ -153,6 +171,7 @@ std::uint64_t seed_of(const Method& method) {
 void check_ranges(const Request& request, const Options& options) {
   check_scale(request.epsilon, "epsilon");
   check_eta(request);
+  check_cross_validation(request);
   check_penalty(request.given.relaxation.source, "relax_source");
   check_penalty(request.given.relaxation.support, "relax_support");
   check_positive(options.stop.tolerance, "stop.tolerance");

@@ -27,6 +27,7 @@ struct Request {
   bool is_centred = false;
   /// Whether the support is one that the library chose.
   bool has_own_support = false;
+  std::optional<CrossValidation> cross_validation{};
 };
 
 Request request_of(const EstimateProblem& problem);
@@ -36,6 +37,9 @@ Request request_of(const DeconvolveProblem& problem);
 Request request_of(const MixtureProblem& problem);
 /// Reads the first piece.
 Request request_of(const StreamProblem& problem, Task task = Task::estimate);
+
+/// Whether it is maximum likelihood with no support, whose atoms may then lie anywhere.
+bool finds_own_atoms(const Request& request);
 
 std::uint64_t seed_of(const Method& method);
 

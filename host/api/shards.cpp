@@ -2,7 +2,7 @@
 
 #include "host/api/fingerprint.hpp"
 #include "host/core/text.hpp"
-#include "host/intake/given_arrays.hpp"
+#include "host/defaults/supports.hpp"
 
 #include <algorithm>
 
@@ -11,13 +11,19 @@ namespace {
 
 bool is_empty_shard(const Given& given) {
   if (given.task == Task::barycenter) return given.sources.empty();
-  const auto* matrix = std::get_if<CostMatrix>(&given.cost);
+  const std::optional<Matrix> matrix = given.matrix();
   const Measure& source = given.sources[0];
   return source.points.rows() == 0 && source.weights.values().rows() == 0 &&
-         (matrix == nullptr || matrix->values.rows() == 0);
+         (!matrix || matrix->rows() == 0);
 }
 
 Matrix row_of(double value, Index width) { return {std::vector(width, value), width}; }
+
+Matrix identity_of(Index dimension) {
+  std::vector<double> entries(dimension * dimension);
+  for (Index k = 0; k < dimension; ++k) entries[k * dimension + k] = 1;
+  return {std::move(entries), dimension};
+}
 
 }  // namespace
 
@@ -25,13 +31,13 @@ void prepare_shard(Request& request, const Options& options, const Ranks& ranks)
   Given& given = request.given;
   const Message lone = std::holds_alternative<Sgd>(options.method) ? Message("sgd")
                        : request.stream != nullptr                 ? Message("a stream")
+                       : request.cross_validation ? Message("cross-validation")
                        : request.free_support ? Message(FieldName("free_support"))
                                               : Message();
   if (!lone.parts.empty())
     refuse(lone, " runs on one device, and there are ", ranks.size(),
            " ranks; use sinkhorn or multiscale, or one rank");
-  if ((given.task == Task::barycenter || given.task == Task::deconvolve) &&
-      !is_given(given.support.points)) {
+  if (lacks_support(given)) {
     refuse("with several ranks the support must be given, since none of them sees all the data");
   }
   given.is_placeholder = is_empty_shard(given);
@@ -48,7 +54,8 @@ void prepare_shard(Request& request, const Options& options, const Ranks& ranks)
   const auto* matrix = std::get_if<CostMatrix>(&given.cost);
   const auto columns = static_cast<Index>(
       ranks.max(matrix != nullptr ? static_cast<double>(matrix->values.columns()) : 0));
-  const auto sigmas = static_cast<Index>(ranks.max(static_cast<double>(given.sigma.columns())));
+  const Matrix noise = given.noise ? values_of(*given.noise) : Matrix();
+  const auto noise_width = static_cast<Index>(ranks.max(static_cast<double>(noise.columns())));
   if (has_rows) return;
 
   const auto* custom = std::get_if<CustomCost>(&given.cost);
@@ -56,10 +63,15 @@ void prepare_shard(Request& request, const Options& options, const Ranks& ranks)
     refuse("the shard of rank ", ranks.rank(),
            " is empty, which a functor of indices does not allow");
   }
-  given.sources = {{matrix != nullptr ? Matrix() : row_of(1, given.support.points.columns())}};
+  const bool of_counts = given.noise && (std::holds_alternative<Poisson>(*given.noise) ||
+                                         std::holds_alternative<Binomial>(*given.noise));
+  given.sources = {{given.matrix() ? Matrix() : row_of(of_counts ? 0 : 1, given.dimension())}};
   given.theta.clear();
   if (matrix != nullptr) given.cost = CostMatrix{row_of(0, columns)};
-  if (given.task == Task::deconvolve && given.sigma.rows() == 0) given.sigma = row_of(1, sigmas);
+  if (!given.noise || noise.rows() > 0) return;
+  given.noise = with_values(*given.noise, std::holds_alternative<Covariance>(*given.noise)
+                                              ? identity_of(given.dimension())
+                                              : row_of(1, noise_width));
 }
 
 void check_ranks_agree(const Request& request, const Options& options, Backend& backend,
@@ -67,7 +79,7 @@ void check_ranks_agree(const Request& request, const Options& options, Backend& 
   Request common = request;
   common.given.sources = {Measure()};
   common.given.theta.clear();
-  common.given.sigma = {};
+  if (common.given.noise) common.given.noise = with_values(*common.given.noise, {});
   common.given.is_placeholder = false;
   if (std::holds_alternative<CostMatrix>(common.given.cost)) common.given.cost = CostMatrix{};
   const std::uint64_t hash = fingerprint_of(common, backend);

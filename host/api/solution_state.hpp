@@ -3,6 +3,8 @@
 #include "host/intake/intake.hpp"
 #include "host/plans/coupling.hpp"
 
+#include <sower/solution.hpp>
+
 #include <mutex>
 
 namespace sower::detail {
@@ -31,6 +33,7 @@ struct SolutionState {
     bool has_default_goal;
   };
   std::optional<Term> term;
+  std::vector<HeldOutScore> cv_curve;
   /// For a barycenter of far inputs, the solve with them moved together.
   std::shared_ptr<const SolutionState> centred;
 

@@ -3,10 +3,12 @@
 #include "host/api/advice.hpp"
 #include "host/api/arrangement.hpp"
 #include "host/api/choices.hpp"
+#include "host/api/cross_validation.hpp"
 #include "host/api/defaults.hpp"
 #include "host/api/fingerprint.hpp"
 #include "host/api/free_support.hpp"
 #include "host/api/methods.hpp"
+#include "host/api/own_atoms.hpp"
 #include "host/api/shards.hpp"
 #include "host/api/solution_state.hpp"
 #include "host/api/unbalanced.hpp"
@@ -17,6 +19,8 @@
 #include "host/problem/cost_range.hpp"
 #include "host/problem/extent.hpp"
 #include "host/problem/stranded_points.hpp"
+#include "host/softmin/ratios.hpp"
+#include "host/solvers/likelihood/newton.hpp"
 #include "host/solvers/sinkhorn/epsilon_scaling.hpp"
 
 #include <algorithm>
@@ -144,6 +148,7 @@ std::shared_ptr<Intake> take_request(SolutionState& state, const Request& reques
   agree_on_extent(problem);
   set_regularisation(*intake, request, options);
   check_every_point_is_reached(problem, problem.marginal->is_fixed());
+  check_every_row_is_explained(*intake);
   if (options.warm_start && !given.is_placeholder) check_warm_start(*options.warm_start, problem);
   return intake;
 }
@@ -224,11 +229,7 @@ void give_advice(const Problem& problem, const Request& request, const Options& 
     std::ranges::for_each(advise(problem, options.method), warn);
   }
   const bool streamed = request.stream != nullptr;
-  if ((streamed || problem.eta == 0) && !std::holds_alternative<Auto>(options.method)) {
-    warn(Message(FieldName("method", "the method"), " has no effect: ",
-                 streamed ? Message("a stream") : Message(FieldName("eta").set_to("0")),
-                 " has a solver of its own; leave it out"));
-  }
+  if (streamed || problem.eta == 0) warn_of_idle_method(streamed, options.method, warn);
 }
 
 /// Keeps each warning once, and passes it on.
@@ -251,8 +252,18 @@ SolvedState solve_on(const Ranks& ranks, Request& request, const Options& option
   settle_support(request, options, *backend, warn);
   if (SolvedState moved = solve_if_far_apart(request, options, backend, state->summary.warnings))
     return moved;
+  if (request.cross_validation)
+    return cross_validate(request, options, backend, state->summary.warnings, start_time);
   if (request.free_support) return move_support(request, options, backend, state->summary.warnings);
   state->backend = std::move(backend);
+  if (finds_own_atoms(request)) return solve_for_atoms(state, request, options, start_time, warn);
+  // Maximum likelihood's own atoms are no start for a grid.
+  if (request.has_own_support && request.given.noise && options.warm_start &&
+      std::ssize(options.warm_start->b) != request.given.support.points.rows()) {
+    Options cold = options;
+    cold.warm_start.reset();
+    return PreparedSolve(state, request, cold, start_time, ranks).finish();
+  }
   return PreparedSolve(state, request, options, start_time, ranks).finish();
 }
 
@@ -303,6 +314,29 @@ SolvedState PreparedSolve::finish(const HeadStart& head_start) {
       run_solver(state, request, method, std::move(start), {settings_, monitor, checkpoints, warn});
   summarise(state, options.stop.tolerance ? settings_ : within_reach(settings_, state.fit),
             monitor);
+  return state_;
+}
+
+SolvedState PreparedSolve::adopt(const std::vector<double>& masses, Fit found,
+                                 const SolverSettings& settings, Monitor& monitor) {
+  SolutionState& state = *state_;
+  monitor.stop_polling();
+  merge_observations(*intake_);
+  agree_on_extent(intake_->problem);
+  const Vec a = Ratios::of(problem(), monitor).value().softmin({components_of(problem()), masses});
+  // The bound on the minimum still holds for points that were rounded on their way here.
+  const double objective = problem().epsilon * weighted_sum(problem().source.weights, a);
+  const double loss = std::max(0.0, objective - found.objective);
+  state.fit = std::move(found);
+  Fit& fit = state.fit;
+  fit.point = point_of_masses(problem(), masses, a);
+  fit.objective = objective;
+  fit.error += loss / problem().epsilon;
+  fit.objective_error += loss;
+  fit.swept = true;
+  if (fit.status == Status::converged && !fit.meets(settings)) fit.status = Status::stalled;
+  state.summary.method = "newton";
+  summarise(state, options_->stop.tolerance ? settings : within_reach(settings, fit), monitor);
   return state_;
 }
 

@@ -26,6 +26,9 @@ class PreparedSolve {
   [[nodiscard]] const SolverSettings& settings() const { return settings_; }
 
   SolvedState finish(const HeadStart& head_start = {});
+  /// For a support that was found together with its masses, and with what is known of its error.
+  SolvedState adopt(const std::vector<double>& masses, Fit found, const SolverSettings& settings,
+                    Monitor& monitor);
 
  private:
   SolvedState state_;

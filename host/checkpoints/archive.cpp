@@ -2,6 +2,8 @@
 
 #include "host/core/text.hpp"
 
+#include <algorithm>
+
 namespace sower {
 
 const std::vector<double>& Archive::record(const std::string& name, Index count) const {
@@ -37,6 +39,16 @@ void Archive::exchange_vector(const std::string& name, Vec& values, const Placem
         record(name, static_cast<Index>(layers.sum(static_cast<double>(own))));
     values = placement.from_caller(
         Vec::from_host(view_.problem.backend(), all.subspan(own > 0 ? first : 0, count)));
+  }
+}
+
+void Archive::list(const std::string& name, std::vector<double>& values) {
+  if (way_ == Way::save) {
+    snapshot_.records[name] = values;
+  } else if (has(name)) {
+    values = snapshot_.records.at(name);
+    if (!std::ranges::all_of(values, kernels::is_finite))
+      refuse("the checkpoint has a value of ", name, " that is not finite");
   }
 }
 

@@ -39,6 +39,8 @@ class Archive {
     value = static_cast<Number>(stored);
   }
 
+  /// Finite numbers on the host, however many.
+  void list(const std::string& name, std::vector<double>& values);
   /// With several ranks it is not stored, so that a file does not depend on their number.
   void on_source(const std::string& name, Vec& values);
   void on_support(const std::string& name, Vec& values);

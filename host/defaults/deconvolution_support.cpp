@@ -175,22 +175,11 @@ void warn_of_sample(Index kept, Index needed, const Warn& warn) {
                FieldName("prior", "support"), " of this result's points and all the observations"));
 }
 
-/// Sorted as a grid is, so that a density on a line can be drawn from it.
-PointRows in_grid_order(const PointRows& points) {
-  std::vector<Index> order(points.rows());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, [&](Index a, Index b) {
-    return std::ranges::lexicographical_compare(std::span(&points(a, 0), points.cols()),
-                                                std::span(&points(b, 0), points.cols()));
-  });
-  return rows_at(points, order);
-}
-
-NoisyRows observations_of(const PointSet& data, const Noise& noise) {
+NoisyRows observations_of(const PointSet& data, const PointRows& sigmas) {
   NoisyRows all{data, PointRows(data.count(), data.width())};
   std::vector<Index> present;
   for (Index i = 0; i < data.count(); ++i) {
-    for (int k = 0; k < data.width(); ++k) all.sigmas(i, k) = noise.sigma(i, k);
+    all.sigmas.row(i) = sigmas.row(i % sigmas.rows());
     if (data.weights[i] > 0) present.push_back(i);
   }
   return all.rows(present);
@@ -198,13 +187,13 @@ NoisyRows observations_of(const PointSet& data, const Noise& noise) {
 
 }  // namespace
 
-PointRows deconvolution_support(const PointSet& data, const Noise& noise, const Warn& warn) {
+PointRows deconvolution_support(const PointSet& data, const PointRows& sigmas, const Warn& warn) {
   const bool gridded = data.width() <= kMostOwnGridDimensions;
   if (gridded) {
-    const BoxGrid box(data, noise);
+    const BoxGrid box(data, sigmas);
     if (box.steps_per_sigma >= kFewestBoxSteps.at(data.width() - 1)) return grid_of(box.axes);
   }
-  const NoisyRows all = observations_of(data, noise);
+  const NoisyRows all = observations_of(data, sigmas);
   std::vector<Index> rows;
   if (!gridded) {
     for (Index i = 0; i < all.data.count(); ++i) rows.push_back(i);
@@ -228,8 +217,9 @@ PointRows deconvolution_support(const PointSet& data, const Noise& noise, const 
   }
   // Even its own steps leave a lattice in space too coarse for many small groups.
   const bool needs_atoms = too_coarse || data.width() > 1;
-  return in_grid_order(
-      lattice.with(needs_atoms ? with_likely_atoms(all, rows) : all.data.rows(rows).points));
+  const PointRows points =
+      lattice.with(needs_atoms ? with_likely_atoms(all, rows) : all.data.rows(rows).points);
+  return rows_at(points, grid_order(points));
 }
 
 }  // namespace sower

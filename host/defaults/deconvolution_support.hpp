@@ -1,11 +1,11 @@
 #pragma once
 
 #include "host/defaults/point_set.hpp"
-#include "host/intake/noise.hpp"
 
 namespace sower {
 
-/// Points near which the maximum-likelihood law must have its atoms.
-PointRows deconvolution_support(const PointSet& data, const Noise& noise, const Warn& warn);
+/// Points near which the law must have its mass. The sigmas are positive, and have one row, or one
+/// for each observation.
+PointRows deconvolution_support(const PointSet& data, const PointRows& sigmas, const Warn& warn);
 
 }  // namespace sower

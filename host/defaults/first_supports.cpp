@@ -50,22 +50,20 @@ PointRows spaced_points(const PointSet& set) {
 
 }  // namespace
 
-BoxGrid::BoxGrid(const PointSet& data, const Noise& noise) {
+BoxGrid::BoxGrid(const PointSet& data, const PointRows& sigmas) {
   for (int k = 0; k < data.width(); ++k) {
     const CoordinateSummary own(data, k);
-    double sigma = kInfinity;
-    for (Index i = 0; i < data.count(); ++i) sigma = std::min(sigma, noise.sigma(i, k));
-    const double sigmas = (own.high - own.low) / sigma;
-    const double side = std::clamp(std::ceil(kStepsPerSigma.at(data.width() - 1) * sigmas) + 1,
+    const double span = (own.high - own.low) / sigmas.col(k).minCoeff();
+    const double side = std::clamp(std::ceil(kStepsPerSigma.at(data.width() - 1) * span) + 1,
                                    kFewestBoxSide, kMostBoxSide.at(data.width() - 1));
     axes.push_back(evenly_spaced(own.low, own.high, static_cast<Index>(side)));
-    if (sigmas > 0) steps_per_sigma = std::min(steps_per_sigma, (side - 1) / sigmas);
+    if (span > 0) steps_per_sigma = std::min(steps_per_sigma, (side - 1) / span);
   }
 }
 
-PointRows first_deconvolution_support(const PointSet& data, const Noise& noise) {
+PointRows first_deconvolution_support(const PointSet& data, const PointRows& sigmas) {
   return data.width() > kMostOwnGridDimensions ? spaced_points(data)
-                                               : grid_of(BoxGrid(data, noise).axes);
+                                               : grid_of(BoxGrid(data, sigmas).axes);
 }
 
 PointRows first_barycenter_support(const Given& given, const std::vector<PointSet>& inputs) {

@@ -4,7 +4,6 @@
 // must stay as they are, to the last bit.
 
 #include "host/defaults/point_set.hpp"
-#include "host/intake/noise.hpp"
 
 #include <array>
 
@@ -14,16 +13,16 @@ namespace sower {
 inline constexpr std::array<double, 3> kStepsPerSigma{16, 4, 2};
 
 /// A grid over the box around the observations, by the least sigma. It is still the choice wherever
-/// it is fine enough.
+/// it is fine enough. The sigmas have one row, or one for each observation.
 struct BoxGrid {
   std::vector<std::vector<double>> axes;
   /// Along the axis where they are fewest.
   double steps_per_sigma = kInfinity;
 
-  BoxGrid(const PointSet& data, const Noise& noise);
+  BoxGrid(const PointSet& data, const PointRows& sigmas);
 };
 
-PointRows first_deconvolution_support(const PointSet& data, const Noise& noise);
+PointRows first_deconvolution_support(const PointSet& data, const PointRows& sigmas);
 /// Of inputs that do not share their points.
 PointRows first_barycenter_support(const Given& given, const std::vector<PointSet>& inputs);
 

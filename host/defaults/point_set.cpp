@@ -5,6 +5,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
+#include <span>
 
 namespace sower {
 
@@ -100,6 +102,16 @@ PointSet thinned(const PointSet& set, Index count, const Eigen::VectorXd& law) {
   PointSet picked = set.rows(picks);
   std::ranges::copy(weights, picked.weights.data());
   return picked;
+}
+
+std::vector<Index> grid_order(const PointRows& points) {
+  std::vector<Index> order(points.rows());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, [&](Index a, Index b) {
+    return std::ranges::lexicographical_compare(std::span(&points(a, 0), points.cols()),
+                                                std::span(&points(b, 0), points.cols()));
+  });
+  return order;
 }
 
 Eigen::RowVectorXd column_medians(const PointRows& values) {

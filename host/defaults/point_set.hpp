@@ -49,6 +49,9 @@ std::vector<double> evenly_spaced(double low, double high, Index count);
 /// Nested loops, the last coordinate innermost.
 PointRows grid_of(const std::vector<std::vector<double>>& axes);
 
+/// The rows as a grid has them, so that a density on a line can be drawn from them.
+std::vector<Index> grid_order(const PointRows& points);
+
 /// Beyond this, a support is made from the data's points.
 inline constexpr Index kMostOwnGridDimensions = 3;
 inline constexpr Index kMostSampledPoints = 4096;

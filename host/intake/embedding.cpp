@@ -58,9 +58,26 @@ Vec Embedding::centred(Vec points) const {
   backend.for_each(count, kernels::Centre{points.data(), centre.data(), dimension_});
   if (!scales_.empty()) {
     const Vec scales = Vec::from_host(backend, scales_);
-    backend.for_each(count, kernels::ScaleCoordinates{points.data(), scales.data(), dimension_});
+    if (mixes()) {
+      backend.for_each(count, kernels::WhitenPoints{points.data(), scales.data(), dimension_});
+    } else {
+      backend.for_each(count, kernels::ScaleCoordinates{points.data(), scales.data(), dimension_});
+    }
   }
   return points;
+}
+
+double Embedding::scale(int k, int l) const {
+  if (mixes()) return scales_[kernels::triangle_entry(k, l)];
+  return k != l ? 0 : scales_.empty() ? 1 : scales_[k];
+}
+
+void Embedding::restore(double* point) const {
+  for (int k = 0; k < dimension_; ++k) {
+    for (int l = 0; mixes() && l < k; ++l) point[k] -= scale(k, l) * point[l];
+    point[k] /= scale(k, k);
+  }
+  for (int k = 0; k < dimension_; ++k) point[k] += centre_[k];
 }
 
 void Embedding::pull_back(const double* given, const double* gradient, double* pulled) const {
@@ -80,8 +97,10 @@ void Embedding::pull_back(const double* given, const double* gradient, double* p
       pulled[k] = (gradient[k] - along * given[k] / length) / (std::sqrt(2.0) * length);
     }
   } else {
-    for (int k = 0; k < dimension_; ++k)
-      pulled[k] = gradient[k] * (scales_.empty() ? 1 : scales_[k]);
+    for (int k = 0; k < dimension_; ++k) {
+      pulled[k] = gradient[k] * scale(k, k);
+      for (int l = k + 1; mixes() && l < dimension_; ++l) pulled[k] += gradient[l] * scale(l, k);
+    }
   }
 }
 

@@ -12,7 +12,7 @@ namespace sower {
 /// From the caller's coordinates to those in which kernels evaluate a metric.
 class Embedding {
  public:
-  /// `scales`, if any, multiply the coordinates.
+  /// `scales`, if any, multiply the coordinates: one for each, or a lower triangle.
   Embedding(Metric metric, int given_dimension, std::vector<double> scales = {});
 
   [[nodiscard]] kernels::CostView cost() const;
@@ -29,10 +29,17 @@ class Embedding {
   /// The second stage: less the centre, and times the scales.
   [[nodiscard]] Vec centred(Vec points) const;
 
+  /// Undoes centred(), for one point.
+  void restore(double* point) const;
+
   /// The chain rule: a gradient at an embedded point, as one at the `given` point.
   void pull_back(const double* given, const double* gradient, double* pulled) const;
 
  private:
+  [[nodiscard]] bool mixes() const { return std::ssize(scales_) > dimension_; }
+  /// For l <= k.
+  [[nodiscard]] double scale(int k, int l) const;
+
   Metric metric_;
   int dimension_;
   std::vector<double> scales_;

@@ -9,6 +9,24 @@ namespace sower {
 
 enum class Task : std::uint8_t { estimate, transport, barycenter, deconvolve, mixture };
 
+inline Matrix as_matrix(const std::variant<double, Matrix>& values) {
+  const auto* one = std::get_if<double>(&values);
+  return one != nullptr ? Matrix(std::vector{*one}, 1) : std::get<Matrix>(values);
+}
+
+/// Each kind of noise has one array. These are it, its name, and the same noise with another.
+Matrix values_of(const Noise& noise);
+FieldName name_of(const Noise& noise);
+Noise with_values(Noise noise, const Matrix& values);
+
+inline bool is_matrix(const Noise& noise) {
+  return std::holds_alternative<Likelihoods>(noise) ||
+         std::holds_alternative<LogLikelihoods>(noise);
+}
+
+/// Whether the array's rows are the observations', by its shape.
+bool has_row_for_each(const Noise& noise, std::int64_t dimension);
+
 /// The arrays of any problem, as the caller gave them.
 struct Given {
   Task task = Task::estimate;
@@ -17,7 +35,8 @@ struct Given {
   Measure support{};
   Cost cost = Metric::sqeuclidean;
   std::vector<double> theta{};
-  Matrix sigma{};
+  /// Only for a deconvolution.
+  std::optional<Noise> noise{};
   Components components{};
   Weights class_prior{};
   /// Whether the sources are only a stand-in for this rank's empty shard.
@@ -25,6 +44,10 @@ struct Given {
   Relaxation relaxation{};
   /// Whether they are only the first piece of a stream.
   bool is_piece = false;
+
+  [[nodiscard]] std::int64_t dimension() const { return support.points.columns(); }
+  /// The costs or the likelihoods, if either is given as a matrix.
+  [[nodiscard]] std::optional<Matrix> matrix() const;
 
   /// The fields that messages name.
   [[nodiscard]] FieldName source_name(std::size_t k) const {

@@ -78,14 +78,14 @@ Matrix owned_matrix(const Matrix& matrix, const std::shared_ptr<Backend>& backen
                                : copy_of(static_cast<const double*>(matrix.data()));
 }
 
-Index count_points(const Measure& measure, const FieldName& name, std::optional<Index> from_cost) {
+Index count_points(const Measure& measure, const FieldName& name, std::optional<Index> from_cost, const Message& matrix) {
   const Matrix& weights = measure.weights.values();
   const Index count =
       from_cost.value_or(is_given(measure.points) ? measure.points.rows() : weights.rows());
   if (count == 0) refuse(name, " has no points; it needs at least one");
   if (count > kMostPoints) refuse(name, " has ", count, " points; the limit is ", kMostPoints);
   if (is_given(measure.points) && measure.points.rows() != count) {
-    refuse(name.member("points"), " has ", measure.points.rows(), " rows, but the cost matrix has ",
+    refuse(name.member("points"), " has ", measure.points.rows(), " rows, but ", matrix, " has ",
            count, name.name() == "source" ? " rows" : " columns");
   }
   if (is_given(weights) && weights.rows() != count) {

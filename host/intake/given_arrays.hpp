@@ -49,6 +49,11 @@ class DeviceMatrix {
   Buffer<std::byte> copy_;
 };
 
+inline std::vector<double> host_values(Backend& backend, const Matrix& matrix,
+                                       const FieldName& name) {
+  return DeviceMatrix(backend, matrix, name).widened().to_host();
+}
+
 /// The matrix itself, or a copy in the same kind of memory if it is borrowed.
 Matrix owned_matrix(const Matrix& matrix, const std::shared_ptr<Backend>& backend);
 
@@ -56,7 +61,7 @@ inline bool is_given(const Matrix& matrix) { return matrix.rows() > 0 || matrix.
 
 /// From the cost matrix, the points and the weights, which must agree.
 Index count_points(const Measure& measure, const FieldName& name,
-                   std::optional<Index> from_cost = {});
+                   std::optional<Index> from_cost = {}, const Message& matrix = "the cost matrix");
 
 struct TakenWeights {
   /// They sum to 1.

@@ -44,7 +44,7 @@ Cloud numbered_cloud(Vec weights) {
 class IntakeBuilder {
  public:
   IntakeBuilder(Backend& backend, const Given& given, const Ranks& ranks)
-      : backend_(backend), given_(given), ranks_(ranks), support_name_(given.support_name()) {
+      : backend_(backend), given_(given), ranks_(ranks), support_name_(given.support_name()), matrix_(given.matrix()) {
     intake_.storage.given = given.cost;
     intake_.problem.ranks = ranks;
   }
@@ -54,10 +54,9 @@ class IntakeBuilder {
     const std::vector<double> theta = take_theta(given_, ranks_.several());
     Vec source_weights = take_source_weights(theta);
     if (ranks_.several()) find_shares();
-    const auto* matrix = cost_as<CostMatrix>();
     const Index columns =
         count_points(given_.support, support_name_,
-                     matrix != nullptr ? std::optional(matrix->values.columns()) : std::nullopt);
+                     matrix_ ? std::optional(matrix_->columns()) : std::nullopt, matrix_name());
     if (columns > kMostPoints / std::ssize(theta)) {
       refuse(FieldName("sources"), " and ", support_name_.member("points"), " are ", theta.size(),
              " and ", columns, " in number; the limit on their product is ", kMostPoints);
@@ -93,7 +92,12 @@ class IntakeBuilder {
     return std::get_if<Kind>(&intake_.storage.given);
   }
 
+  [[nodiscard]] Message matrix_name() const {
+    return given_.noise ? Message(name_of(*given_.noise)) : Message("the cost matrix");
+  }
+
   [[nodiscard]] bool needs_points() const {
+    if (matrix_) return false;
     const auto* custom = cost_as<CustomCost>();
     return custom != nullptr ? custom->functor->takes_points() : cost_as<Metric>() != nullptr;
   }
@@ -108,13 +112,12 @@ class IntakeBuilder {
   }
 
   Vec take_source_weights(const std::vector<double>& theta) {
-    const auto* matrix = cost_as<CostMatrix>();
     std::vector<Vec> parts;
     for (std::size_t k = 0; k < theta.size(); ++k) {
       const FieldName name = given_.source_name(k);
       const Index count =
           count_points(given_.sources[k], name,
-                       matrix != nullptr ? std::optional(matrix->values.rows()) : std::nullopt);
+                       matrix_ ? std::optional(matrix_->rows()) : std::nullopt, matrix_name());
       starts_.push_back(starts_.back() + count);
       if (starts_.back() > kMostPoints)
         refuse(FieldName("sources"), " have more than ", kMostPoints, " points in all");
@@ -166,10 +169,19 @@ class IntakeBuilder {
       }
     }
     if (!parts.empty()) intake_.source_points = concatenate(std::move(parts));
-    if (given_.task == Task::deconvolve) {
-      intake_.noise.emplace(backend_, given_.sigma, starts_.back(), intake_.dimension, ranks_);
-      if (intake_.noise->varies_by_row()) intake_.storage.given = intake_.noise->functor(backend_);
-    }
+    if (given_.noise) take_noise();
+  }
+
+  void take_noise() {
+    const NoiseModel& noise = intake_.noise.emplace(
+        backend_, *given_.noise,
+        ObservedPoints{intake_.source_points, starts_.back(), intake_.dimension,
+                       given_.source_name(0).member("points")},
+        ranks_);
+    if (noise.is_metric()) return;
+    intake_.problem.noise = noise.cost_under(
+        intake_.support_points, support_name_.member("points"), intake_.storage.noise_records);
+    intake_.storage.given = functor_of(backend_, *intake_.problem.noise);
   }
 
   void make_clouds(Vec source_weights, Vec support_weights) {
@@ -177,7 +189,7 @@ class IntakeBuilder {
     if (const auto* metric = cost_as<Metric>()) {
       Embedding& embedding = intake_.embedding.emplace(
           *metric, intake_.dimension,
-          intake_.noise ? intake_.noise->scales() : std::vector<double>());
+          intake_.noise ? intake_.noise->whitening() : std::vector<double>());
       problem.cost = embedding.cost();
       const auto cloud_of = [&](Vec& points, Vec weights, const FieldName& name) {
         const bool is_source = &points == &intake_.source_points;
@@ -218,6 +230,7 @@ class IntakeBuilder {
   const Given& given_;
   const Ranks& ranks_;
   FieldName support_name_;
+  std::optional<Matrix> matrix_;
   std::vector<Index> starts_{0};
   Intake intake_;
 };

@@ -20,6 +20,7 @@ struct CostStorage {
   Cost given;
   Buffer<std::byte> matrix_copy;
   Buffer<unsigned long long> functor_fault;
+  Vec noise_records;
 };
 
 struct Intake {
@@ -30,7 +31,7 @@ struct Intake {
   int dimension = 0;
   /// For a Metric.
   std::optional<Embedding> embedding;
-  std::optional<Noise> noise;
+  std::optional<NoiseModel> noise;
   std::vector<std::string> class_names;
   /// The logs of the weights' sums as given: each source's, and the prior's.
   std::vector<double> log_source_totals;

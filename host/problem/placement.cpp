@@ -14,20 +14,20 @@ constexpr Index kPointsPerRepeatToMerge = 32;
 constexpr Index kFewestPointsToEstimate = Index{1} << 16;
 
 /// Linear counting: n distinct points leave a share exp(-n / slots) of a hash table's slots empty.
-double estimate_distinct(const Cloud& cloud) {
-  Backend& backend = cloud.points.backend();
-  Vec slots = filled(backend, cloud.count, 0);
-  backend.for_each(cloud.count, kernels::OccupySlots{cloud.points.data(), cloud.dimension,
-                                                     slots.size(), slots.data()});
+double estimate_distinct(const Vec& keys, Index count) {
+  Backend& backend = keys.backend();
+  Vec slots = filled(backend, count, 0);
+  backend.for_each(count, kernels::OccupySlots{keys.data(), static_cast<int>(keys.size() / count),
+                                               slots.size(), slots.data()});
   const auto size = static_cast<double>(slots.size());
   return -size * std::log1p(-sum(slots) / size);
 }
 
 /// Whether the cloud can be spared the sort that would find its repeats.
-bool has_few_repeats(const Cloud& cloud) {
-  const Index fewest_distinct = cloud.count - cloud.count / (2 * kPointsPerRepeatToMerge);
-  return cloud.count >= kFewestPointsToEstimate &&
-         estimate_distinct(cloud) > static_cast<double>(fewest_distinct);
+bool has_few_repeats(const Vec& keys, Index count) {
+  const Index fewest_distinct = count - count / (2 * kPointsPerRepeatToMerge);
+  return count >= kFewestPointsToEstimate &&
+         estimate_distinct(keys, count) > static_cast<double>(fewest_distinct);
 }
 
 /// Splits each group's nodes of sizes 2^top_bits down to 2^bottom_bits, exclusive. The order
@@ -65,16 +65,21 @@ Buffer<Id> spatial_order(const Cloud& cloud, const std::function<void()>& poll) 
 }  // namespace
 
 void Placement::merge_equal_points(Cloud& cloud) {
-  if (cloud.dimension == 0 || cloud.count < kFewestPointsToMerge || !cloud.groups.empty()) return;
-  if (has_few_repeats(cloud)) return;
-  Backend& backend = cloud.points.backend();
+  if (cloud.dimension > 0)
+    merge_equal_rows(cloud, cloud.points, {cloud.points.data()}, cloud.dimension);
+}
+
+void Placement::merge_equal_rows(Cloud& cloud, const Vec& keys, kernels::RealArray rows,
+                                 Index width) {
   const Index count = cloud.count;
+  if (count < kFewestPointsToMerge || !cloud.groups.empty() || has_few_repeats(keys, count)) return;
+  Backend& backend = keys.backend();
   Buffer<Id> order = enumerated(backend, count);
   Buffer<std::uint64_t> hashes(backend, count);
   Buffer<std::uint64_t> ranks(backend, count);
-  backend.for_each(count, kernels::HashPoints{cloud.points.data(), cloud.dimension, hashes.data()});
+  backend.for_each(count, kernels::HashPoints{keys.data(), static_cast<int>(keys.size() / count), hashes.data()});
   backend.sort_by_key(hashes.data(), order.data(), count);
-  backend.for_each(count, kernels::MarkDistinct{cloud.points.data(), cloud.dimension, order.data(),
+  backend.for_each(count, kernels::MarkDistinct{rows, static_cast<int>(width), order.data(),
                                                 hashes.data(), ranks.data()});
   backend.running_sum(ranks.data(), count);
   const auto distinct = static_cast<Index>(ranks.read(count - 1));

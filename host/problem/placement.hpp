@@ -11,6 +11,9 @@ class Placement {
  public:
   /// Makes one point of equal points, if that shrinks the cloud enough to matter.
   void merge_equal_points(Cloud& cloud);
+  /// The same for a cloud whose points are known by `rows` of `width` numbers. Equal rows have
+  /// equal `keys`, of which each has the same number.
+  void merge_equal_rows(Cloud& cloud, const Vec& keys, kernels::RealArray rows, Index width);
   /// Puts the points in the order of a kd-tree (kernels/common/tree_ops.hpp), group by group.
   /// `poll` is called at each level, and may throw to leave the cloud as it was.
   void order_in_space(Cloud& cloud, const std::function<void()>& poll = [] {});

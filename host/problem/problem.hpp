@@ -2,6 +2,7 @@
 
 #include "host/core/ranks.hpp"
 #include "host/problem/cloud.hpp"
+#include "host/problem/noise_cost.hpp"
 
 #include <cmath>
 #include <memory>
@@ -60,6 +61,8 @@ struct Problem {
 
   /// What eta is to the support: epsilon plus the penalty on the plan's first marginal.
   double source_eta = kInfinity;
+  /// What the functor of a deconvolution evaluates.
+  std::optional<NoiseCost> noise{};
 
   [[nodiscard]] bool relaxes_source() const { return std::isfinite(source_eta); }
   [[nodiscard]] Index rows() const { return whole ? whole->rows : source.count; }

@@ -3,6 +3,7 @@
 #include <sower/arrays.hpp>
 #include <sower/cost.hpp>
 #include <sower/export.hpp>
+#include <sower/noise.hpp>
 #include <sower/options.hpp>
 #include <sower/solution.hpp>
 
@@ -58,17 +59,26 @@ struct BarycenterProblem {
   bool free_support = false;
 };
 
-/// The law nu of points that were observed with Gaussian noise.
+/// Chooses eta by the likelihood of held-out observations. The method's seed deals them into folds.
+struct CrossValidation {
+  int folds = 5;
+};
+
+/// The law nu of values that were observed with noise.
 struct DeconvolveProblem {
+  /// A weight counts its observation that many times.
   Measure source{};
-  /// The noise's standard deviation. A matrix has 1 row or one for each observation, and 1 column
-  /// or one for each coordinate.
+  /// Short for Gaussian{sigma}. Beside `noise`, it must be left at 0.
   std::variant<double, Matrix> sigma = 0.0;
-  /// Left out, a support is chosen: see Solution::support().
+  /// Left out, maximum likelihood finds its atoms anywhere, and a positive eta takes a grid: see
+  /// Solution::support().
   Measure prior{};
-  /// 0 is maximum likelihood, and more smooths. With one sigma, epsilon is 2 sigma^2 and eta is in
-  /// the same units; with several, epsilon is 1.
+  /// 0 is maximum likelihood, and more smooths. With one positive sigma, epsilon is 2 sigma^2 and
+  /// eta is in the same units; with any other noise, epsilon is 1.
   double eta = 0;
+  std::optional<Noise> noise{};
+  /// In the place of eta, which must be left at 0.
+  std::optional<CrossValidation> cross_validation{};
 };
 
 /// A label for each support point; or a matrix with a row for each, whose columns are the

@@ -2,11 +2,13 @@
 
 #include <sower/arrays.hpp>
 #include <sower/export.hpp>
+#include <sower/noise.hpp>
 #include <sower/options.hpp>
 #include <sower/plan.hpp>
 #include <sower/summary.hpp>
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -57,6 +59,7 @@ class SOWER_API Solution {
 
  protected:
   [[nodiscard]] detail::SolutionState& state() const { return *state_; }
+  [[nodiscard]] const std::shared_ptr<detail::SolutionState>& shared_state() const { return state_; }
 
  private:
   std::shared_ptr<detail::SolutionState> state_;
@@ -68,13 +71,65 @@ struct Posterior {
   Matrix deviations{};
 };
 
+namespace detail {
+struct PredictionState;
+}
+
+/// What a deconvolution says of some observations, with its result as their prior. Each matrix has
+/// a row for each observation and a column for each coordinate, takes a pass over the pairs, and
+/// needs the support's points.
+class SOWER_API Prediction {
+ public:
+  explicit Prediction(std::shared_ptr<const detail::PredictionState> state);
+
+  /// With the densities' constants. Only an exact observation that is no atom has -infinity.
+  [[nodiscard]] const std::vector<double>& log_likelihoods() const;
+  [[nodiscard]] Matrix means() const;
+  [[nodiscard]] Matrix deviations() const;
+  /// The least value with that much of the posterior at or below it, for 0 < level < 1.
+  [[nodiscard]] Matrix quantiles(double level) const;
+  /// The posterior probability of a true value strictly above the threshold, or strictly below.
+  [[nodiscard]] Matrix above(double threshold) const;
+  [[nodiscard]] Matrix below(double threshold) const;
+
+ private:
+  std::shared_ptr<const detail::PredictionState> state_;
+};
+
+/// One eta that cross-validation tried.
+struct HeldOutScore {
+  double eta = 0;
+  /// Of all the observations, each under the fit that did not see it. It may be -infinity.
+  double log_likelihood = 0;
+  /// Of its difference from the best one's.
+  double standard_error = 0;
+};
+
+/// One coordinate of the observations beside what the fit expects of them, as shares in bins.
+/// Counts are over their exposures or trials, so that the support is on the same axis.
+struct MarginalFit {
+  std::vector<double> edges{};
+  std::vector<double> observed{};
+  std::vector<double> fitted{};
+};
+
 class SOWER_API Deconvolution : public Solution {
  public:
   using Solution::Solution;
 
-  /// Of all the observations, each counted as often as its weight.
+  /// Of all the observations, each counted as often as its weight, with the densities' constants.
   [[nodiscard]] double log_likelihood() const;
   [[nodiscard]] Posterior posterior() const;
+  /// For the observations that it was fitted to.
+  [[nodiscard]] Prediction predict() const;
+  /// For new ones, which a matrix of likelihoods needs no points for. The noise may be left out if
+  /// all the fit's observations had the same.
+  [[nodiscard]] Prediction predict(const Matrix& points,
+                                   const std::optional<Noise>& noise = {}) const;
+  /// Ascending in eta; empty without cross-validation.
+  [[nodiscard]] const std::vector<HeldOutScore>& cv_curve() const;
+  /// For a plot. A matrix of likelihoods has none.
+  [[nodiscard]] MarginalFit marginal(int coordinate = 0) const;
 };
 
 class SOWER_API Mixture : public Solution {

@@ -4,6 +4,7 @@
 #include <sower/compare.hpp>
 #include <sower/cost.hpp>
 #include <sower/errors.hpp>
+#include <sower/noise.hpp>
 #include <sower/options.hpp>
 #include <sower/plan.hpp>
 #include <sower/problems.hpp>

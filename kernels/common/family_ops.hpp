@@ -1,11 +1,9 @@
 #pragma once
 
-// What barycenters, mixtures and deconvolution need beyond the estimator.
+// What barycenters and mixtures need beyond the estimator.
 
 #include "kernels/common/log_sum.hpp"
 #include "kernels/common/pair_pass.hpp"
-
-#include <sower/detail/cost_functor.hpp>
 
 namespace sower::kernels {
 
@@ -74,31 +72,6 @@ struct SoftminWithinGroups : LoopsOverPoints {
       if (exponent != -kInfinity) total = LogSum::join(total, {exponent, 1});
     }
     softmin[i] = -epsilon * total.value();
-  }
-};
-
-/// Answers a request with sum_k (x_ik - y_jk)^2 / (2 sigma_ik^2). Called for each pair.
-struct GaussianCosts {
-  detail::CostRequest request;
-  /// 1 / (2 sigma^2), as one value a row or one a coordinate of each row.
-  const double* precisions;
-  bool by_coordinate;
-
-  SOWER_HD void operator()(Index entry) const {
-    store(entry % request.row_count, entry / request.row_count);
-  }
-
-  SOWER_HD void store(Index r, Index c) const {
-    const Index i = request.rows[r];
-    const Index j = request.columns[request.paired ? r : c];
-    const int dimension = request.dimension;
-    double cost = 0;
-    for (int k = 0; k < dimension; ++k) {
-      cost += precisions[by_coordinate ? i * dimension + k : i] *
-              coordinate_term<CostKind::squared>(request.source_points[i * dimension + k],
-                                                 request.support_points[j * dimension + k]);
-    }
-    request.costs[r * request.row_stride + c * request.column_stride] = cost;
   }
 };
 

@@ -172,7 +172,7 @@ struct OccupySlots {
 
 /// From sorted hashes, 1 where a new point starts and 0 where the last one repeats.
 struct MarkDistinct {
-  const double* points;
+  RealArray points;
   int dimension;
   const Id* order;
   const std::uint64_t* hashes;

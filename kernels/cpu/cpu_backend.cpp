@@ -1,5 +1,6 @@
 #include "kernels/cpu/grid_passes.hpp"
 #include "kernels/cpu/passes.hpp"
+#include "kernels/cpu/ratio_passes.hpp"
 #include "kernels/cpu/sampler.hpp"
 #include "kernels/cpu/simd_kernels.hpp"
 #include "kernels/cpu/small_solves.hpp"

@@ -43,6 +43,12 @@ inline constexpr Index kListEntriesPerTask = 16384;
 /// A single distance fills vectors from this many coordinates.
 inline constexpr int kFewestVectorDimensions = 16;
 
+/// A tile of observations: in ten dimensions it fills half of a first-level cache. It is laid out
+/// once for this many components, and a task has about this many pairs.
+inline constexpr Index kRatioRows = 128;
+inline constexpr Index kRatioColumns = 128;
+inline constexpr Index kRatioTaskPairs = Index{1} << 16;
+
 /// For an operation that reads every coordinate of a point.
 inline Index grain_of_points(int dimension) {
   return greater(kLoopingGrain, kElementGrain / (1 + dimension / 4));

@@ -48,6 +48,8 @@ auto without_gil(const Work& work) {
   return work();
 }
 
+/// From the one field that is named for a kind of noise's array, if any.
+std::optional<Noise> noise_of(const nb::dict& fields);
 Method method_of(const std::string& name, const nb::dict& given);
 Options options_of(const nb::dict& given);
 

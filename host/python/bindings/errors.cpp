@@ -31,6 +31,7 @@ std::string argument_for(const std::string& field) {
       {"sources.weights", "source_weights"},
       {"support.points", "support"},
       {"support.weights", "prior"},
+      {"tail", "threshold"},
       {"target", "support"},
       {"target.points", "support"},
       {"target.weights", "prior"},

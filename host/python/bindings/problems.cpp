@@ -65,6 +65,7 @@ class Fields {
     return fields_.contains(key) ? nb::object(fields_[key]) : nb::none();
   }
 
+  [[nodiscard]] const nb::dict& all() const { return fields_; }
   static Measure measure_of(nb::handle pair) { return {matrix_of(pair[0]), weights_of(pair[1])}; }
   [[nodiscard]] Measure source() const { return measure_of((*this)["sources"][0]); }
   [[nodiscard]] Measure support() const { return measure_of((*this)["support"]); }
@@ -114,8 +115,12 @@ BarycenterProblem barycenter_of(const Fields& fields) {
 }
 
 DeconvolveProblem deconvolve_of(const Fields& fields) {
-  return {fields.source(), matrix_of(fields["sigma"]), fields.support(),
-          fields.number("eta").value_or(0)};
+  DeconvolveProblem problem{.source = fields.source(),
+                            .prior = fields.support(),
+                            .eta = fields.number("eta").value_or(0),
+                            .noise = noise_of(fields.all())};
+  if (!fields["folds"].is_none()) problem.cross_validation = {nb::cast<int>(fields["folds"])};
+  return problem;
 }
 
 MixtureProblem mixture_of(const Fields& fields) {
@@ -199,6 +204,16 @@ nb::dict compare_methods(const nb::dict& given_fields, const nb::dict& given) {
 }
 
 }  // namespace
+
+std::optional<Noise> noise_of(const nb::dict& fields) {
+  if (fields.contains("sigma")) return Gaussian{matrix_of(fields["sigma"])};
+  if (fields.contains("covariance")) return Covariance{matrix_of(fields["covariance"])};
+  if (fields.contains("exposure")) return Poisson{matrix_of(fields["exposure"])};
+  if (fields.contains("trials")) return Binomial{matrix_of(fields["trials"])};
+  if (fields.contains("likelihoods")) return Likelihoods{shared_matrix_of(fields["likelihoods"])};
+  if (!fields.contains("log_likelihoods")) return std::nullopt;
+  return LogLikelihoods{shared_matrix_of(fields["log_likelihoods"])};
+}
 
 void bind_problems(nb::module_& module) {
   module.def("compare", compare_methods);

@@ -28,6 +28,23 @@ nb::object to_python(const Posterior& both) {
   return nb::make_tuple(to_numpy(both.means), to_numpy(both.deviations));
 }
 
+nb::object to_python(MarginalFit fit) {
+  return nb::make_tuple(to_numpy(std::move(fit.edges)), to_numpy(std::move(fit.observed)),
+                        to_numpy(std::move(fit.fitted)));
+}
+
+nb::object to_python(const std::vector<HeldOutScore>& curve) {
+  nb::list scores;
+  for (const HeldOutScore& score : curve) {
+    nb::dict entry;
+    entry["eta"] = score.eta;
+    entry["log_likelihood"] = score.log_likelihood;
+    entry["standard_error"] = score.standard_error;
+    scores.append(entry);
+  }
+  return scores;
+}
+
 nb::object to_python(Gradients all) {
   return nb::make_tuple(to_python(all.source_points), to_python(all.support_points),
                         to_numpy(std::move(all.source_weights)),
@@ -133,7 +150,23 @@ void bind_results(nb::module_& module) {
       .def("plan", &Solution::plan);
   nb::class_<Deconvolution, Solution>(module, "Deconvolution")
       .def("log_likelihood", without_gil_method(&Deconvolution::log_likelihood))
-      .def("posterior", without_gil_method(&Deconvolution::posterior));
+      .def("posterior", without_gil_method(&Deconvolution::posterior))
+      .def("cv_curve", without_gil_method(&Deconvolution::cv_curve))
+      .def("marginal", without_gil_method(&Deconvolution::marginal))
+      .def("predict",
+           [](const Deconvolution& self) { return without_gil([&] { return self.predict(); }); })
+      .def("predict_new", [](const Deconvolution& self, const nb::dict& fields) {
+        const Matrix points = matrix_of(fields["points"]);
+        const std::optional<Noise> noise = noise_of(fields);
+        return without_gil([&] { return self.predict(points, noise); });
+      });
+  nb::class_<Prediction>(module, "Prediction")
+      .def("log_likelihoods", without_gil_method(&Prediction::log_likelihoods))
+      .def("means", without_gil_method(&Prediction::means))
+      .def("deviations", without_gil_method(&Prediction::deviations))
+      .def("quantiles", without_gil_method(&Prediction::quantiles))
+      .def("above", without_gil_method(&Prediction::above))
+      .def("below", without_gil_method(&Prediction::below));
   nb::class_<Mixture, Solution>(module, "Mixture")
       .def("assignments", without_gil_method(&Mixture::assignments))
       .def("memberships", without_gil_method(&Mixture::memberships));

@@ -9,11 +9,11 @@
 import sower._core as _core
 from sower._batches import estimate_batch, transport_batch
 from sower._compare import ComparedRun, Comparison, CurvePoint, compare
+from sower._deconvolution import CvCurve, Deconvolution, MarginalFit, Prediction, deconvolve
 from sower._options import Options, Progress
 from sower._plan import Entries, Plan
 from sower._problems import (
     barycenter,
-    deconvolve,
     estimate,
     mixture,
     sinkhorn_divergence,
@@ -21,7 +21,6 @@ from sower._problems import (
 )
 from sower._results import (
     ConvergenceWarning,
-    Deconvolution,
     Divergence,
     Gradients,
     Mixture,
@@ -43,13 +42,16 @@ __all__ = [
     "Comparison",
     "ConvergenceWarning",
     "CurvePoint",
+    "CvCurve",
     "Deconvolution",
     "Divergence",
     "Entries",
     "Gradients",
+    "MarginalFit",
     "Mixture",
     "Options",
     "Plan",
+    "Prediction",
     "Progress",
     "Result",
     "SowerWarning",

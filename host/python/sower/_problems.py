@@ -13,7 +13,6 @@ import sower._core as _core
 from sower._arrays import (
     ArrayLike,
     as_column,
-    as_floats,
     as_rows,
     columns_of,
     in_column_order,
@@ -26,12 +25,10 @@ from sower._labels import (
     in_class_order,
     in_matrix_order,
     labels_of,
-    sigma_in_column_order,
 )
 from sower._options import Options
 from sower._results import (
     ConvergenceWarning,
-    Deconvolution,
     Divergence,
     Mixture,
     Result,
@@ -210,45 +207,6 @@ def barycenter(
         "free_support": free_support,
     }
     return solve(Result, call, options)
-
-
-def _sigma(sigma: ArrayLike, rows: int, width: int) -> Any:
-    values = as_floats(sigma, "sigma", copy=True)
-    if values.ndim == 1 and len(values) == rows == width > 1:
-        raise ValueError(
-            f"sigma has {rows} values, which could be one a row or one a coordinate; "
-            f"give it shape ({rows}, 1) or (1, {rows})"
-        )
-    if values.ndim == 0 or (values.ndim == 1 and len(values) == width):
-        return values.reshape(1, -1)
-    return as_rows(values, "sigma")
-
-
-def deconvolve(
-    source: ArrayLike,
-    sigma: ArrayLike,
-    support: ArrayLike = None,
-    source_weights: ArrayLike = None,
-    prior: ArrayLike = None,
-    eta: float = 0.0,
-    **options: Unpack[Options],
-) -> Deconvolution:
-    """The law of points that were observed with Gaussian noise.
-
-    Args:
-        sigma: the noise's standard deviation: one value, one for each coordinate, one for each
-            row, or an array of the source's shape. A frame or a series that has the source's
-            column names is matched by them.
-        support: left out, a grid in up to three dimensions, and a sample of the source above.
-        eta: 0 is maximum likelihood, and more smooths. With one sigma, epsilon is 2 sigma^2 and eta
-            is in the same units; with several, epsilon is 1.
-    """
-    call = call_of("deconvolve", source, support, source_weights, prior, None, eta)
-    sigma = sigma_in_column_order(sigma, call.columns, call.source_labels[0])
-    check_row_order(sigma, call.source_labels[0], "sigma")
-    points = call.fields["sources"][0][0]
-    call.fields["sigma"] = _sigma(sigma, *((0, 0) if points is None else points.shape))
-    return solve(Deconvolution, call, options)
 
 
 def _classes(labels: ArrayLike) -> dict[str, Any]:

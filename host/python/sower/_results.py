@@ -221,20 +221,6 @@ class Result:
         self._take_summary({"objective_error": math.inf, "mass": 1.0} | state["summary"])
 
 
-class Deconvolution(Result):
-    """The law of the noiseless points, as `weights` on `support`."""
-
-    @cached_property
-    def log_likelihood(self) -> float:
-        """Of all the observations, each counted as often as its weight."""
-        return float(self._solution.log_likelihood())
-
-    def posterior(self) -> tuple[Any, Any]:
-        """The mean and the standard deviation of each observation's true position."""
-        means, deviations = self._solution.posterior()
-        return self._kind.dress(means), self._kind.dress(deviations)
-
-
 class Mixture(Result):
     """`weights` are the proportions of `classes`."""
 

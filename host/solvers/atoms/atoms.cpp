@@ -1,0 +1,350 @@
+// Each round climbs to the peaks of D, gives those above 1 a mass by Newton's method, makes one of
+// atoms that have met, and moves them all. Many observations are first stood for by samples.
+
+#include "host/solvers/atoms/atoms.hpp"
+
+#include "host/solvers/atoms/gap_proof.hpp"
+#include "host/solvers/atoms/merges.hpp"
+#include "host/solvers/atoms/moves.hpp"
+#include "host/solvers/atoms/peaks.hpp"
+#include "host/solvers/likelihood/mass_steps.hpp"
+
+#include <algorithm>
+
+namespace sower {
+namespace {
+
+inline double tune2(const char* name, double usual) { const char* v = std::getenv(name); return v ? std::atof(v) : usual; }
+constexpr Index kDefaultMostRounds = 1000;
+/// Without a gain in the gap of this share, or in the objective, rounding is what holds it.
+constexpr double kLeastRoundGain = 0.1;
+constexpr Index kMostIdleRounds = 12;
+/// Samples grow by this factor, from about this size. Each is fitted to a gap that is below its
+/// own error, or for a few rounds.
+constexpr Index kSampleGrowth = 4;
+constexpr Index kFewestSampleRows = 1024;
+const double kSampleGap = tune2("SG", 1e-3);
+constexpr Index kMostSampleRounds = 8;
+/// In logs. A row whose own term in D is higher gets an atom at once, and so does one whose ratios
+/// could reach their cap.
+constexpr double kLargestOwnTerm = 30;
+constexpr double kLargestOffset = 200;
+/// Climbers start from the atoms and from as many fresh rows, or this many. Without a proof, the
+/// last search takes more.
+constexpr Index kFewestFreshStarts = 24;
+constexpr Index kFewestLastStarts = 1024;
+constexpr Index kLastStartsForAtom = 8;
+/// In deviations. It shrinks after merging has lost.
+constexpr double kWidestMerge = 0.5;
+constexpr double kMergeCut = 0.3;
+/// Of the tolerance, and of the gap: how near the climbs and the moves come.
+constexpr double kClimbShare = 0.01;
+constexpr double kMoveShare = 0.1;
+const double kMoveShareOfGap = tune2("MS", 1e-3);
+/// A proof may take as long as the solve has, and a moment more.
+constexpr double kPairsInProofMoment = 0x1p28;
+/// In a ratio, for each unit of its exponent and coordinate; and in the sums.
+constexpr double kRoundingsInExponent = 4;
+constexpr double kRoundingsInSums = 128;
+
+PointRows stacked(const PointRows& top, const PointRows& bottom) {
+  PointSet both{top, Eigen::VectorXd::Zero(top.rows())};
+  both.append({bottom, Eigen::VectorXd::Zero(bottom.rows())});
+  return std::move(both.points);
+}
+
+class AtomIteration final : public Iteration {
+ public:
+  AtomIteration(const Problem& problem, const Vec& start, const SolveContext& solve)
+      : problem_(problem),
+        start_(start),
+        solve_(solve),
+        tolerance_(solve.settings.tolerance),
+        whole_(problem, solve.monitor),
+        fit_{{PointRows(0, whole_.dimension()), {}}, {}},
+        random_{solve.settings.seed} {
+    solve.monitor.weigh_by([this](const Vec& /*psi*/) {
+      const Eigen::VectorXd& masses = fit_.atoms.weights;
+      return std::vector(masses.begin(), masses.end());
+    });
+  }
+
+  [[nodiscard]] Limits limits(const Stop& stop) const override {
+    return {.iterations = stop.max_iterations.value_or(kDefaultMostRounds)};
+  }
+
+  Outcome step(const Budget& /*budget*/) override {
+    const Fit before{.objective = best_.objective, .error = best_.error};
+    if (fit_.a.empty()) {
+      begin_rounds();
+    } else if (sample_ && (gap_ <= kSampleGap || ++sample_rounds_ > kMostSampleRounds)) {
+      take_sample(kSampleGrowth * sample_size_);
+    } else {
+      improve();
+    }
+    search();
+    solve_.monitor.count_iterations(1);
+    if (tune2("TRACE", 0)) fprintf(stderr, " | n %ld k %ld gap %.2e obj %.14f peaks %ld t %.3f\n", rows().count(), fit_.atoms.count(), gap_, fit_.objective(rows()), peaks_.count(), solve_.monitor.seconds());
+    if (sample_) return {};
+    assess();
+    const bool gained = best_.error < (1 - kLeastRoundGain) * before.error ||
+                        best_.objective < before.objective - problem_.epsilon * rounding_;
+    idle_ = gained ? 0 : idle_ + 1;
+    return {.measured = &best_,
+            .finality = is_settled_ ? Finality::final : Finality::provisional,
+            .needs_precision = idle_ > kMostIdleRounds};
+  }
+
+  Fit conclude(Status status) override {
+    if (best_atoms_.count() == 0) conclude_early();
+    best_.status = status;
+    return std::move(best_);
+  }
+
+  void load(Archive& archive) override {
+    Numbers places;
+    Numbers masses;
+    archive.list("atoms.places", places);
+    archive.list("atoms.masses", masses);
+    if (places.size() != masses.size() * whole_.dimension() ||
+        std::ranges::any_of(masses, [](double mass) { return mass <= 0; }))
+      refuse("the checkpoint's atoms are damaged");
+    if (!masses.empty()) fit_.atoms = as_point_set(places, masses);
+  }
+
+  void save(Archive& archive) override {
+    const auto& [points, weights] = best_atoms_.count() > 0 ? best_atoms_ : fit_.atoms;
+    Numbers places(points.data(), points.data() + points.size());
+    Numbers masses(weights.begin(), weights.end());
+    archive.list("atoms.places", places);
+    archive.list("atoms.masses", masses);
+  }
+  [[nodiscard]] bool can_save() const override { return fit_.atoms.count() > 0; }
+
+  [[nodiscard]] const PointSet& atoms() const { return best_atoms_; }
+
+ private:
+  using Numbers = std::vector<double>;
+
+  [[nodiscard]] const Observed& rows() const { return sample_ ? *sample_ : whole_; }
+
+  void begin_rounds() {
+    if (fit_.atoms.count() == 0 && !start_.empty()) start_from_potential();
+    Index size = whole_.count();
+    while (fit_.atoms.count() == 0 && size / kSampleGrowth >= kFewestSampleRows)
+      size = kernels::divide_up(size, kSampleGrowth);
+    take_sample(size);
+  }
+
+  /// An earlier solve's atoms are at the peaks of its D, which its `a` gives but for a factor.
+  void start_from_potential() {
+    Vec a = combine(
+        {{1 / problem_.epsilon, gather(start_, Buffer<Id>::from_host(whole_.backend(), whole_.origins()))}});
+    a = combine({{1, a}}, -largest(combine({{1, logarithm(whole_.weights())}, {1, a}})));
+    fit_.atoms = climb_to_peaks(whole_, a, draw_starts(a, kFewestLastStarts), tolerance_);
+    fit_.atoms.weights.setConstant(1 / static_cast<double>(fit_.atoms.count()));
+  }
+
+  /// Half by weight, and half by each row's own term in D, which spreads them evenly in space.
+  void take_sample(Index size) {
+    sample_size_ = size;
+    sample_rounds_ = 0;
+    sample_.reset();
+    if (size < whole_.count()) {
+      const Eigen::VectorXd& weights = whole_.rows().weights;
+      Eigen::VectorXd terms = weights;
+      if (fit_.atoms.count() > 0) {
+        const Numbers a = whole_.softmin(fit_.atoms).to_host();
+        for (Index i = 0; i < terms.size(); ++i) terms[i] = std::min(1.0, terms[i] * std::exp(a[i]));
+      }
+      sample_.emplace(whole_, size, weights + terms / terms.sum());
+    }
+    cover();
+  }
+
+  /// Puts atoms on rows that have none anywhere near, twice as many each time.
+  void cover() {
+    const PointSet& data = rows().rows();
+    for (;;) {
+      fit_.a = rows().softmin(fit_.atoms);
+      const Numbers a = fit_.a.to_host();
+      std::vector<Index> bare;
+      for (Index i = 0; i < data.count(); ++i) {
+        if (a[i] > kLargestOffset ||
+            (a[i] > kLargestOwnTerm && std::log(data.weights[i]) + a[i] > kLargestOwnTerm))
+          bare.push_back(i);
+      }
+      if (bare.empty()) return;
+      const Index count =
+          std::min(std::ssize(bare), std::max(kFewestFreshStarts, fit_.atoms.count()));
+      std::vector<Index> picks;
+      for (const Id pick : evenly_spaced(std::ssize(bare), count)) picks.push_back(bare[pick]);
+      PointSet added = data.rows(picks);
+      // A row that is lighter than this adds nothing to the objective.
+      constexpr double kLeastCoveringMass = 1e-60;
+      added.weights = (added.weights * (static_cast<double>(bare.size()) / static_cast<double>(count)))
+                          .cwiseMax(kLeastCoveringMass);
+      fit_.atoms.append(added);
+    }
+  }
+
+  /// By the same law as a sample's.
+  PointRows draw_starts(const Vec& a, Index count) {
+    const Observed& data = rows();
+    if (count >= data.count()) return data.rows().points;
+    const Vec terms = normalised(multiply(exponential(a), data.weights()));
+    std::vector<Id> drawn =
+        draw_stratified(combine({{0.5, terms}, {0.5, data.weights()}}), count, random_).to_host();
+    drawn.erase(std::ranges::unique(drawn).begin(), drawn.end());
+    return rows_at(data.rows().points, {drawn.begin(), drawn.end()});
+  }
+
+  void climb_from(const PointRows& starts) {
+    peaks_.append(climb_to_peaks(rows(), fit_.a, starts, kClimbShare * tolerance_));
+    gap_ = std::max(0.0, peaks_.weights.maxCoeff());
+  }
+
+  void normalise() {
+    const double total = fit_.atoms.weights.sum();
+    fit_.atoms.weights /= total;
+    fit_.a = combine({{1, fit_.a}}, std::log(total));
+    const double size = weighted_norm(rows().weights(), fit_.a);
+    rounding_ = (problem_.noise ? problem_.noise->rounding : 0) +
+                DBL_EPSILON / 2 *
+                    (kRoundingsInSums + kRoundingsInExponent * (whole_.dimension() + 3) * (1 + size));
+  }
+
+  void search() {
+    normalise();
+    const Index fresh = std::max(kFewestFreshStarts, fit_.atoms.count());
+    PointRows starts = stacked(fit_.atoms.points, draw_starts(fit_.a, fresh));
+    for (const double end : {0.0, last_position(whole_.family())}) {
+      if (whole_.family() != CountFamily::none && std::isfinite(end))
+        starts = stacked(starts, PointRows::Constant(1, 1, end));
+    }
+    peaks_ = {PointRows(0, whole_.dimension()), {}};
+    climb_from(starts);
+  }
+
+  /// A gap within the tolerance stands only once it is proven, or a wider search has upheld it.
+  void assess() {
+    const auto is_small = [&] { return gap_ <= kGapShareBeforeProof * tolerance_; };
+    double proven = kInfinity;
+    if (is_small() && may_prove_) {
+      const auto spent = static_cast<double>(solve_.monitor.counts().pair_evaluations);
+      const GapProof proof =
+          prove_gap(whole_, fit_.a, tolerance_, rounding_,
+                    solve_.settings.certify ? kInfinity : spent + kPairsInProofMoment);
+      proven = proof.bound;
+      if (proof.peaks.rows() > 0) climb_from(proof.peaks);
+      may_prove_ = proof.peaks.rows() > 0 && !is_small();
+    }
+    if (is_small() && std::isinf(proven)) {
+      const Index count = std::max(kFewestLastStarts, kLastStartsForAtom * fit_.atoms.count());
+      climb_from(draw_starts(fit_.a, count));
+    }
+    if (tune2("TRACE", 0) && gap_ < 1e-3) fprintf(stderr, "   assessed gap %.2e proven %.2e t %.3f\n", gap_, proven, solve_.monitor.seconds());
+    is_settled_ = is_small();
+    keep(std::isfinite(proven) ? std::max(proven, gap_ + rounding_) : gap_ + rounding_,
+         std::isfinite(proven));
+  }
+
+  void keep(double error, bool certified) {
+    const Heights heights = whole_.heights(fit_.atoms.points, fit_.a, Moments::value);
+    double squared_gradient = 0;
+    for (Index j = 0; j < fit_.atoms.count(); ++j)
+      squared_gradient += squared_slope(fit_.atoms.weights[j], std::log(heights.value(j)));
+    best_atoms_ = fit_.atoms;
+    best_.objective = problem_.epsilon * weighted_sum(whole_.weights(), fit_.a);
+    best_.error = error;
+    best_.objective_error = problem_.epsilon * error;
+    best_.gradient_norm = std::sqrt(squared_gradient);
+    best_.certified = certified;
+  }
+
+  /// With no time for a search, the bound is the distance to the objective's floor of 0.
+  void conclude_early() {
+    solve_.monitor.stop_polling();
+    sample_.reset();
+    cover();
+    normalise();
+    keep(weighted_sum(whole_.weights(), fit_.a) + rounding_, true);
+  }
+
+  void improve() {
+    // On a copy, so that an interruption leaves a whole state.
+    FittedAtoms next = with_peaks();
+    const double goal = std::max(kMoveShare * tolerance_, kMoveShareOfGap * gap_);
+    FittedAtoms merged = next.clone();
+    if (merge_atoms(rows(), merged, merge_radius_, rounding_)) {
+      if (find_non_finite(rows().weights(), merged.a) < 0)
+        move_atoms(rows(), merged, gap_, goal, rounding_);
+      if (merged.objective(rows()) <= next.objective(rows()) + rounding_) {
+        fit_ = std::move(merged);
+        return;
+      }
+      merge_radius_ *= kMergeCut;
+      if (tune2("TRACE", 0)) fprintf(stderr, " lost");
+    }
+    move_atoms(rows(), next, gap_, goal, rounding_);
+    fit_ = std::move(next);
+  }
+
+  /// After a step on the masses of the atoms and of the peaks above 1, in spatial order.
+  [[nodiscard]] FittedAtoms with_peaks() const {
+    PointSet entering = peaks_;
+    for (double& weight : entering.weights) weight = weight > rounding_ ? 1 : 0;
+    entering = thinned(entering, entering.count());
+    entering.weights.setZero();
+    PointSet all = fit_.atoms;
+    all.append(entering);
+    all = all.rows(rows().spatial_order(all.points));
+    Picks fresh;
+    for (Id j = 0; j < all.count(); ++j) {
+      if (all.weights[j] == 0) fresh.push_back(j);
+    }
+    const Vec records = rows().records(all.points);
+    const auto densities =
+        densities_by_ratios(rows().ratios(), ComponentList::all(records.data(), all.count()));
+    Masses masses{{all.weights.begin(), all.weights.end()}, fit_.a.clone()};
+    MassSteps(*densities, rows().weights())
+        .improve(masses, fresh, {gap_, rounding_, solve_.monitor.iterations()});
+    std::ranges::copy(masses.x, all.weights.begin());
+    return {thinned(all, all.count()), std::move(masses.a)};
+  }
+
+  const Problem& problem_;
+  const Vec& start_;
+  const SolveContext& solve_;
+  double tolerance_;
+  Observed whole_;
+  std::optional<Observed> sample_;
+  Index sample_size_ = 0;
+  Index sample_rounds_ = 0;
+  FittedAtoms fit_;
+  RandomSource random_;
+  /// At the last search, with log D as their weights.
+  PointSet peaks_;
+  double gap_ = kInfinity;
+  double rounding_ = 0;
+  double merge_radius_ = kWidestMerge;
+  bool may_prove_ = true;
+  bool is_settled_ = false;
+  Index idle_ = 0;
+  PointSet best_atoms_;
+  Fit best_;
+};
+
+}  // namespace
+
+FoundAtoms find_atoms(const Problem& problem, const Vec& start, const SolveContext& solve) {
+  AtomIteration iteration(problem, start, solve);
+  Fit fit = drive(iteration, solve);
+  solve.monitor.weigh_by({});
+  PointSet atoms = iteration.atoms();
+  for (Index j = 0; problem.noise && j < atoms.count(); ++j)
+    atoms.points(j, 0) = value_at(problem.noise->family, atoms.points(j, 0));
+  return {std::move(atoms), std::move(fit)};
+}
+
+}  // namespace sower

@@ -9,9 +9,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from bench import auto_choice, machine, operators, plan_calls, plots, ranks, small_solves
+from bench import auto_choice, cliffs, machine, operators, plan_calls, plots, ranks, small_solves
 from bench.honesty.run import honesty_of_every_number
 from bench.peers import (
+    against_mixsqp,
     against_pandas,
     against_pot,
     batches,
@@ -84,7 +85,7 @@ def python_cases(arguments: argparse.Namespace) -> dict[str, Callable[[], Any]]:
     }
     if not arguments.quick:
         cases |= {case.__name__: partial(in_scratch, case) for case in MADE_UP}
-        for module in (unbalanced, batches, semi_discrete, training):
+        for module in (unbalanced, batches, semi_discrete, training, against_mixsqp, cliffs):
             cases |= module.CASES
         cases[honesty_of_every_number.__name__] = honesty_of_every_number
     if arguments.data:

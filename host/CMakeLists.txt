@@ -114,6 +114,7 @@ add_library(sower_host OBJECT
   softmin/gridded.cpp
   softmin/grouped.cpp
   softmin/kept_pairs.cpp
+  softmin/noise.cpp
   softmin/operator.cpp
   softmin/passes.cpp
   softmin/ratios.cpp
@@ -128,6 +129,7 @@ add_library(sower_host OBJECT
   softmin/two_sided.cpp
   solvers/atoms/atoms.cpp
   solvers/atoms/chebyshev.cpp
+  solvers/atoms/crossings.cpp
   solvers/atoms/gap_proof.cpp
   solvers/atoms/merges.cpp
   solvers/atoms/moves.cpp

@@ -47,7 +47,8 @@ using ElementOp = std::variant<
     // family_ops.hpp and grid_ops.hpp
     SparseProduct, SparseLogProduct, SoftminWithinGroups, CopyStrided,
     // noise_ops.hpp
-    SummariseRows, SumColumns, SumProducts, SumSlices, SurveyLikelihoods, ListObservations, NoiseCosts, WhitenPoints,
+    SummariseRows, SumColumns, SumProducts, SumSlices, SurveyLikelihoods, ListObservations,
+    NoiseCosts, WhitenPoints,
     // gridding.hpp
     KeyByBin, WeighBinned, SpreadOntoNodes, GatherFromNodes,
     // sparse_ops.hpp

@@ -20,6 +20,7 @@ add_library(sower_backend_suites OBJECT
   conformance/kept_pairs_test.cpp
   conformance/passes_test.cpp
   conformance/probes_test.cpp
+  conformance/ratios_test.cpp
   conformance/row_search_test.cpp
   conformance/scene.cpp
   conformance/small_solves_test.cpp
@@ -30,6 +31,7 @@ add_library(sower_backend_suites OBJECT
   family/deconvolution_test.cpp
   family/gradients_test.cpp
   family/mixture_test.cpp
+  family/noise_test.cpp
   family/plan_test.cpp
   family/streams_test.cpp
   family/unbalanced_test.cpp
@@ -47,6 +49,7 @@ add_executable(sower_tests
   bounds/driver_test.cpp
   bounds/estimates_test.cpp
   bounds/exact.cpp
+  bounds/gap_proof_test.cpp
   bounds/gridded_test.cpp
   bounds/methods_test.cpp
   bounds/operators_test.cpp

@@ -11,8 +11,11 @@ namespace {
 
 /// The path, in epsilons. At its top the result is nearly the prior.
 constexpr std::array kEtaPath{10.0, 3.0, 1.0, 0.3, 0.1, 0.03, 0.01, 3e-3, 1e-3, 3e-4, 1e-4};
-/// It ends once this many in a row are below the best, since small etas take the most sweeps.
-constexpr std::size_t kFallsToEnd = 2;
+/// Small etas take the most sweeps. So from here down, it ends once this many in a row have each
+/// added less than this to the best log-likelihood.
+constexpr double kLargestLastEta = 0.1;
+constexpr int kIdleEtasToEnd = 2;
+constexpr double kLeastScoreGain = 1;
 /// A fold's error moves its score by about this much at most, within these tolerances.
 constexpr double kScoreError = 0.1;
 constexpr double kTightestFoldTolerance = 1e-8;
@@ -35,6 +38,7 @@ class EtaSearch {
         total += folds_.weights_are_counts ? weight : weight > 0 ? 1 : 0;
       }
     }
+    unit_ = std::accumulate(weights_.begin(), weights_.end(), 0.0) / total;
     inner_ = {.method = options.method,
               .stop = {.tolerance = std::clamp(kScoreError / total, kTightestFoldTolerance,
                                                kLoosestFoldTolerance)},
@@ -52,9 +56,12 @@ class EtaSearch {
   }
 
   void run() {
+    int idle = 0;
     for (const double share : kEtaPath) {
+      const double before = curve_.empty() ? -kInfinity : curve_[best()].log_likelihood;
       if (!score(share * folds_.epsilon)) return;
-      if (curve_.size() > best() + kFallsToEnd) break;
+      idle = curve_.back().log_likelihood > before + kLeastScoreGain * unit_ ? 0 : idle + 1;
+      if (idle >= kIdleEtasToEnd && share <= kLargestLastEta) break;
     }
     score(0);
   }
@@ -88,7 +95,6 @@ class EtaSearch {
       const SolvedState solved = solve_to_state(request, inner_, backend_);
       monitor_.count_pairs(solved->summary.pair_evaluations);
       monitor_.count_iterations(solved->summary.iterations);
-      if (getenv("TRACE")) fprintf(stderr, "eta %g fold %zu it %ld %s %s %.3f s\n", eta, fold, solved->summary.iterations, solved->summary.method.c_str(), name(solved->summary.status).data(), solved->summary.seconds);
       if (interruption_) return false;
       if (!solved->summary.converged() && std::ranges::count(unconverged_, eta) == 0)
         unconverged_.push_back(eta);
@@ -98,7 +104,8 @@ class EtaSearch {
         if (folds_.held_out[fold][i] > 0) scores.push_back(all[i]);
       }
     }
-    curve_.push_back({eta, std::inner_product(scores.begin(), scores.end(), weights_.begin(), 0.0)});
+    curve_.push_back(
+        {eta, std::inner_product(scores.begin(), scores.end(), weights_.begin(), 0.0)});
     scores_.push_back(std::move(scores));
     return true;
   }
@@ -122,6 +129,8 @@ class EtaSearch {
   Folds folds_;
   Monitor monitor_;
   Options inner_;
+  /// The mean weight of an observation.
+  double unit_ = 1;
   std::optional<Status> interruption_;
   /// For each fold, the last eta's result.
   std::vector<std::optional<Potentials>> starts_;

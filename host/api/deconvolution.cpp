@@ -27,11 +27,10 @@ double Deconvolution::log_likelihood() const {
     const Intake& intake = *state().intake;
     const std::vector<double>& peaks = intake.noise->terms().log_peaks;
     const Vec& weights = problem.source.weights;
-    const double peak =
-        peaks.size() == 1
-            ? peaks[0]
-            : weighted_sum(weights, intake.source_placement.from_caller(
-                                        Vec::from_host(problem.backend(), peaks)));
+    const double peak = peaks.size() == 1
+                            ? peaks[0]
+                            : weighted_sum(weights, intake.source_placement.from_caller(
+                                                        Vec::from_host(problem.backend(), peaks)));
     return std::exp(intake.log_source_totals[0]) *
            problem.ranks.mean(peak - weighted_sum(weights, minus_log_densities(state())));
   });

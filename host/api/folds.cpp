@@ -42,7 +42,8 @@ Given distinct_rows(const Request& request, const Intake& intake,
 std::vector<double> Folds::training_weights(std::size_t fold) const {
   std::vector<double> weights(held_out[0].size());
   for (std::size_t other = 0; other < held_out.size(); ++other) {
-    if (other != fold) std::ranges::transform(weights, held_out[other], weights.begin(), std::plus());
+    if (other != fold)
+      std::ranges::transform(weights, held_out[other], weights.begin(), std::plus());
   }
   return weights;
 }
@@ -55,9 +56,9 @@ Folds deal_folds(const Request& request, std::uint64_t seed,
   merge_observations(intake);
   const std::vector<Id> places = intake.source_placement.places(intake.problem.source);
   const Matrix& given = request.given.sources[0].weights.values();
-  const std::vector<double> weights = given.columns() > 0
-                                          ? host_values(*backend, given, FieldName("source.weights"))
-                                          : std::vector(rows, 1.0);
+  const std::vector<double> weights =
+      given.columns() > 0 ? host_values(*backend, given, FieldName("source.weights"))
+                          : std::vector(rows, 1.0);
   const int count = request.cross_validation->folds;
   Folds folds{.given = distinct_rows(request, intake, backend),
               .epsilon = intake.noise->epsilon(),
@@ -71,7 +72,8 @@ Folds deal_folds(const Request& request, std::uint64_t seed,
                                   : static_cast<double>(order.size());
   if (observations < count) {
     refuse(FieldName("cross_validation.folds"), " is ", count, ", and there ",
-           observations == 1 ? Message("is 1 observation") : Message("are ", observations, " observations"),
+           observations == 1 ? Message("is 1 observation")
+                             : Message("are ", observations, " observations"),
            "; each fold needs one");
   }
   folds.held_out.assign(count, std::vector<double>(intake.problem.source.count));

@@ -260,7 +260,8 @@ class MoveIteration final : public Iteration {
       if (!there.state->summary.converged() ||
           there.objective > here.objective - kArmijoShare * length * dot(step, here.gradient))
         continue;
-      history_.remember(plus(there.points, -1, here.points), plus(there.gradient, -1, here.gradient));
+      history_.remember(plus(there.points, -1, here.points),
+                        plus(there.gradient, -1, here.gradient));
       here = std::move(there);
       monitor_.count_iterations(1);
       return true;

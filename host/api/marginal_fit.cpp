@@ -34,8 +34,8 @@ class Bins {
     const double reach = inner_high > inner_low ? kFarWidths * (inner_high - inner_low) : kInfinity;
     low_ = std::max(quantiles.lowest(), inner_low - reach);
     const double high = std::min(quantiles.highest(), inner_high + reach);
-    double count = std::clamp(std::ceil(3 * std::cbrt(values.size())), kFewestMarginalBins,
-                              kMostMarginalBins);
+    double count =
+        std::clamp(std::ceil(3 * std::cbrt(values.size())), kFewestMarginalBins, kMostMarginalBins);
     if (lattice > 0) {
       const double first = std::floor(low_ / lattice);
       const double steps = std::ceil(high / lattice) - first + 1;
@@ -87,7 +87,8 @@ class Bins {
     const double stride = std::floor((last - first) / kMostCountSteps) + 1;
     // The binomial law is two Poisson laws, given their total.
     const auto log_poisson = [](double count, double rate) {
-      return log_poisson_peak(count) + count - rate + (count > 0 ? count * std::log(rate / count) : 0);
+      return log_poisson_peak(count) + count - rate +
+             (count > 0 ? count * std::log(rate / count) : 0);
     };
     for (int step = 0; first + step * stride <= last; ++step) {
       const double count = first + step * stride;

@@ -24,8 +24,8 @@ Intake take_observations(Backend& backend, Given given) {
 Vec start_of(const Intake& intake, const std::optional<Potentials>& start, Index rows) {
   if (!start || start->a.empty()) return {};
   if (std::ssize(start->a) != rows) {
-    refuse(FieldName("warm_start"), " has ", start->a.size(), " potentials for the source; it needs ",
-           rows, ", one for each point");
+    refuse(FieldName("warm_start"), " has ", start->a.size(),
+           " potentials for the source; it needs ", rows, ", one for each point");
   }
   return intake.source_placement.from_caller(Vec::from_host(intake.problem.backend(), start->a));
 }
@@ -56,7 +56,8 @@ SolvedState solve_for_atoms(const SolvedState& state, const Request& request,
   {
     const Intake intake = take_observations(backend, request.given);
     const Index rows = request.given.sources[0].points.rows();
-    const CallersView view{intake.problem, intake.source_placement, intake.support_placement, rows, 1};
+    const CallersView view{intake.problem, intake.source_placement, intake.support_placement, rows,
+                           1};
     Checkpointer checkpoints =
         options.checkpoint
             ? Checkpointer(*options.checkpoint, fingerprint_of(request, backend), view, warn)
@@ -67,9 +68,10 @@ SolvedState solve_for_atoms(const SolvedState& state, const Request& request,
     found.atoms = in_callers_terms(std::move(found.atoms), intake);
   }
   if (options.certify && !found.fit.certified && found.fit.status == Status::converged) {
-    warn(Message(FieldName("certify"), " found no proof over the whole space, so the error is the ",
-                 "highest that a search found. A proof needs at most three dimensions, no row that ",
-                 "is exact in only some, and a tolerance well above rounding"));
+    warn(
+        Message(FieldName("certify"), " found no proof over the whole space, so the error is the ",
+                "highest that a search found. A proof needs at most three dimensions, no row that ",
+                "is exact in only some, and a tolerance well above rounding"));
   }
   Request on_atoms = request;
   on_atoms.given.support.points = as_matrix(found.atoms.points);

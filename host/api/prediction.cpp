@@ -66,13 +66,14 @@ void take_new_rows(PredictionState& state, const Matrix& points, const Noise& no
   const Intake& intake = *state.fit->intake;
   Backend& backend = intake.problem.backend();
   const FieldName name("new.points", "points");
+  const FieldName noise_name("new.noise", name_of(noise).name());
   const Index columns = state.fit->weights.size();
   Index rows = points.rows();
   if (is_matrix(noise)) {
     const Matrix values = values_of(noise);
     rows = values.rows();
     if (values.columns() != columns) {
-      refuse(name_of(noise), " has ", values.columns(), " columns; it needs one for each of the ",
+      refuse(noise_name, " has ", values.columns(), " columns; it needs one for each of the ",
              columns, " components");
     }
   } else {
@@ -85,10 +86,12 @@ void take_new_rows(PredictionState& state, const Matrix& points, const Noise& no
     state.support = take_points(backend, state.fit->support, FieldName("prior.points"), false);
   }
   if (rows == 0 || rows > kMostPoints)
-    refuse(is_matrix(noise) ? name_of(noise) : name, " has ", rows, " rows; it needs from 1 to ",
+    refuse(is_matrix(noise) ? noise_name : name, " has ", rows, " rows; it needs from 1 to ",
            kMostPoints);
   const NoiseCost cost =
-      state.noise.emplace(backend, noise, ObservedPoints{state.points, rows, intake.dimension, name})
+      state.noise
+          .emplace(backend, noise,
+                   ObservedPoints{state.points, rows, intake.dimension, name, noise_name})
           .cost_under(state.support, FieldName("prior.points"), state.records);
   state.ratios.emplace(backend, cost.view, rows, nullptr, nullptr, state.unwatched);
   state.components = ComponentList::all(cost.records, columns);
@@ -112,8 +115,8 @@ void settle_unexplained_rows(PredictionState& state) {
     bool exact = noise.kind() == kernels::NoiseKind::gaussian;
     for (int k = 0; exact && k < dimension; ++k) exact = noise.sigma(i, k) == 0;
     if (!exact)
-      noise.refuse_unexplained(i, state.noise ? FieldName("new.points", "points")
-                                              : FieldName("source.points"));
+      noise.refuse_unexplained(
+          i, state.noise ? FieldName("new.points", "points") : FieldName("source.points"));
     if (points.empty())
       points = state.noise ? state.points.to_host() : state.fit->given_points(Onto::source);
     const auto first = points.begin() + i * dimension;
@@ -215,9 +218,10 @@ Matrix Prediction::deviations() const {
   return for_each_coordinate(
       state,
       [&](const Ascending& sorted) {
-        std::vector<double> spreads = state.to_caller(state.ratios->summarise(
-            sorted.atoms, state.softmin, RowStatistic::spread,
-            Vec::from_host(state.softmin.backend(), sorted.values), posterior_means(state, sorted)));
+        std::vector<double> spreads = state.to_caller(
+            state.ratios->summarise(sorted.atoms, state.softmin, RowStatistic::spread,
+                                    Vec::from_host(state.softmin.backend(), sorted.values),
+                                    posterior_means(state, sorted)));
         for (double& spread : spreads) spread = std::sqrt(spread);
         return spreads;
       },

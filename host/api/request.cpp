@@ -53,9 +53,11 @@ void check_cross_validation(const Request& request) {
   constexpr int kMostFolds = 100;
   const int folds = request.cross_validation->folds;
   if (folds < 2 || folds > kMostFolds)
-    refuse(FieldName("cross_validation.folds"), " is ", folds, "; it must be from 2 to ", kMostFolds);
+    refuse(FieldName("cross_validation.folds"), " is ", folds, "; it must be from 2 to ",
+           kMostFolds);
   if (request.eta != 0)
-    refuse(FieldName("eta"), " is ", *request.eta, ", but cross-validation chooses it; leave it at 0");
+    refuse(FieldName("eta"), " is ", *request.eta,
+           ", but cross-validation chooses it; leave it at 0");
 }
 
 void check_penalty(double value, const char* field) {
@@ -153,7 +155,8 @@ Request request_of(const StreamProblem& problem, Task task) {
 }
 
 bool finds_own_atoms(const Request& request) {
-  return request.given.noise && request.eta == 0 && !request.cross_validation && lacks_support(request.given);
+  return request.given.noise && request.eta == 0 && !request.cross_validation &&
+         lacks_support(request.given);
 }
 
 std::uint64_t seed_of(const Method& method) {

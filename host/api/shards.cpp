@@ -31,7 +31,7 @@ void prepare_shard(Request& request, const Options& options, const Ranks& ranks)
   Given& given = request.given;
   const Message lone = std::holds_alternative<Sgd>(options.method) ? Message("sgd")
                        : request.stream != nullptr                 ? Message("a stream")
-                       : request.cross_validation ? Message("cross-validation")
+                       : request.cross_validation                  ? Message("cross-validation")
                        : request.free_support ? Message(FieldName("free_support"))
                                               : Message();
   if (!lone.parts.empty())

@@ -26,6 +26,7 @@ set(sources
   drawing/canvas.cpp
   drawing/chart.cpp
   drawing/curves_plot.cpp
+  drawing/noise_panels.cpp
   drawing/panel.cpp
   drawing/plot.cpp
   drawing/svg.cpp
@@ -36,11 +37,12 @@ set(sources
   reading/labels.cpp
   reading/measures.cpp
   reading/members.cpp
+  reading/new_observations.cpp
+  reading/noises.cpp
   reading/open_files.cpp
   reading/references.cpp
   reading/row_names.cpp
   reading/row_values.cpp
-  reading/sigmas.cpp
   reading/stream.cpp
   reading/whole_matrix.cpp
   writing/checks.cpp
@@ -49,6 +51,7 @@ set(sources
   writing/plan_checks.cpp
   writing/plan_outputs.cpp
   writing/plan_shape.cpp
+  writing/posteriors.cpp
   writing/reports.cpp
   writing/result_files.cpp
   writing/summary.cpp

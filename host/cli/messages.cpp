@@ -12,16 +12,23 @@ using Spelling = std::optional<std::string>;
 
 Spelling option_for(const std::string& field) {
   static const std::map<std::string_view, const char*> options{
+      {"certify", "--certify"},
       {"checkpoint.every_seconds", "--checkpoint-every"},
       {"class_prior", "--class-prior"},
       {"components", "--components"},
+      {"covariance", "--covariance"},
+      {"cross_validation.folds", "--folds"},
       {"debiased", "--debiased"},
       {"dimensions", "--dimension"},
       {"epsilon", "--epsilon"},
       {"eta", "--eta"},
+      {"exposure", "--exposure"},
       {"free_support", "--free-support"},
+      {"likelihoods", "--likelihoods"},
+      {"log_likelihoods", "--log-likelihoods"},
       {"memory_budget", "--memory-budget"},
       {"method", "--method"},
+      {"new.noise", "the noise of --predict"},
       {"points", "--points"},
       {"relax_source", "--relax-source"},
       {"relax_support", "--relax-support"},
@@ -35,8 +42,10 @@ Spelling option_for(const std::string& field) {
       {"stop.max_samples", "--max-samples"},
       {"stop.max_seconds", "--max-seconds"},
       {"stop.tolerance", "--tolerance"},
+      {"tail", "--tails"},
       {"theta", "--theta"},
-      {"threads", "--threads"}};
+      {"threads", "--threads"},
+      {"trials", "--trials"}};
   const auto found = options.find(field);
   return found != options.end() ? Spelling(found->second) : std::nullopt;
 }
@@ -93,18 +102,29 @@ Spelling spell_cost(const Field& field, const Inputs& inputs) {
   return field.column ? file->place(row, inputs.cost_columns.at(*field.column)) : file->place(row);
 }
 
-std::string spell_sigma(const Field& field, const LoadedMeasure& source) {
-  const RowValues& sigmas = source.row_values;
-  if (!sigmas.file) return text("--sigma value ", *field.column + 1);
-  return "--sigma: " +
-         sigmas.file->place(source.row_of(*field.row), sigmas.columns.at(*field.column));
+/// The field is the noise of these observations.
+std::string spell_noise(const Field& field, const LoadedMeasure& observed,
+                        const std::string& option) {
+  const RowValues& values = observed.row_values;
+  if (!values.file) {
+    return field.row.value_or(0) > 0
+               ? text(option, " row ", *field.row + 1, ", column ", field.column.value_or(0) + 1)
+               : text(option, " value ", field.column.value_or(0) + 1);
+  }
+  const std::size_t row = observed.row_of(field.row.value_or(0));
+  return option + ": " +
+         (field.column ? values.file->place(row, values.columns.at(*field.column))
+                       : values.file->place(row));
 }
 
 /// A row, a column or an entry of an input that is not a measure.
 Spelling spell_entry(const Field& field, const Inputs& inputs) {
   const std::string& name = field.name;
   if (name == "cost" || name == "cost.values") return spell_cost(field, inputs);
-  if (name == "sigma") return spell_sigma(field, inputs.sources[0]);
+  if (name == "likelihoods" || name == "log_likelihoods") return spell_cost(field, inputs);
+  if (option_for(name) == inputs.noise_option)
+    return spell_noise(field, inputs.sources[0], inputs.noise_option);
+  if (name == "new.noise") return spell_noise(field, inputs.new_points, "--predict");
   if (name == "theta") return text("--theta value ", inputs.own_inputs.begin + *field.row + 1);
   if (name == "class_prior") return text("--class-prior value ", *field.row + 1);
   if (name == "values")

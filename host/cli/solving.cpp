@@ -46,8 +46,12 @@ Result solve(const Arguments& arguments, const Inputs& inputs, std::optional<dou
       return {barycenter(problem, options)};
     }
     case Command::deconvolve: {
-      const Deconvolution fit =
-          deconvolve({source, inputs.sigma, support, eta.value_or(0)}, options);
+      const Deconvolution fit = deconvolve({.source = source,
+                                            .prior = support,
+                                            .eta = eta.value_or(0),
+                                            .noise = inputs.noise,
+                                            .cross_validation = arguments.cross_validation},
+                                           options);
       return {.solution = static_cast<const Solution&>(fit), .deconvolution = fit};
     }
     case Command::mixture: {

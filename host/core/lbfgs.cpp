@@ -21,9 +21,9 @@ Numbers Lbfgs::direction(const Numbers& gradient, const Preconditioner& first) c
     factors[h] = dot(history_[h].point, step) / history_[h].product;
     step = plus(std::move(step), -factors[h], history_[h].gradient);
   }
-  const double scale =
-      empty() ? 1
-              : history_.back().product / dot(history_.back().gradient, first(history_.back().gradient));
+  const double scale = empty() ? 1
+                               : history_.back().product /
+                                     dot(history_.back().gradient, first(history_.back().gradient));
   step = plus(Numbers(step.size()), scale, first(step));
   for (std::size_t h = 0; h < history_.size(); ++h) {
     const double back = dot(history_[h].gradient, step) / history_[h].product;
@@ -34,7 +34,8 @@ Numbers Lbfgs::direction(const Numbers& gradient, const Preconditioner& first) c
 
 void Lbfgs::remember(Numbers point_change, Numbers gradient_change) {
   const double product = dot(point_change, gradient_change);
-  if (product > 0) history_.push_back({std::move(point_change), std::move(gradient_change), product});
+  if (product > 0)
+    history_.push_back({std::move(point_change), std::move(gradient_change), product});
   if (history_.size() > memory_) history_.pop_front();
 }
 

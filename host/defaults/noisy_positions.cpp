@@ -14,12 +14,18 @@ NoisyPositions::NoisyPositions(Backend& backend, const Given& given, PointSet da
   const Vec points =
       Vec::from_host(backend, {data_.points.data(), static_cast<std::size_t>(data_.points.size())});
   const NoiseModel noise(backend, given.noise.value(),
-                         {points, data_.count(), dimension, given.source_name(0).member("points")});
+                         {points, data_.count(), dimension, given.source_name(0).member("points"),
+                          name_of(*given.noise)});
   family_ = noise.family();
   sigmas_ = point_rows(noise.terms().sigmas, dimension);
   if (family_ != CountFamily::none) data_.points = point_rows(noise.terms().centres, 1);
   if (noise.is_metric() && noise.kind() == kernels::NoiseKind::correlated)
     whiten(noise.whitening());
+  if (dimension == 1 && noise.kind() != kernels::NoiseKind::gaussian) {
+    // Exposures vary widely. A line has 16 steps a sigma, and the sharpest rows can do with 4.
+    constexpr double kMostBlur = 4;
+    sigmas_ = sigmas_.cwiseMax((kMostBlur * sigmas_).cwiseMin(column_medians(sigmas_)[0]));
+  }
   if ((sigmas_.array() == 0).any()) blur_exact_rows();
 }
 

@@ -78,7 +78,8 @@ Matrix owned_matrix(const Matrix& matrix, const std::shared_ptr<Backend>& backen
                                : copy_of(static_cast<const double*>(matrix.data()));
 }
 
-Index count_points(const Measure& measure, const FieldName& name, std::optional<Index> from_cost, const Message& matrix) {
+Index count_points(const Measure& measure, const FieldName& name, std::optional<Index> from_cost,
+                   const Message& matrix) {
   const Matrix& weights = measure.weights.values();
   const Index count =
       from_cost.value_or(is_given(measure.points) ? measure.points.rows() : weights.rows());

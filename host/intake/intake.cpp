@@ -44,7 +44,11 @@ Cloud numbered_cloud(Vec weights) {
 class IntakeBuilder {
  public:
   IntakeBuilder(Backend& backend, const Given& given, const Ranks& ranks)
-      : backend_(backend), given_(given), ranks_(ranks), support_name_(given.support_name()), matrix_(given.matrix()) {
+      : backend_(backend),
+        given_(given),
+        ranks_(ranks),
+        support_name_(given.support_name()),
+        matrix_(given.matrix()) {
     intake_.storage.given = given.cost;
     intake_.problem.ranks = ranks;
   }
@@ -176,11 +180,11 @@ class IntakeBuilder {
     const NoiseModel& noise = intake_.noise.emplace(
         backend_, *given_.noise,
         ObservedPoints{intake_.source_points, starts_.back(), intake_.dimension,
-                       given_.source_name(0).member("points")},
+                       given_.source_name(0).member("points"), name_of(*given_.noise)},
         ranks_);
     if (noise.is_metric()) return;
-    intake_.problem.noise = noise.cost_under(
-        intake_.support_points, support_name_.member("points"), intake_.storage.noise_records);
+    intake_.problem.noise = noise.cost_under(intake_.support_points, support_name_.member("points"),
+                                             intake_.storage.noise_records);
     intake_.storage.given = functor_of(backend_, *intake_.problem.noise);
   }
 

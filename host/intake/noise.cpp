@@ -41,7 +41,7 @@ class NoiseFunctor final : public detail::CostFunctor {
 
 NoiseModel::NoiseModel(Backend& backend, const Noise& noise, const ObservedPoints& points,
                        const Ranks& ranks)
-    : name_(name_of(noise)) {
+    : name_(points.noise_name) {
   std::visit(
       [&]<class Kind>(const Kind& given) {
         if constexpr (requires { terms_of(given, points); }) {
@@ -60,7 +60,8 @@ NoiseModel::NoiseModel(Backend& backend, const Noise& noise, const ObservedPoint
   view_.stride = std::ssize(terms_.terms) > view_.term_count() ? view_.term_count() : 0;
 }
 
-void NoiseModel::agree_on_rows(Backend& backend, const Noise& noise, Index count, const Ranks& ranks) {
+void NoiseModel::agree_on_rows(Backend& backend, const Noise& noise, Index count,
+                               const Ranks& ranks) {
   const bool of_counts = family() != CountFamily::none;
   // A shard of one row cannot tell by itself whether its noise is everyone's.
   const auto firsts = ranks.gather(of_counts ? std::span(terms_.sizes).first(1)
@@ -87,9 +88,10 @@ void NoiseModel::take_likelihoods(Backend& backend, const Matrix& matrix, bool i
   const double lowest = in_logs ? -kInfinity : 0;
   Vec largest(backend, matrix.rows());
   row_keys_ = Vec(backend, matrix.rows());
-  backend.for_each(matrix.rows(),
-                   kernels::SurveyLikelihoods{
-                       {}, view_.matrix, matrix.columns(), lowest, largest.data(), row_keys_.data()});
+  backend.for_each(
+      matrix.rows(),
+      kernels::SurveyLikelihoods{
+          {}, view_.matrix, matrix.columns(), lowest, largest.data(), row_keys_.data()});
   for (const double top : largest.to_host()) {
     if (std::isnan(top)) {
       values.check_range(lowest, DBL_MAX,
@@ -149,9 +151,9 @@ void NoiseModel::refuse_unexplained(Index row, const FieldName& points) const {
   if (is_matrix()) {
     refuse(name_.row(row), " is ", kind() == NoiseKind::likelihoods ? "0" : "-infinity",
            " under every component that has weight, so none can explain it",
-           kind() == NoiseKind::likelihoods
-               ? Message("; if its densities underflow, give them as ", FieldName("log_likelihoods"))
-               : Message());
+           kind() == NoiseKind::likelihoods ? Message("; if its densities underflow, give them as ",
+                                                      FieldName("log_likelihoods"))
+                                            : Message());
   }
   refuse(points.row(row), " is impossible under every point of the support that has weight, so ",
          "no component can explain it",

@@ -88,9 +88,8 @@ void add_covariance(const Eigen::MatrixXd& matrix, const FieldName& name, const 
   }
   // W (x - y) cancels by as much as the factor is ill-conditioned.
   constexpr double kRoundingsInWhitening = 16;
-  noise.rounding =
-      std::max(noise.rounding, kRoundingsInWhitening * dimension * DBL_EPSILON /
-                                   lower.diagonal().minCoeff());
+  noise.rounding = std::max(noise.rounding, kRoundingsInWhitening * dimension * DBL_EPSILON /
+                                                lower.diagonal().minCoeff());
 }
 
 void check_size(CountFamily family, double size, const FieldName& name) {
@@ -118,13 +117,13 @@ void add_count(double count, double size, NoiseTerms& noise) {
   // logs themselves are only as good as long double is.
   constexpr double kRoundingsInParts = 32;
   const double events = poisson ? count : size;
-  noise.rounding = std::max(
-      noise.rounding, kRoundingsInParts * (DBL_EPSILON * std::sqrt(events) +
-                                           static_cast<double>(LDBL_EPSILON) * events));
+  noise.rounding =
+      std::max(noise.rounding, kRoundingsInParts * (DBL_EPSILON * std::sqrt(events) +
+                                                    static_cast<double>(LDBL_EPSILON) * events));
 }
 
-NoiseTerms terms_of_counts(CountFamily family, const Matrix& given, const FieldName& name,
-                           const ObservedPoints& points) {
+NoiseTerms terms_of_counts(CountFamily family, const Matrix& given, const ObservedPoints& points) {
+  const FieldName& name = points.noise_name;
   if (points.dimension != 1) {
     refuse(points.name, " has ", points.dimension, " columns; ",
            family == CountFamily::poisson ? "Poisson" : "binomial", " noise takes one, of counts");
@@ -144,8 +143,8 @@ NoiseTerms terms_of_counts(CountFamily family, const Matrix& given, const FieldN
   for (Index i = 0; i < points.count; ++i) {
     const double size = noise.sizes[by_row ? i : 0];
     // Naming a field takes far longer than the checks.
-    if (!is_count(size) && !(family == CountFamily::poisson && size >= kLeastExposure &&
-                             size <= kLargestExposure))
+    if (!is_count(size) &&
+        !(family == CountFamily::poisson && size >= kLeastExposure && size <= kLargestExposure))
       check_size(family, size, size_name(i));
     if (!is_count(counts[i])) {
       refuse(points.name.at(i, 0), " is ", in_full(counts[i]),
@@ -178,7 +177,7 @@ double log_poisson_peak(double count) {
 }
 
 NoiseTerms terms_of(const Gaussian& noise, const ObservedPoints& points) {
-  const FieldName name("sigma");
+  const FieldName& name = points.noise_name;
   const Matrix sigma = as_matrix(noise.sigma);
   const Index columns = sigma.columns();
   if ((sigma.rows() != 1 && sigma.rows() != points.count) ||
@@ -204,7 +203,7 @@ NoiseTerms terms_of(const Gaussian& noise, const ObservedPoints& points) {
 }
 
 NoiseTerms terms_of(const Covariance& noise, const ObservedPoints& points) {
-  const FieldName name("covariance");
+  const FieldName& name = points.noise_name;
   const Index rows = noise.values.rows();
   const Index columns = noise.values.columns();
   const Index dimension = points.dimension;
@@ -228,13 +227,11 @@ NoiseTerms terms_of(const Covariance& noise, const ObservedPoints& points) {
 }
 
 NoiseTerms terms_of(const Poisson& noise, const ObservedPoints& points) {
-  return terms_of_counts(CountFamily::poisson, as_matrix(noise.exposure), FieldName("exposure"),
-                         points);
+  return terms_of_counts(CountFamily::poisson, as_matrix(noise.exposure), points);
 }
 
 NoiseTerms terms_of(const Binomial& noise, const ObservedPoints& points) {
-  return terms_of_counts(CountFamily::binomial, as_matrix(noise.trials), FieldName("trials"),
-                         points);
+  return terms_of_counts(CountFamily::binomial, as_matrix(noise.trials), points);
 }
 
 }  // namespace sower

@@ -31,12 +31,13 @@ struct NoiseTerms {
   double rounding = 0;
 };
 
-/// The observations, where the noise has not said how many they are.
+/// The observations. A matrix of likelihoods has no values.
 struct ObservedPoints {
   const Vec& values;
   Index count;
   int dimension;
   FieldName name;
+  FieldName noise_name;
 };
 
 NoiseTerms terms_of(const Gaussian& noise, const ObservedPoints& points);

@@ -23,9 +23,10 @@ void CountLogs::store(double* parts) const {
 
 CountLogs count_logs(CountFamily family, double part, double whole) {
   const long double value = static_cast<long double>(part) / whole;
-  return {log_or_least(value), family == CountFamily::poisson
-                                   ? value
-                                   : log_or_least((static_cast<long double>(whole) - part) / whole)};
+  return {log_or_least(value),
+          family == CountFamily::poisson
+              ? value
+              : log_or_least((static_cast<long double>(whole) - part) / whole)};
 }
 
 double position_of(CountFamily family, double value) {

@@ -77,7 +77,8 @@ void Placement::merge_equal_rows(Cloud& cloud, const Vec& keys, kernels::RealArr
   Buffer<Id> order = enumerated(backend, count);
   Buffer<std::uint64_t> hashes(backend, count);
   Buffer<std::uint64_t> ranks(backend, count);
-  backend.for_each(count, kernels::HashPoints{keys.data(), static_cast<int>(keys.size() / count), hashes.data()});
+  backend.for_each(count, kernels::HashPoints{keys.data(), static_cast<int>(keys.size() / count),
+                                              hashes.data()});
   backend.sort_by_key(hashes.data(), order.data(), count);
   backend.for_each(count, kernels::MarkDistinct{rows, static_cast<int>(width), order.data(),
                                                 hashes.data(), ranks.data()});

@@ -10,7 +10,7 @@ namespace sower {
 // Every operator. Each is defined in the file of its name.
 #define SOWER_OPERATORS                                                                        \
   dense_operator, skipping_operator, two_sided_operator, separable_operator, grouped_operator, \
-      by_rows_operator, gridded_operator, stored_operator, sparse_operator
+      by_rows_operator, gridded_operator, stored_operator, sparse_operator, noise_operator
 
 using MakeOperator = OperatorPtr(const OperatorContext&);
 MakeOperator SOWER_OPERATORS;

@@ -47,6 +47,23 @@ WeightedComponents::WeightedComponents(const ComponentList& all, std::span<const
   }
 }
 
+WeightedComponents WeightedComponents::of_logs(const ComponentList& all,
+                                               std::span<const double> logs) {
+  WeightedComponents some(all, {});
+  for (std::size_t j = 0; j < logs.size(); ++j) {
+    if (logs[j] == -kInfinity) continue;
+    some.list.ids.push_back(all.ids[j]);
+    some.log_masses.push_back(logs[j]);
+  }
+  return some;
+}
+
+/// One rounding for each term of the longest chain: along a slice, and then across the slices.
+double rounding_of_sums(Index terms) {
+  const Index chain = kMostGpuSlices + kSliceUnit + terms / kMostCpuSlices;
+  return static_cast<double>(std::min(terms, chain)) * DBL_EPSILON / 2;
+}
+
 Ratios::Ratios(Backend& backend, const kernels::NoiseView& noise, Index rows, const Id* ids,
                const double* weights, Monitor& monitor)
     : backend_(&backend),
@@ -65,6 +82,12 @@ std::optional<Ratios> Ratios::of(const Problem& problem, Monitor& monitor) {
                          .centres = source.points.data(),
                          .terms = ratios.own_terms_.data()};
   return ratios;
+}
+
+Ratios Ratios::of_rows(const Cloud& rows, const Buffer<Id>& picks) const {
+  return {*backend_,           noise(),
+          rows.count,          rows.ids.empty() ? picks.data() : rows.ids.data(),
+          rows.weights.data(), *monitor_};
 }
 
 ComponentList components_of(const Problem& problem) {
@@ -147,12 +170,12 @@ Vec Ratios::summarise(const WeightedComponents& mixture, const Vec& softmin,
 std::vector<double> Ratios::moments(const ComponentList& list, const Vec& offsets,
                                     Moments wanted) const {
   const Index width = list.count() * kernels::moment_count(wanted, noise().dimension);
-  return sum_rows(list, offsets.data(), width,
-                  [&](const RatioTable& part, const double* weights, RowSlices slices,
-                      double* parts) {
-                    backend_->for_each(slices.count * part.columns,
-                                       kernels::SumColumns{{}, part, weights, wanted, slices, parts});
-                  });
+  return sum_rows(
+      list, offsets.data(), width,
+      [&](const RatioTable& part, const double* weights, RowSlices slices, double* parts) {
+        backend_->for_each(slices.count * part.columns,
+                           kernels::SumColumns{{}, part, weights, wanted, slices, parts});
+      });
 }
 
 std::vector<double> Ratios::products(const ComponentList& list, const double* offsets,

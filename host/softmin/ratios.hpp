@@ -26,6 +26,7 @@ struct WeightedComponents {
 
   /// One mass for each of `all`.
   WeightedComponents(const ComponentList& all, std::span<const double> masses);
+  static WeightedComponents of_logs(const ComponentList& all, std::span<const double> logs);
 };
 
 /// A view of observations. It counts its pairs on the monitor, and polls it.
@@ -36,6 +37,9 @@ class Ratios {
          const double* weights, Monitor& monitor);
   /// Of the source, if the cost is noise or is squared.
   static std::optional<Ratios> of(const Problem& problem, Monitor& monitor);
+
+  /// Other rows of the same noise, for as long as this lives.
+  [[nodiscard]] Ratios of_rows(const Cloud& rows, const Buffer<Id>& picks) const;
 
   [[nodiscard]] const kernels::NoiseView& noise() const { return table_.noise; }
   /// From here on, only what underflows may be dropped.
@@ -73,6 +77,9 @@ class Ratios {
   /// The terms of a squared cost.
   Vec own_terms_;
 };
+
+/// Of a sum over that many rows or columns, relative to it.
+double rounding_of_sums(Index terms);
 
 /// The problem's support, for Ratios::of().
 ComponentList components_of(const Problem& problem);

@@ -23,7 +23,7 @@ class StoredOperator final : public SoftminOperator {
   [[nodiscard]] double round_trip_seconds(const Pairs& pairs) const override {
     const PairMemory* memory = settings_.memory;
     if (memory == nullptr || !is_whole_problem(pairs) || problem_.cost.kind == CostKind::matrix ||
-        !pairs.rows.groups.empty() || pairs.count() == 0 ||
+        problem_.noise || !pairs.rows.groups.empty() || pairs.count() == 0 ||
         StoredCosts::bytes_for(problem_) > memory->budget) {
       return kInfinity;
     }

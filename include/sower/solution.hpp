@@ -59,7 +59,9 @@ class SOWER_API Solution {
 
  protected:
   [[nodiscard]] detail::SolutionState& state() const { return *state_; }
-  [[nodiscard]] const std::shared_ptr<detail::SolutionState>& shared_state() const { return state_; }
+  [[nodiscard]] const std::shared_ptr<detail::SolutionState>& shared_state() const {
+    return state_;
+  }
 
  private:
   std::shared_ptr<detail::SolutionState> state_;

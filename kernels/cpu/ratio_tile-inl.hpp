@@ -27,10 +27,25 @@ struct alignas(64) Lane {
 };
 
 inline constexpr Index kDoubleLanes = HWY_LANES(double);
+/// Vectors that are worked on side by side, since a single chain waits on each step.
+inline constexpr Index kBlock = 4;
 
 HWY_INLINE Vec<double> spread(double value) { return hn::Set(Tag<double>(), value); }
 HWY_INLINE double total_of(Vec<double> values) {
   return hn::GetLane(hn::SumOfLanes(Tag<double>(), values));
+}
+
+HWY_INLINE double total_of(const Vec<double> (&sums)[kBlock]) {
+  return total_of(hn::Add(hn::Add(sums[0], sums[1]), hn::Add(sums[2], sums[3])));
+}
+
+inline HWY_NOINLINE double dot(const Lane& x, const Lane& y, Index size) {
+  Vec<double> sums[kBlock] = {spread(0), spread(0), spread(0), spread(0)};
+  for (Index r = 0; r < size; r += kBlock * kDoubleLanes) {
+    for (Index v = 0, at = r; v < kBlock; ++v, at += kDoubleLanes)
+      sums[v] = hn::MulAdd(x.load(at), y.load(at), sums[v]);
+  }
+  return total_of(sums);
 }
 
 class RatioTile {
@@ -46,16 +61,16 @@ class RatioTile {
 
   /// Rows that fill up the last vector repeat the last one, with ratios of 0.
   void load(Index first, Index count) {
-    // The widest sum takes four vectors at a time.
-    size_ = round_up(count, 4 * kDoubleLanes);
+    size_ = round_up(count, kBlock * kDoubleLanes);
     const bool has_terms = noise_.stride == 0 && loaded_;
+    const RatioTable table = table_;  // so that stores cannot alias it
     for (Index r = 0; r < kRatioRows; ++r) {
-      const Index i = rows_[r] = table_.row(first + lesser(r, count - 1));
-      offsets_.at[r] = r < count ? table_.offset(first + r) : -kInfinity;
-      for (int k = 0; k < dimension_; ++k) centres_[k].at[r] = noise_.centres[i * dimension_ + k];
-      for (std::size_t t = 0; !has_terms && t < terms_.size(); ++t)
-        terms_[t].at[r] = noise_.terms[i * noise_.stride + t];
+      rows_[r] = table.row(first + lesser(r, count - 1));
+      offsets_.at[r] = r < count ? table.offset(first + r) : -kInfinity;
     }
+    for (int k = 0; k < dimension_; ++k) read(noise_.centres + k, dimension_, centres_[k]);
+    for (std::size_t t = 0; !has_terms && t < terms_.size(); ++t)
+      read(noise_.terms + t, noise_.stride, terms_[t]);
     loaded_ = true;
     for (int k = 0; k < dimension_; ++k)
       box_[k] = {-largest(centres_[k], -1), largest(centres_[k]), -largest(terms_[k], -1)};
@@ -85,30 +100,49 @@ class RatioTile {
     take_offsets();
   }
 
-  /// By the rows' box. Rows that are in spatial order leave out most of a wide support.
-  [[nodiscard]] bool is_negligible(Index c) const {
-    double least = 0;
-    for (int k = 0; k < dimension_; ++k) {
-      const double y = table_.record(c)[k];
-      const double gap = std::max({box_[k].low - y, y - box_[k].high, 0.0});
-      least += box_[k].sharpness * gap * gap;
-    }
-    return largest_offset_ + table_.bias(c) - least < table_.negligible;
-  }
-
-  HWY_NOINLINE void ratios(Index c, Lane& out) {
+  /// Returns false, and need not write them, if they are all negligible.
+  HWY_NOINLINE bool ratios(Index c, Lane& out) {
+    if (is_far(c)) return false;
     if (noise_.kind == NoiseKind::likelihoods) {
       likelihoods(c, out);
       const auto most = spread(std::exp(kLogRatioCap));
       for (Index r = 0; r < size_; r += kDoubleLanes)
         out.store(hn::Min(hn::Mul(out.load(r), factors_.load(r)), most), r);
-      return;
+      return true;
     }
     exponents(c, out);
-    for (Index r = 0; r < size_; r += kDoubleLanes) {
-      const auto log = hn::Min(hn::Add(out.load(r), offsets_.load(r)), spread(kLogRatioCap));
-      out.store(power_of_two<double>(hn::Mul(log, spread(kLog2E))), r);
+    // On a line, the box has already said so.
+    if (dimension_ > 1 && largest(out) + largest_offset_ < table_.negligible) return false;
+    for_blocks([&](Index r) HWY_ATTR {
+      Vec<double> bits[kBlock];
+      for (Index v = 0; v < kBlock; ++v) {
+        const Index at = r + v * kDoubleLanes;
+        bits[v] = hn::Mul(hn::Min(hn::Add(out.load(at), offsets_.load(at)), spread(kLogRatioCap)),
+                          spread(kLog2E));
+      }
+      for (Index v = 0; v < kBlock; ++v)
+        out.store(power_of_two<double>(bits[v]), r + v * kDoubleLanes);
+    });
+    return true;
+  }
+
+  /// The sum of the terms times their scores, after ratios() for the same column.
+  [[nodiscard]] HWY_NOINLINE double slope(Index c, int k, const Lane& terms, Lane& scratch) const {
+    if (noise_.kind != NoiseKind::gaussian) {
+      scores(c, k, scratch);
+      return dot(terms, scratch, size_);
     }
+    const auto place = spread(table_.record(c)[k]);
+    const Lane& centres = centres_[k];
+    const Lane& sharpness = terms_[k];
+    Vec<double> sums[kBlock] = {spread(0), spread(0), spread(0), spread(0)};
+    for_blocks([&](Index r) HWY_ATTR {
+      for (Index v = 0, at = r; v < kBlock; ++v, at += kDoubleLanes) {
+        sums[v] = hn::MulAdd(hn::Mul(sharpness.load(at), hn::Sub(centres.load(at), place)),
+                             terms.load(at), sums[v]);
+      }
+    });
+    return 2 * total_of(sums);
   }
 
   /// After ratios(), for the same column.
@@ -118,16 +152,21 @@ class RatioTile {
       mix_factors(y[CountColumn::kSlopeA], y[CountColumn::kSlopeB], out);
       return;
     }
-    for (Index r = 0; r < size_; r += kDoubleLanes) {
-      auto half = spread(0);
-      if (noise_.kind == NoiseKind::gaussian) {
-        half = hn::Mul(terms_[k].load(r), hn::Sub(centres_[k].load(r), spread(y[k])));
-      } else {
-        for (int l = k; l < dimension_; ++l)
-          half = hn::MulAdd(root(l, k).load(r), whites_[l].load(r), half);
+    const auto place = spread(y[k]);
+    const bool correlated = noise_.kind == NoiseKind::correlated;
+    const Lane* terms = terms_.data();
+    const Lane* others = correlated ? whites_.data() : centres_.data();
+    for_blocks([&, dimension = dimension_](Index r) HWY_ATTR {
+      Vec<double> half[kBlock] = {spread(0), spread(0), spread(0), spread(0)};
+      for (Index v = 0, at = r; !correlated && v < kBlock; ++v, at += kDoubleLanes)
+        half[v] = hn::Mul(terms[k].load(at), hn::Sub(others[k].load(at), place));
+      for (int l = k; correlated && l < dimension; ++l) {
+        const Lane& root = terms[dimension + triangle_entry(l, k)];
+        for (Index v = 0, at = r; v < kBlock; ++v, at += kDoubleLanes)
+          half[v] = hn::MulAdd(root.load(at), others[l].load(at), half[v]);
       }
-      out.store(hn::Add(half, half), r);
-    }
+      for (Index v = 0; v < kBlock; ++v) out.store(hn::Add(half[v], half[v]), r + v * kDoubleLanes);
+    });
   }
 
   /// For counts: each row's a and b, times these.
@@ -146,15 +185,31 @@ class RatioTile {
     double sharpness;
   };
 
-  [[nodiscard]] double largest(const Lane& values, double sign = 1) const {
-    auto top = spread(-kInfinity);
-    for (Index r = 0; r < size_; r += kDoubleLanes)
-      top = hn::Max(top, hn::Mul(values.load(r), spread(sign)));
-    return hn::GetLane(hn::MaxOfLanes(Tag<double>(), top));
+  /// By the rows' box. Rows that are in spatial order leave out most of a wide support.
+  [[nodiscard]] bool is_far(Index c) const {
+    double least = 0;
+    for (int k = 0; k < dimension_; ++k) {
+      const double y = table_.record(c)[k];
+      const double gap = std::max({box_[k].low - y, y - box_[k].high, 0.0});
+      least += box_[k].sharpness * gap * gap;
+    }
+    return largest_offset_ + table_.bias(c) - least < table_.negligible;
   }
 
-  [[nodiscard]] const Lane& root(int k, int l) const {
-    return terms_[dimension_ + triangle_entry(k, l)];
+  template <class Block>
+  HWY_INLINE void for_blocks(const Block& block) const {
+    for (Index r = 0, end = size_; r < end; r += kBlock * kDoubleLanes) block(r);
+  }
+
+  [[nodiscard]] double largest(const Lane& values, double sign = 1) const {
+    auto top = spread(-kInfinity);
+    for_blocks([&](Index r) HWY_ATTR {
+      const auto at = [&](Index v) HWY_ATTR {
+        return hn::Mul(values.load(r + v * kDoubleLanes), spread(sign));
+      };
+      top = hn::Max(top, hn::Max(hn::Max(at(0), at(1)), hn::Max(at(2), at(3))));
+    });
+    return hn::GetLane(hn::MaxOfLanes(Tag<double>(), top));
   }
 
   void take_offsets() {
@@ -163,13 +218,17 @@ class RatioTile {
       factors_.at[r] = lesser(std::exp(offsets_.at[r]), DBL_MAX);
   }
 
+  template <class Real>
+  void read(const Real* values, Index stride, Lane& out) const {
+    for (Index r = 0; r < kRatioRows; ++r) out.at[r] = values[rows_[r] * stride];
+  }
+
   void read_column(Index c, Lane& out) const {
-    const auto read = [&](const auto* column) {
-      for (Index r = 0; r < size_; ++r) out.at[r] = column[rows_[r] * noise_.matrix_columns];
-    };
     const void* values = noise_.matrix.values;
-    noise_.matrix.holds_floats ? read(static_cast<const float*>(values) + table_.column(c))
-                               : read(static_cast<const double*>(values) + table_.column(c));
+    const Index stride = noise_.matrix_columns;
+    noise_.matrix.holds_floats
+        ? read(static_cast<const float*>(values) + table_.column(c), stride, out)
+        : read(static_cast<const double*>(values) + table_.column(c), stride, out);
   }
 
   /// exp(bias - cost), for a matrix that holds just that.
@@ -192,36 +251,59 @@ class RatioTile {
       return;
     }
     const double* y = table_.record(c);
-    for (Index r = 0; r < size_; r += kDoubleLanes) out.store(bias, r);
-    if (noise_.kind == NoiseKind::counts) {
-      subtract_count_part(CountRow::kFactorA, CountRow::kHighA, y + CountColumn::kHighA, out);
-      subtract_count_part(CountRow::kFactorB, CountRow::kHighB, y + CountColumn::kHighB, out);
-      return;
-    }
-    for (int k = 0; k < dimension_; ++k) {
-      const auto place = spread(y[k]);
-      for (Index r = 0; noise_.kind == NoiseKind::gaussian && r < size_; r += kDoubleLanes) {
-        const auto gap = hn::Sub(centres_[k].load(r), place);
-        out.store(hn::NegMulAdd(hn::Mul(terms_[k].load(r), gap), gap, out.load(r)), r);
+    const Lane* terms = terms_.data();
+    const Lane* centres = centres_.data();
+    Lane* whites = whites_.data();
+    for_blocks([&, kind = noise_.kind, dimension = dimension_](Index r) HWY_ATTR {
+      Vec<double> sums[kBlock] = {bias, bias, bias, bias};
+      if (kind == NoiseKind::counts) {
+        subtract_count_part(terms[CountRow::kFactorA], terms + CountRow::kHighA,
+                            y + CountColumn::kHighA, r, sums);
+        subtract_count_part(terms[CountRow::kFactorB], terms + CountRow::kHighB,
+                            y + CountColumn::kHighB, r, sums);
+      } else if (kind == NoiseKind::gaussian) {
+        subtract_squares(centres, terms, y, dimension, r, sums);
+      } else {
+        subtract_whites(centres, terms + dimension, y, dimension, r, whites, sums);
       }
-      for (Index r = 0; noise_.kind == NoiseKind::correlated && r < size_; r += kDoubleLanes) {
-        auto white = spread(0);
-        for (int l = 0; l <= k; ++l)
-          white = hn::MulAdd(root(k, l).load(r), hn::Sub(centres_[l].load(r), spread(y[l])), white);
-        whites_[k].store(white, r);
-        out.store(hn::NegMulAdd(white, white, out.load(r)), r);
+      for (Index v = 0; v < kBlock; ++v) out.store(sums[v], r + v * kDoubleLanes);
+    });
+  }
+
+  /// Each low part follows its high one.
+  static HWY_INLINE void subtract_count_part(const Lane& factor, const Lane* parts,
+                                             const double* own, Index r, Vec<double>* sums) {
+    for (Index v = 0, at = r; v < kBlock; ++v, at += kDoubleLanes) {
+      const auto gap = hn::Add(hn::Sub(parts[0].load(at), spread(own[0])),
+                               hn::Sub(parts[1].load(at), spread(own[1])));
+      sums[v] = hn::NegMulAdd(factor.load(at), gap, sums[v]);
+    }
+  }
+
+  static HWY_INLINE void subtract_squares(const Lane* centres, const Lane* sharpness,
+                                          const double* y, int dimension, Index r,
+                                          Vec<double>* sums) {
+    for (int k = 0; k < dimension; ++k) {
+      for (Index v = 0, at = r; v < kBlock; ++v, at += kDoubleLanes) {
+        const auto gap = hn::Sub(centres[k].load(at), spread(y[k]));
+        sums[v] = hn::NegMulAdd(hn::Mul(sharpness[k].load(at), gap), gap, sums[v]);
       }
     }
   }
 
-  /// Each low part follows its high one.
-  void subtract_count_part(int factor, int high, const double* own, Lane& out) const {
-    const auto own_high = spread(own[0]);
-    const auto own_low = spread(own[1]);
-    for (Index r = 0; r < size_; r += kDoubleLanes) {
-      const auto gap = hn::Add(hn::Sub(terms_[high].load(r), own_high),
-                               hn::Sub(terms_[high + 1].load(r), own_low));
-      out.store(hn::NegMulAdd(terms_[factor].load(r), gap, out.load(r)), r);
+  static HWY_INLINE void subtract_whites(const Lane* centres, const Lane* root, const double* y,
+                                         int dimension, Index r, Lane* whites, Vec<double>* sums) {
+    for (int k = 0; k < dimension; ++k) {
+      Vec<double> white[kBlock] = {spread(0), spread(0), spread(0), spread(0)};
+      for (int l = 0; l <= k; ++l, ++root) {
+        for (Index v = 0, at = r; v < kBlock; ++v, at += kDoubleLanes)
+          white[v] =
+              hn::MulAdd(root->load(at), hn::Sub(centres[l].load(at), spread(y[l])), white[v]);
+      }
+      for (Index v = 0; v < kBlock; ++v) {
+        whites[k].store(white[v], r + v * kDoubleLanes);
+        sums[v] = hn::NegMulAdd(white[v], white[v], sums[v]);
+      }
     }
   }
 

@@ -12,15 +12,6 @@ HWY_BEFORE_NAMESPACE();
 namespace sower::kernels::cpu::HWY_NAMESPACE {
 namespace {
 
-HWY_NOINLINE double dot(const Lane& x, const Lane& y, Index size) {
-  Vec<double> sums[4] = {spread(0), spread(0), spread(0), spread(0)};
-  for (Index r = 0; r < size; r += 4 * kDoubleLanes) {
-    for (Index v = 0; v < 4; ++v)
-      sums[v] = hn::MulAdd(x.load(r + v * kDoubleLanes), y.load(r + v * kDoubleLanes), sums[v]);
-  }
-  return total_of(hn::Add(hn::Add(sums[0], sums[1]), hn::Add(sums[2], sums[3])));
-}
-
 HWY_NOINLINE void multiply(const Lane& x, const Lane& y, Index size, Lane& out) {
   for (Index r = 0; r < size; r += kDoubleLanes) out.store(hn::Mul(x.load(r), y.load(r)), r);
 }
@@ -32,15 +23,18 @@ void copy_rows(const double* values, Index count, Lane& out) {
 
 void summarise_tile(const SummariseRows& op, RatioTile& tile, Index first, Index count) {
   const RowStatistic statistic = op.statistic;
+  const Index size = tile.size();
   Lane ratios;
   Lane about{};
   Lane totals{};
   Lane sums{};
   if (statistic == RowStatistic::spread) copy_rows(op.about + first, count, about);
   for (Index c = 0; c < op.table.columns; ++c) {
-    if (statistic != RowStatistic::rank && tile.is_negligible(c)) continue;
-    tile.ratios(c, ratios);
-    for (Index r = 0; r < tile.size(); r += kDoubleLanes)
+    if (!tile.ratios(c, ratios)) {
+      if (statistic != RowStatistic::rank) continue;
+      ratios = {};
+    }
+    for (Index r = 0; r < size; r += kDoubleLanes)
       totals.store(hn::Add(totals.load(r), ratios.load(r)), r);
     for (Index r = 0; statistic != RowStatistic::softmin && r < tile.size(); r += kDoubleLanes) {
       auto term = hn::IfThenElseZero(hn::Lt(totals.load(r), spread(op.level)), spread(1));
@@ -54,11 +48,12 @@ void summarise_tile(const SummariseRows& op, RatioTile& tile, Index first, Index
   }
   for (Index r = 0; statistic != RowStatistic::rank && r < tile.size(); r += kDoubleLanes) {
     const auto total = totals.load(r);
-    sums.store(statistic == RowStatistic::softmin
-                   ? hn::IfThenElse(hn::Lt(total, spread(DBL_MIN)), spread(kInfinity),
-                                    hn::Sub(tile.offsets().load(r), log_of_scaled(total, spread(0))))
-                   : hn::Div(sums.load(r), hn::Max(total, spread(DBL_MIN))),
-               r);
+    sums.store(
+        statistic == RowStatistic::softmin
+            ? hn::IfThenElse(hn::Lt(total, spread(DBL_MIN)), spread(kInfinity),
+                             hn::Sub(tile.offsets().load(r), log_of_scaled(total, spread(0))))
+            : hn::Div(sums.load(r), hn::Max(total, spread(DBL_MIN))),
+        r);
   }
   std::copy_n(sums.at, count, op.out + first);
 }
@@ -96,8 +91,8 @@ void add_derivatives(const SumColumns& op, const RatioTile& tile, const Lane& te
   const bool wants_hessian = op.moments == Moments::hessian;
   for (int k = 0; k < dimension; ++k) {
     Lane& score = scores[wants_hessian ? k : 0];
-    tile.scores(c, k, score);
-    sums[1 + k] += dot(terms, score, tile.size());
+    if (wants_hessian) tile.scores(c, k, score);
+    sums[1 + k] += wants_hessian ? dot(terms, score, tile.size()) : tile.slope(c, k, terms, score);
     if (op.moments == Moments::gradient) continue;
     const double curvature = curvature_sum(op, tile, terms, c, k, k);
     sums[1 + dimension + k] += curvature;
@@ -128,8 +123,7 @@ void sum_columns(const SumColumns& op, Index slice, Index begin, Index end) {
     tile.load(first, count);
     copy_rows(op.weights + first, count, weights);
     for (Index c = begin; c < end; ++c) {
-      if (tile.is_negligible(c)) continue;
-      tile.ratios(c, terms);
+      if (!tile.ratios(c, terms)) continue;
       parts[c * width] += dot(terms, weights, tile.size());
       if (op.moments == Moments::value) continue;
       multiply(terms, weights, tile.size(), terms);
@@ -187,9 +181,8 @@ void sum_products(const SumProducts& op, Index slice) {
     for (Index r = 0; r < tile.size(); r += kDoubleLanes) roots.store(hn::Sqrt(roots.load(r)), r);
     places.clear();
     for (Index c = 0; c < table.columns; ++c) {
-      if (tile.is_negligible(c)) continue;
       Lane* own = &features[places.size()];
-      tile.ratios(c, own[0]);
+      if (!tile.ratios(c, own[0])) continue;
       multiply(own[0], roots, tile.size(), own[0]);
       for (int f = 0; f < op.features_of_column(); ++f) {
         places.push_back(c * op.features_of_column() + f);

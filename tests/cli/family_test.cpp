@@ -61,11 +61,87 @@ TEST_F(Family, ASigmaForEachRowAndThePosterior) {
   EXPECT_EQ(table("p.csv").cells(2)[0], "D");
   EXPECT_NEAR(table("p.csv").number(2, 1), expected.posterior().means(2, 0), 1e-9);
   succeed(line + "1,2 --columns est,se --eta 0,0.5");
-  expect_refusal(line + "0 --columns est", {"--sigma is 0"});
+  expect_refusal(line + "-1 --columns est", {"--sigma is -1"});
   expect_refusal(line + "1,2,3,4,5,6 --columns est", {"--sigma is 1 x 6"});
   expect_refusal("sower deconvolve --source x.csv", {"--sigma"});
   files_.write("d.csv", "est,se\n1.5,1\n2.5,-2\n");
   expect_refusal(line + "se", {"d.csv line 3", "column 'se'", "-2"});
+}
+
+TEST_F(Family, CountsArePredictedWithTheirOwnExposures) {
+  files_.write("d.csv", "town;cases;years\nA;0;2\nB;7;1,5\nC;1;4\nD;12;2\nE;0;1\n");
+  files_.write("new.csv", "Years,place,Cases\n3,F,2\n1,G,9\n");
+  const std::string line = "sower deconvolve --source d.csv --exposure years ";
+  succeed(line +
+          "--report r.json --plot p.png --posterior p.csv --predict new.csv --quantiles 0.9 "
+          "--tails 1");
+  const Deconvolution fit =
+      deconvolve({.source = {Matrix(std::vector{0.0, 7.0, 1.0, 12.0, 0.0}, 1)},
+                  .noise = Poisson{Matrix(std::vector{2, 1.5, 4.0, 2.0, 1.0}, 1)}});
+  const Prediction expected = fit.predict({{2.0}, {9.0}}, Poisson{Matrix{{3.0}, {1.0}}});
+  EXPECT_NEAR(report().at("log_likelihood"), fit.log_likelihood(), 1e-9);
+  const auto found = table("p.csv");
+  EXPECT_THAT(found.names(), ElementsAre("place", "mean_cases", "sd_cases", "q0.9_cases",
+                                         "below_1_cases", "above_1_cases", "log_likelihood"));
+  EXPECT_NEAR(found.number(0, 1), expected.means()(0, 0), 1e-9);
+  EXPECT_NEAR(found.number(1, 3), expected.quantiles(0.9)(1, 0), 1e-9);
+  EXPECT_NEAR(found.number(0, 5), expected.above(1)(0, 0), 1e-9);
+  EXPECT_NEAR(found.number(1, 6), expected.log_likelihoods()[1], 1e-9);
+
+  EXPECT_THAT(succeed(line + "--eta cv --folds 3 --report r.json --plot p.png").out,
+              HasSubstr("chosen"));
+  EXPECT_EQ(report().at("cv_curve").at(0).at("eta"), 0);
+  files_.write("new.csv", "cases,years\n2,1\n3,-1\n");
+  expect_refusal(line + "--posterior p.csv --predict new.csv", {"new.csv line 3", "-1"});
+  expect_refusal(line + "--sigma 1", {"--sigma", "--exposure", "one kind"});
+  expect_refusal(line + "--noise binomial", {"takes no --exposure"});
+  expect_refusal("sower deconvolve --source d.csv --columns cases --trials 10",
+                 {"d.csv line 5", "--trials is 10", "more successes"});
+  expect_refusal("sower deconvolve --source d.csv --columns years --noise poisson",
+                 {"d.csv line 3", "1.5", "whole number"});
+}
+
+TEST_F(Family, APathWithNoSupportListsTheGridAndTheAtoms) {
+  files_.write("d.csv", "v\n0\n0.5\n4\n");
+  for (const std::string etas : {"0,0.5", "0.5,0.2,0"}) {
+    succeed("sower deconvolve --source d.csv --sigma 1 --out w.npy --out-support y.npy --eta " +
+            etas);
+    const Table weights = load("w.npy");
+    const Table points = load("y.npy");
+    const std::vector<double>& atoms = etas[1] == ',' ? weights.front() : weights.back();
+    ASSERT_EQ(atoms.size(), points.size());
+    EXPECT_EQ(std::ranges::count(atoms, 0.0), std::ssize(atoms) - 2);
+    EXPECT_NEAR(points[std::ranges::max_element(atoms) - atoms.begin()][0], 0.25, 0.01);
+  }
+}
+
+TEST_F(Family, ACovarianceIsMatchedByName) {
+  files_.write("d.csv", "u,v\n0,0\n1,3\n5,1\n");
+  files_.write("s.csv", ",v,u\nu,0.5,1\nv,4,0.5\n");
+  files_.write("rows.csv", "1,0.5,0.5,4\n1,0.5,0.5,4\n1,0.5,0.5,4\n");
+  const std::string line = "sower deconvolve --source d.csv --report r.json --covariance ";
+  const double expected = deconvolve({.source = {{{0.0, 0.0}, {1.0, 3.0}, {5.0, 1.0}}},
+                                      .noise = Covariance{{{1.0, 0.5}, {0.5, 4.0}}}})
+                              .log_likelihood();
+  for (const std::string given : {"s.csv --plot p.png", "1,0.5,0.5,4", "rows.csv"}) {
+    succeed(line + given);
+    EXPECT_NEAR(report().at("log_likelihood"), expected, 1e-7) << given;
+  }
+  files_.write("rows.csv", "1,0,0,1\n1,3,3,4\n1,0,0,1\n");
+  expect_refusal(line + "rows.csv", {"rows.csv line 2", "not positive definite"});
+}
+
+TEST_F(Family, AMatrixOfLikelihoods) {
+  files_.write("l.csv", "gene,null,effect\na,1,0\nb,2,0\nc,0,1\n");
+  files_.write("new.csv", "gene,effect,null\nd,3,0\n");
+  const std::string line = "sower deconvolve --likelihoods l.csv ";
+  succeed(line + "--out w.csv --predict new.csv --posterior p.csv --plot p.png");
+  EXPECT_EQ(table("w.csv").cells(1)[0], "effect");
+  EXPECT_NEAR(table("w.csv").number(1, 1), 1.0 / 3, 1e-9);
+  EXPECT_THAT(table("p.csv").names(), ElementsAre("gene", "log_likelihood"));
+  EXPECT_NEAR(table("p.csv").number(0, 1), 0, 1e-9);
+  files_.write("l.csv", "gene,null,effect\na,1,0\nb,0,0\n");
+  expect_refusal(line, {"l.csv line 3", "none can explain", "--log-likelihoods"});
 }
 
 TEST_F(Family, LabelsAsPeopleHaveThem) {

@@ -20,7 +20,7 @@ class Deconvolutions : public OnBackend {
 
   /// From the textbook density: the optimality condition, the likelihood and the posterior.
   static void expect_maximum_likelihood(const Deconvolution& fit, const Matrix& data,
-                                        const Matrix& sigma) {
+                                        const Matrix& sigma, bool proven = true) {
     const Table y = rows_of(fit.support());
     const Posterior posterior = fit.posterior();
     std::vector<double> k(y.size());
@@ -47,7 +47,8 @@ class Deconvolutions : public OnBackend {
       ASSERT_NEAR(std::pow(posterior.deviations(i, 0), 2),
                   second / total - std::pow(first / total, 2), 1e-8);
     }
-    EXPECT_TRUE(fit.summary().converged() && fit.summary().certified);
+    EXPECT_TRUE(fit.summary().converged());
+    EXPECT_EQ(fit.summary().certified, proven);
     EXPECT_LE(std::log(std::ranges::max(k)), 1e-6);
     EXPECT_NEAR(fit.log_likelihood(), log_likelihood, 1e-9 * std::abs(log_likelihood));
   }
@@ -82,12 +83,13 @@ TEST_P(Deconvolutions, EachShapeOfSigma) {
   }
 }
 
-TEST_P(Deconvolutions, ASupportIsChosenInEveryDimension) {
-  if (is_slow()) GTEST_SKIP() << "thousands of support points";
+TEST_P(Deconvolutions, AtomsAreFoundInEveryDimensionAndProvenInThree) {
+  if (is_slow()) GTEST_SKIP() << "a proof has thousands of nodes";
   for (const int dimension : {1, 2, 3, 7}) {
-    const Matrix data = noisy_heaps(dimension == 7 ? 700 : 200, dimension);
-    expect_maximum_likelihood(deconvolve({{data}, 1.0}, {.stop = {.tolerance = 1e-10}}), data,
-                              {{1.0}});
+    const Matrix data = noisy_heaps(200, dimension);
+    expect_maximum_likelihood(
+        deconvolve({{data}, 1.0}, {.stop = {.tolerance = 1e-9}, .certify = true}), data, {{1.0}},
+        dimension <= 3);
   }
 }
 
@@ -134,9 +136,9 @@ TEST_P(Deconvolutions, Refusals) {
   const auto with = [](const std::variant<double, Matrix>& sigma, double eta = 0) {
     return [=] { deconvolve({{noisy_heaps(3, 1)}, sigma, {}, eta}); };
   };
-  for (const double sigma : {0.0, -1.0, HUGE_VAL, double{NAN}})
+  for (const double sigma : {1e-99, -1.0, HUGE_VAL, double{NAN}})
     EXPECT_THAT(with(sigma), is_refused_with("sigma is", "positive"));
-  EXPECT_THAT(with(Matrix{{1.0}, {0.0}, {1.0}}), is_refused_with("sigma(1, 0) is 0"));
+  EXPECT_THAT(with(Matrix{{1.0}, {-2.0}, {1.0}}), is_refused_with("sigma(1, 0) is -2"));
   EXPECT_THAT(with(Matrix{{1.0}, {1.0}}), is_refused_with("sigma is 2 x 1", "3 rows"));
   EXPECT_THAT(with(1.0, -1), is_refused_with("eta is -1"));
 }

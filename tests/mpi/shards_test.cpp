@@ -185,6 +185,33 @@ TEST_F(Shards, MixturesAndDeconvolutions) {
   }
 }
 
+TEST_F(Shards, EveryKindOfNoise) {
+  const Matrix counts(std::vector<double>{0, 3, 1, 7, 0, 2, 5}, 1);
+  const Matrix sizes(std::vector<double>{2, 8, 1, 9, 4, 6, 5}, 1);
+  const Measure support{Matrix(std::vector{0.0, 0.2, 0.5, 0.9}, 1)};
+  const Matrix matrix = [] {
+    Random random(1);
+    return Matrix(problems::uniform_cube(7, 4, random), 4);
+  }();
+  const auto shard = [&](const Matrix& rows) {
+    return own(rows).rows() > 0 ? own(rows) : Matrix(std::vector<double>(), rows.columns());
+  };
+  const std::vector<std::pair<Noise, Noise>> noises{
+      {Poisson{3.0}, Poisson{3.0}},
+      {Binomial{sizes}, Binomial{shard(sizes)}},
+      {Covariance{sizes}, Covariance{shard(sizes)}},
+      {Likelihoods{matrix}, Likelihoods{shard(matrix)}}};
+  for (const auto& [whole, part] : noises) {
+    for (const double eta : {0.0, 0.3}) {
+      const Deconvolution all = deconvolve({{counts}, 0.0, support, eta, whole});
+      const Deconvolution found = deconvolve({{own(counts)}, 0.0, support, eta, part}, shared());
+      expect_alike(found, all);
+      EXPECT_NEAR(found.log_likelihood(), all.log_likelihood(), 1e-4);
+      EXPECT_EQ(found.posterior().means.rows(), own(counts).rows());
+    }
+  }
+}
+
 TEST_F(Shards, MultiscaleMeetsItsToleranceOnAwkwardProblems) {
   int estimated = 0;
   const Options loose = shared({Multiscale{}, {.tolerance = 1e-2}});

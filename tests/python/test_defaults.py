@@ -264,7 +264,7 @@ def test_ordinary_observations_keep_the_grid_over_their_box():
     x = rng(2).normal(size=50)
     steps = int(np.ceil(16 * np.ptp(x) / 0.4))
     assert_allclose(
-        sower.deconvolve(x, 0.4).support[:, 0], np.linspace(x.min(), x.max(), steps + 1)
+        sower.deconvolve(x, 0.4, eta=0.1).support[:, 0], np.linspace(x.min(), x.max(), steps + 1)
     )
 
 
@@ -272,9 +272,9 @@ def test_a_sampled_support_keeps_an_outlier_and_warns():
     x = 0.1 * rng(3).normal(size=(4500, 4))
     x[1234] = 500
     with pytest.warns(sower.SowerWarning, match="points and all the observations"):
-        fit = sower.deconvolve(x, 1.0, **LOOSE)
-    wider = sower.deconvolve(x, 1.0, np.r_[fit.support, x], **LOOSE)
-    assert fit.log_likelihood == pytest.approx(wider.log_likelihood, abs=0.5)
+        fit = sower.deconvolve(x, 1.0, eta=2, **LOOSE)
+    best = sower.deconvolve(x, 1.0, fit.support, **LOOSE)
+    assert best.log_likelihood == pytest.approx(sower.deconvolve(x, 1.0).log_likelihood, abs=0.5)
 
 
 LINE = np.sin(np.arange(40.0) ** 2).round(3)

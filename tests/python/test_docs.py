@@ -29,7 +29,7 @@ def test_each_peers_line_agrees_with_its_translation(root):
         assert_allclose(names.pop("ours"), names.pop("theirs"), atol=tolerance, err_msg=block)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/transport.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/transport.md", "docs/deconvolution.md"])
 def test_the_manuals_blocks_run(root, page):
     names = {}
     for block in python_blocks(root / page):
@@ -61,6 +61,15 @@ def test_deconvolving_beats_the_histogram(root, tmp_path):
     printed = run_example(root, "deconvolution.py", tmp_path / "out.png", "50000")
     raw, deconvolved = map(float, re.findall(r"\d\.\d+", printed))
     assert deconvolved < raw / 2
+
+
+def test_empirical_bayes_beats_the_raw_rates(root, tmp_path):
+    printed = run_example(root, "empirical_bayes.py", tmp_path / "out.png")
+    raw, shrunk, oracle, covered, false_share = numbers_in(printed)[-5:]
+    assert shrunk < 0.6 * raw
+    assert shrunk < 1.05 * oracle
+    assert 0.85 < covered < 0.95
+    assert false_share < 0.1
 
 
 def test_the_mean_digit(root, tmp_path):

@@ -107,3 +107,18 @@ def test_more_transport(tmp_path: Path) -> None:
         "transport", tmp_path
     ).keys()
     assert "--by" in cases.flags("estimate", tmp_path)
+
+
+def test_more_noise(tmp_path: Path) -> None:
+    noises = "covariance noise exposure trials likelihoods log_likelihoods"
+    keywords = {f"KEYWORD_ONLY {name}=None" for name in noises.split()}
+    assert keywords | {"KEYWORD_ONLY folds=None"} <= set(cases.parameters(sower.deconvolve))
+    fit = sower.deconvolve([0, 1, 9], noise="poisson", eta="cv", folds=3, device="cpu")
+    assert keywords <= set(cases.parameters(fit.predict))
+    names = {"log_likelihoods", "means", "deviations", "quantiles", "above", "below"}
+    assert names <= cases.members(fit.predict(points=[2])).keys()
+    assert fit.cv_curve._fields == ("etas", "log_likelihoods", "standard_errors")
+    assert fit.marginal(coordinate=0)._fields == ("edges", "observed", "fitted")
+    assert set(fit.report["cv_curve"][0]) == {"eta", "log_likelihood", "standard_error"}
+    flags = f"{noises} folds predict predict_noise quantiles tails".replace("_", "-").split()
+    assert {f"--{flag}" for flag in flags} <= cases.flags("deconvolve", tmp_path).keys()

@@ -96,6 +96,31 @@ void more_transport() {
   expect(returns<Solution>(transport_stream(exactly(stream), cpu)).summary().converged());
 }
 
+void more_noise() {
+  using P = DeconvolveProblem;
+  const P problem{{{{0.0}, {1.0}, {9.0}}},    0.0, {}, 0, Poisson{.exposure = 2.0},
+                  CrossValidation{.folds = 3}};
+  expect(starts_with(problem, &P::source, &P::sigma, &P::prior, &P::eta,
+                     as<std::optional<Noise>>(&P::noise),
+                     as<std::optional<CrossValidation>>(&P::cross_validation)));
+  const Matrix one{{1.0}};
+  const std::vector<Noise> kinds{Gaussian{.sigma = one},     Covariance{.values = one},
+                                 Poisson{.exposure = one},   Binomial{.trials = one},
+                                 Likelihoods{.values = one}, LogLikelihoods{.values = one}};
+  for (std::size_t k = 0; k < kinds.size(); ++k) expect(kinds[k].index() == k);
+  const Deconvolution fit = deconvolve(problem, {.device = Device::cpu()});
+  const auto prediction = returns<Prediction>(fit.predict(one, kinds[2]));
+  expect(returns<const std::vector<double>&>(fit.predict().log_likelihoods()).size() == 3);
+  for (const Matrix& part : {prediction.means(), prediction.deviations(), prediction.quantiles(0.5),
+                             prediction.above(1), prediction.below(1)})
+    expect(part.rows() == 1);
+  using S = HeldOutScore;
+  expect(starts_with(returns<const std::vector<S>&>(fit.cv_curve()).at(0), as<double>(&S::eta),
+                     as<double>(&S::log_likelihood), as<double>(&S::standard_error)));
+  using M = MarginalFit;
+  expect(starts_with(returns<M>(fit.marginal(0)), &M::edges, &M::observed, &M::fitted));
+}
+
 }  // namespace
 
-int main() { return run(fields, calls, errors_and_plans, more_transport); }
+int main() { return run(fields, calls, errors_and_plans, more_transport, more_noise); }

@@ -17,6 +17,15 @@ struct MeasureArguments {
   std::string columns;
 };
 
+/// A deconvolution's noise. A matrix of likelihoods is read as a cost matrix is.
+struct NoiseArguments {
+  /// Without its values.
+  Noise kind;
+  /// The option that has those, and what followed it.
+  std::string option;
+  std::string given;
+};
+
 /// The files that come from the plan, and what they hold.
 struct PlanArguments {
   /// Of a barycenter's sources, from 1.
@@ -34,6 +43,10 @@ struct PlanArguments {
   std::string source_gradient;
   std::string support_gradient;
   std::string posterior;
+  std::string predict;
+  std::string predict_noise;
+  std::vector<double> quantiles;
+  std::vector<double> tails;
   std::string assignments;
   bool exact = false;
   bool approximate = false;
@@ -62,7 +75,8 @@ struct Arguments {
   bool debiased = false;
   bool free_support = false;
   bool divergence = false;
-  std::string sigma;
+  NoiseArguments noise;
+  std::optional<CrossValidation> cross_validation;
   std::string labels;
   std::string components;
   std::vector<double> class_prior;

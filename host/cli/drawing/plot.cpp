@@ -1,5 +1,6 @@
 #include "host/cli/drawing/plot.hpp"
 
+#include "host/cli/drawing/noise_panels.hpp"
 #include "host/cli/drawing/panel.hpp"
 #include "host/core/text.hpp"
 
@@ -164,6 +165,29 @@ std::string plot_png(const Arguments& arguments, const Inputs& inputs, const Res
         std::back_inserter(measures[kSourcePanel]));
   }
 
+  // In the prior's place, a deconvolution shows its posterior means on a line, and its data above.
+  const std::optional<Deconvolution>& noisy = results.back().deconvolution;
+  std::optional<MarginalFit> marginal;
+  if (noisy && matrix == nullptr) {
+    marginal = noisy->marginal();
+    const Measure& source = inputs.sources[0].measure;
+    measures[kPriorPanel] = along.size() > 1
+                                ? std::move(measures[kSourcePanel])
+                                : masses_of(noisy->predict().means(), source.weights.values(),
+                                            source.points.rows(), along);
+    measures[kSourcePanel].clear();
+    // Far outliers would squeeze all else into one bin.
+    const Range shown{marginal->edges.front(), marginal->edges.back()};
+    for (std::vector<WeightedPoint>& masses : measures) {
+      const auto is_out = [&](const WeightedPoint& mass) {
+        return mass.x < shown.low || mass.x > shown.high;
+      };
+      if (!std::ranges::all_of(masses, is_out)) std::erase_if(masses, is_out);
+    }
+    const double y = measures[kResultPanel][0].y;
+    measures[kSourcePanel] = {{shown.low, y, 0}, {shown.high, y, 0}};
+  }
+
   const auto axis_of = [&](int number, double WeightedPoint::* coordinate) {
     Axis axis;
     for (int k = 0; k < kMeasurePanels; ++k) {
@@ -178,7 +202,10 @@ std::string plot_png(const Arguments& arguments, const Inputs& inputs, const Res
   };
   const bool transport = arguments.command == Command::transport;
   const std::array<std::string, kMeasurePanels> titles{
-      "source mu", transport ? "target" : "prior beta",
+      "source mu",
+      marginal    ? (along.size() > 1 ? "data" : "posterior means")
+      : transport ? "target"
+                  : "prior beta",
       transport ? "nu, the target"
                 : text(by_class ? "proportions" : "nu", " at eta = ", std::setprecision(3),
                        fit.summary().eta)};
@@ -191,7 +218,9 @@ std::string plot_png(const Arguments& arguments, const Inputs& inputs, const Res
     const double extent = kMargin * std::max(x.range.size(), y.range.size());
     x.range = x.range.resized(extent);
     y.range = y.range.resized(extent);
-    if (along.size() < 2 || shows_positions(number)) {
+    if (marginal && number == kSourcePanel) {
+      draw_marginal(canvas, number, *marginal, x);
+    } else if (along.size() < 2 || shows_positions(number)) {
       draw_histogram(canvas, number, titles.at(number), x, measures.at(number));
     } else {
       y.reversed = inputs.support.file && inputs.support.file->image() != nullptr &&
@@ -199,7 +228,11 @@ std::string plot_png(const Arguments& arguments, const Inputs& inputs, const Res
       draw_cloud(canvas, number, titles.at(number), x, y, measures.at(number));
     }
   }
-  draw_convergence(canvas, results);
+  if (noisy && !noisy->cv_curve().empty()) {
+    draw_cv_curve(canvas, kConvergencePanel, noisy->cv_curve(), fit.summary().eta);
+  } else {
+    draw_convergence(canvas, results);
+  }
   return canvas.encode();
 }
 

@@ -9,6 +9,52 @@
 namespace sower::cli {
 namespace {
 
+/// The one kind of noise that the options give or imply.
+NoiseArguments chosen_noise(const RawOptions& raw) {
+  if (raw.noises.size() > 1) {
+    refuse(raw.noises[0].option, " and ", raw.noises[1].option,
+           " are both given; the noise is of one kind");
+  }
+  const Noise named = raw.noise_kind.value_or(Gaussian{});
+  if (raw.noises.empty()) {
+    if (std::holds_alternative<Poisson>(named)) return {named, "--exposure", "1"};
+    if (std::holds_alternative<Binomial>(named)) refuse("--noise binomial needs --trials");
+    refuse(
+        "the noise is missing; give --sigma, --covariance, --noise poisson, --trials, "
+        "--likelihoods or --log-likelihoods");
+  }
+  const Noise& given = raw.noises[0].kind;
+  const std::size_t family = std::holds_alternative<Covariance>(given) ? 0 : given.index();
+  if (raw.noise_kind && family != named.index())
+    refuse("that --noise takes no ", raw.noises[0].option, "; leave one out");
+  return raw.noises[0];
+}
+
+void combine_noise(const RawOptions& raw, Arguments& arguments) {
+  const NoiseArguments& noise = arguments.noise = chosen_noise(raw);
+  const PlanArguments& plan = arguments.plan;
+  if (std::holds_alternative<Likelihoods>(noise.kind) ||
+      std::holds_alternative<LogLikelihoods>(noise.kind)) {
+    arguments.cost_matrix = noise.given;
+    if (!plan.predict_noise.empty())
+      refuse("--predict-noise cannot be used with ", noise.option, "; --predict is such a matrix");
+  }
+  if (raw.folds && !raw.eta_by_cv) refuse("--folds needs --eta cv");
+  if (raw.eta_by_cv) arguments.cross_validation.emplace();
+  if (raw.folds)
+    arguments.cross_validation = {
+        static_cast<int>(std::clamp<std::int64_t>(*raw.folds, INT_MIN, INT_MAX))};
+  if (plan.posterior.empty() &&
+      !(plan.predict.empty() && plan.quantiles.empty() && plan.tails.empty()))
+    refuse("--predict, --quantiles and --tails need --posterior FILE");
+  if (plan.predict.empty() && !plan.predict_noise.empty())
+    refuse("--predict-noise needs --predict FILE");
+  for (const double level : plan.quantiles) {
+    if (!(level > 0 && level < 1))
+      refuse("--quantiles has ", level, "; a level must be above 0 and below 1");
+  }
+}
+
 void combine_sources(const RawOptions& raw, Arguments& arguments) {
   const Command command = arguments.command;
   arguments.image_as =
@@ -24,7 +70,8 @@ void combine_sources(const RawOptions& raw, Arguments& arguments) {
                                  raw.source_weights.empty() ? "" : raw.source_weights[k],
                                  raw.source.columns});
   }
-  const bool can_choose_support = command == Command::barycenter || command == Command::deconvolve;
+  const bool can_choose_support = command == Command::barycenter ||
+                                  (command == Command::deconvolve && arguments.cost_matrix.empty());
   const bool lacks_source = arguments.sources.empty() || arguments.sources[0].points.empty();
   if (can_choose_support && lacks_source) refuse("--source is missing");
   if (!can_choose_support && arguments.cost_matrix.empty() &&
@@ -137,6 +184,7 @@ void combine_solve_options(const CLI::App& given, const RawOptions& raw, Argumen
     refuse("give only one of --exact-plan and --approximate-plan");
   check_forms(given, raw, arguments);
   copy_numbers(raw, arguments);
+  if (arguments.command == Command::deconvolve) combine_noise(raw, arguments);
   combine_sources(raw, arguments);
 }
 

@@ -1,6 +1,7 @@
 #include "host/cli/options/declarations.hpp"
 
 #include "host/cli/options/section.hpp"
+#include "host/io/numbers.hpp"
 
 namespace sower::cli {
 namespace {
@@ -28,7 +29,31 @@ void declare_measures(Section section, Arguments& arguments, RawOptions& raw, Co
                "The support's weights, given as the source's are");
 }
 
-void declare_own_options(Section section, Arguments& arguments, Command command) {
+void declare_noise(Section section, RawOptions& raw) {
+  const auto values = [&](const Noise& kind, const std::string& option, const std::string& type,
+                          const std::string& help) {
+    section.value(option, type, help, [&raw, kind, option](const std::string& given) {
+      raw.noises.push_back({kind, option, given});
+    });
+  };
+  values(Gaussian{}, "--sigma", "S",
+         "Gaussian noise's deviation: a number, one for each coordinate, or for each row a column, "
+         "FILE or FILE:COLUMN. 0 is exact");
+  values(Covariance{}, "--covariance", "S",
+         "Or its covariance: a square FILE, or d * d numbers, or that many columns");
+  section.choice<Noise>(
+      "--noise", raw.noise_kind,
+      {{"gaussian", Gaussian{}}, {"poisson", Poisson{}}, {"binomial", Binomial{}}},
+      "For counts, the support is rates or probabilities");
+  values(Poisson{}, "--exposure", "E",
+         "For poisson: a number, a column, FILE or FILE:COLUMN (default: 1)");
+  values(Binomial{}, "--trials", "N", "For binomial, likewise");
+  values(Likelihoods{}, "--likelihoods", "FILE",
+         "In the source's place: a row for each observation, and a column for each component");
+  values(LogLikelihoods{}, "--log-likelihoods", "FILE", "The same in logarithms");
+}
+
+void declare_own_options(Section section, Arguments& arguments, RawOptions& raw, Command command) {
   if (command == Command::estimate || command == Command::barycenter) {
     section.flag("--free-support", arguments.free_support,
                  "Move the support's points too, to a local minimum");
@@ -55,13 +80,7 @@ void declare_own_options(Section section, Arguments& arguments, Command command)
       section.flag("--debiased", arguments.debiased,
                    "Set eta to epsilon / 2, which cancels the blur");
       break;
-    case Command::deconvolve:
-      section
-          .word("--sigma", "S", arguments.sigma,
-                "The noise's deviation: a number, one for each coordinate, or for each row a "
-                "column, FILE or FILE:COLUMN")
-          ->required();
-      break;
+    case Command::deconvolve: declare_noise(section, raw); break;
     case Command::mixture:
       section.word("--labels", "L", arguments.labels,
                    "One for each support point: a column of the support, FILE or FILE:COLUMN");
@@ -113,9 +132,16 @@ void declare_reading(Section section, Arguments& arguments, RawOptions& raw) {
 
 void declare_solver(Section section, Arguments& arguments, RawOptions& raw, Command command) {
   if (command == Command::deconvolve) {
-    section.numbers("--eta", raw.etas,
-                    "The prior's pull, in units of the squared distance for one sigma (default: 0, "
-                    "maximum likelihood)");
+    section.value("--eta", "LIST",
+                  "The prior's pull, in units of the squared distance for one sigma (default: 0, "
+                  "maximum likelihood); cv chooses it by held-out likelihood",
+                  [&raw](const std::string& list) {
+                    raw.eta_by_cv = io::lower_case(list) == "cv";
+                    if (raw.eta_by_cv) return;
+                    for (const std::string& word : split_at_commas(list))
+                      raw.etas.push_back(number_of("--eta", word));
+                  });
+    section.count("--folds", raw.folds, "For --eta cv (default: 5)");
   } else {
     section.number("--epsilon", arguments.epsilon,
                    "The plan's blur, in the cost's units (default: from the cost's spread)");
@@ -126,7 +152,10 @@ void declare_solver(Section section, Arguments& arguments, RawOptions& raw, Comm
   }
   section.choice<Method>("--method", arguments.options.method, method_names(), "The solver");
   section.number("--tolerance", arguments.options.stop.tolerance,
-                 "On the error (default: 1e-10 up to 2^26 pairs, then 1e-4; 1e-3 for sgd)");
+                 text("On the error (default: 1e-10 up to 2^26 pairs, then 1e-4; 1e-3 for sgd",
+                      command == Command::deconvolve
+                          ? "; at eta 0, 1e-8 if it is that large or has no support)"
+                          : ")"));
   section.number("--max-seconds", arguments.options.stop.max_seconds, "Stop short after this long");
 }
 
@@ -164,7 +193,7 @@ void declare_running(Section section, Arguments& arguments, RawOptions& raw) {
   section.flag("--certify", options.certify, "End with an exact check over all pairs");
   section.count("--max-iterations", options.stop.max_iterations,
                 "Stop short after this many sweeps or batches");
-  section.value("--seed", "N", "For sgd, multiscale and the plan's draws (default: 0)",
+  section.value("--seed", "N", "For sgd, multiscale, folds and the plan's draws (default: 0)",
                 [&raw](const std::string& word) { raw.sgd.seed = seed_of(word); });
   section.count("--threads", raw.threads, "On the CPU (default: every core)");
   section.value("--memory-budget", "BYTES", "For stored costs, as in 4e9 (default: 2^30)",
@@ -225,9 +254,17 @@ void declare_plan(Section section, PlanArguments& plan, Command command) {
                "Go through a multiscale solve's cells, with no check");
   if (command == Command::barycenter)
     section.count("--input", plan.input, "Whose plan, counting the sources from 1");
-  if (command == Command::deconvolve)
+  if (command == Command::deconvolve) {
     section.word("--posterior", "FILE", plan.posterior,
                  "Each observation's posterior means, then deviations");
+    section.numbers("--quantiles", plan.quantiles,
+                    "Adds the posterior's quantiles at these levels");
+    section.numbers("--tails", plan.tails, "Adds its probabilities below and above these values");
+    section.word("--predict", "FILE", plan.predict,
+                 "New observations for --posterior, which then ends with their log-likelihoods");
+    section.word("--predict-noise", "S", plan.predict_noise,
+                 "Their sigma, covariance, exposure or trials (default: as for the source)");
+  }
   if (command == Command::mixture)
     section.word("--assignments", "FILE", plan.assignments,
                  "Each source point's label, and its share in each class");
@@ -238,7 +275,7 @@ void declare_plan(Section section, PlanArguments& plan, Command command) {
 void declare_solve_options(CLI::App& app, Command command, Arguments& arguments, RawOptions& raw) {
   declare_measures({app, "Problem"}, arguments, raw, command);
   declare_cost({app, "Problem"}, arguments, command);
-  declare_own_options({app, "Problem"}, arguments, command);
+  declare_own_options({app, "Problem"}, arguments, raw, command);
   declare_reading({app, "Reading"}, arguments, raw);
   declare_solver({app, "Solver"}, arguments, raw, command);
   declare_running({app, "Solver"}, arguments, raw);

@@ -31,7 +31,7 @@ std::optional<Arguments> parse_arguments(int count, const char* const* words) {
   declare(Command::transport, "transport", "OT_epsilon between two given measures");
   declare(Command::barycenter, "barycenter",
           "The weighted mean of several measures under OT_epsilon");
-  declare(Command::deconvolve, "deconvolve", "The law of points observed with Gaussian noise");
+  declare(Command::deconvolve, "deconvolve", "The law of values that were observed with noise");
   declare(Command::mixture, "mixture", "The proportions of the support's classes in the source");
   CLI::App& comparison =
       *app.add_subcommand("compare", "Race the methods on an estimate, against its true answer");

@@ -18,6 +18,8 @@ void check_for_ranks(const Arguments& arguments) {
         {"--product", !plan.product.empty()},
         {"--partners", !plan.partners.empty()},
         {"--map-points", !plan.map_points.empty()},
+        {"--predict", !plan.predict.empty()},
+        {"--eta cv", arguments.cross_validation.has_value()},
         {"a gradient", !(plan.source_gradient + plan.support_gradient).empty()},
         {"a barycenter's --map", barycenter && by_row},
         {"--drop-missing with an output for each source row", arguments.drop_missing && by_row}}) {

@@ -11,6 +11,11 @@ struct RawOptions {
   std::vector<std::string> source_weights;
   std::optional<ImageAs> image_as;
   std::vector<double> etas;
+  bool eta_by_cv = false;
+  std::optional<std::int64_t> folds;
+  /// That of --noise, and each option that gave a noise's values.
+  std::optional<Noise> noise_kind;
+  std::vector<NoiseArguments> noises;
   Sgd sgd;
   bool dense_sweeps = false;
   std::optional<std::int64_t> threads;

@@ -10,7 +10,7 @@ struct ColumnRequest {
   const InputFile& file;
   /// As typed, or empty.
   const std::string& list;
-  /// Columns that already serve as weights, sigmas or labels.
+  /// Columns that already serve as weights, noise or labels.
   Columns taken;
 };
 

@@ -2,8 +2,9 @@
 
 #include "host/cli/reading/column_choice.hpp"
 #include "host/cli/reading/labels.hpp"
+#include "host/cli/reading/new_observations.hpp"
+#include "host/cli/reading/noises.hpp"
 #include "host/cli/reading/row_names.hpp"
-#include "host/cli/reading/sigmas.hpp"
 #include "host/cli/reading/whole_matrix.hpp"
 #include "host/core/text.hpp"
 
@@ -36,9 +37,11 @@ class Loader {
     open_measure(support, arguments_.support, "--prior");
     if (!arguments_.cost_matrix.empty()) load_cost_matrix();
     const std::size_t columns = support.file ? support.file->rows() : inputs_.cost_columns.size();
-    Sigmas sigmas;
-    if (!arguments_.sigma.empty()) sigmas = find_sigmas(arguments_.sigma, source.file, files_);
-    source.row_values = sigmas.by_row;
+    const bool has_noise = arguments_.command == Command::deconvolve && !inputs_.cost_file;
+    inputs_.noise_option = arguments_.noise.option;
+    NoiseValues noise =
+        has_noise ? find_noise(arguments_.noise, source.file, files_) : NoiseValues();
+    source.row_values = noise.by_row;
     if (!arguments_.labels.empty())
       support.row_values = find_labels(arguments_, support.file, columns, files_);
 
@@ -46,14 +49,15 @@ class Loader {
     if (inputs_.cost_file) check_names_of_costs();
 
     choose_columns();
-    if (!arguments_.sigma.empty()) {
-      match_to_coordinates(sigmas, *source.file, source.columns);
-      source.row_values = sigmas.by_row;
+    if (has_noise) {
+      match_to_coordinates(arguments_.noise, noise, source);
+      source.row_values = noise.by_row;
     }
     for (LoadedMeasure& loaded : inputs_.sources)
       read_numbers(loaded, "source", barycenter ? RankGroup() : arguments_.ranks());
     read_numbers(support, "support");
-    if (!arguments_.sigma.empty()) inputs_.sigma = read_sigmas(sigmas, rows_of_points(source));
+    if (has_noise)
+      inputs_.noise = noise_with(arguments_.noise.kind, read_noise(noise, rows_of_points(source)));
     if (arguments_.command == Command::mixture) load_components(rows_of_points(support));
     if (!arguments_.by.empty()) load_members();
     if (barycenter && !support.file) take_largest_picture();
@@ -81,7 +85,8 @@ class Loader {
     if (!arguments_.cost_matrix.empty() || arguments_.stream) {
       // Beside a cost matrix, points serve only the outputs that show them.
       const bool needed =
-          arguments_.stream || !arguments_.plan.map.empty() || !arguments_.plot.empty();
+          arguments_.stream ||
+          !(arguments_.plan.map + arguments_.plan.posterior + arguments_.plot).empty();
       if (needed && support.file) {
         support.columns = choose_coordinates(
             request(support,
@@ -220,8 +225,14 @@ class Loader {
       const LoadedMeasure& side = plan.times.empty() ? inputs_.sources[0] : inputs_.support;
       if (side.file) check_row_names(*side.file, *inputs_.factor_file);
     }
+    if (!plan.predict.empty()) {
+      if (!plan.map_points.empty()) refuse("--map-points cannot be used with --predict");
+      load_new_observations(arguments_, files_, inputs_);
+      if (!inputs_.cost_file) describe(inputs_.new_points, "observations to predict", false);
+    }
     if (plan.map_points.empty()) return;
-    if (!arguments_.cost_matrix.empty()) refuse("--map-points cannot be used with --cost-matrix");
+    if (!arguments_.cost_matrix.empty())
+      refuse("--map-points cannot be used with ", matrix_option());
     LoadedMeasure& points = inputs_.new_points;
     points.file = files_.open(plan.map_points);
     const LoadedMeasure& model = arguments_.stream ? inputs_.support : inputs_.sources[0];
@@ -237,15 +248,23 @@ class Loader {
     read_numbers(points, "points to map");
   }
 
+  [[nodiscard]] std::string matrix_option() const {
+    return arguments_.noise.option.empty() ? "--cost-matrix" : arguments_.noise.option;
+  }
+
   void load_cost_matrix() {
+    const bool of_costs = arguments_.noise.option.empty();
+    const std::string advice = of_costs ? "write inf to forbid a pair" : "fill it in";
     if (arguments_.drop_missing)
-      refuse("--drop-missing cannot be used with --cost-matrix; write inf to forbid a pair");
+      refuse("--drop-missing cannot be used with ", matrix_option(), "; ", advice);
     const InputFile& file = *(inputs_.cost_file = files_.open_shard(arguments_.cost_matrix));
     Columns& columns = inputs_.cost_columns;
-    inputs_.cost = CostMatrix{whole_matrix(file, "--cost-matrix", "write inf to forbid a pair",
-                                           columns, arguments_.ranks())};
+    const Matrix values = whole_matrix(file, matrix_option(), advice, columns, arguments_.ranks());
+    inputs_.cost = CostMatrix{values};
+    inputs_.noise = noise_with(arguments_.noise.kind, values);
     inputs_.sources[0].part = arguments_.ranks().shard_of(file.rows());
-    console_.note(text("costs: ", file.name(), ", ", file.rows(), " x ", columns.size()));
+    console_.note(text(of_costs ? "costs: " : "likelihoods: ", file.name(), ", ", file.rows(),
+                       " x ", columns.size()));
     for (const auto& [loaded, count] :
          {std::pair(inputs_.sources.data(), file.rows()), {&inputs_.support, columns.size()}}) {
       if (!loaded->file || loaded->file->rows() == count) continue;

@@ -19,7 +19,9 @@ struct Inputs {
   Cost cost;
   FileHandle cost_file;
   Columns cost_columns;
-  Matrix sigma;
+  /// For a deconvolution, with the option that gave it.
+  Noise noise;
+  std::string noise_option;
   Components components;
   FileHandle components_file;
   Columns components_columns;
@@ -27,8 +29,9 @@ struct Inputs {
   std::optional<Stream> stream;
   /// For --by.
   std::vector<BatchMember> members;
-  /// For --map-points, and for --times or --transposed-times.
+  /// For --map-points or --predict, and for --times or --transposed-times.
   LoadedMeasure new_points;
+  std::optional<Noise> new_noise;
   Matrix factor;
   FileHandle factor_file;
   Columns factor_columns;

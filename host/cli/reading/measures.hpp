@@ -16,7 +16,7 @@ struct LoadedMeasure {
   std::shared_ptr<const InputFile> weights_file;
   /// Empty when the weights are a file's one row.
   std::optional<std::size_t> weights_column;
-  /// Its sigmas or labels.
+  /// Its noise or labels.
   RowValues row_values;
   /// The rows that this rank takes.
   IndexRange part;

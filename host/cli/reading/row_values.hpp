@@ -1,6 +1,6 @@
 #pragma once
 
-// Values that come with a file's points, one for each row: sigmas and labels.
+// Values that come with a file's points, one for each row: noise and labels.
 
 #include "host/cli/reading/columns.hpp"
 

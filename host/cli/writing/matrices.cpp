@@ -45,4 +45,16 @@ std::string encode_matrix(const std::string& path, const Matrix& matrix,
   return std::move(csv).finish();
 }
 
+Matrix side_by_side(const std::vector<Matrix>& parts) {
+  std::vector<double> values;
+  std::int64_t width = 0;
+  for (const Matrix& part : parts) width += part.columns();
+  for (std::int64_t i = 0; i < parts.back().rows(); ++i) {
+    for (const Matrix& part : parts) {
+      for (std::int64_t k = 0; k < part.columns(); ++k) values.push_back(part(i, k));
+    }
+  }
+  return {std::move(values), width};
+}
+
 }  // namespace sower::cli

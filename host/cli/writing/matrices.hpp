@@ -11,4 +11,7 @@ std::string encode_matrix(const std::string& path, const Matrix& matrix,
                           const LoadedMeasure* labelled = nullptr,
                           const std::vector<std::string>& first = {});
 
+/// The last says how many rows there are.
+Matrix side_by_side(const std::vector<Matrix>& parts);
+
 }  // namespace sower::cli

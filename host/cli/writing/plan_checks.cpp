@@ -12,7 +12,12 @@ void check_map(const Arguments& arguments, const Inputs& inputs) {
   if (!plan.map_points.empty()) {
     if ((plan.map + plan.partners).empty())
       refuse("--map-points needs --map FILE or --partners FILE");
-    if (inputs.sigma.rows() > 1) refuse("--map-points cannot be used with a sigma for each row");
+    const bool of_counts = std::holds_alternative<Poisson>(inputs.noise) ||
+                           std::holds_alternative<Binomial>(inputs.noise);
+    if (arguments.command == Command::deconvolve &&
+        (of_counts || inputs.sources[0].row_values.file))
+      refuse(
+          "--map-points cannot be used with counts, or with a sigma for each row; use --predict");
   }
   check_extension("--partners", plan.partners, {".csv"});
   if (plan.map.empty()) return;
@@ -88,6 +93,8 @@ void check_plan_outputs(const Arguments& arguments, const Inputs& inputs) {
         "--stream does not hold the source, so the plan gives only --map with --map-points, "
         "or --partners with them");
   }
+  if (!(plan.quantiles.empty() && plan.tails.empty()) && inputs.coordinate_names().empty())
+    refuse("--quantiles and --tails need the components' values; give --support");
   check_map(arguments, inputs);
   check_entries(arguments, inputs);
   check_product(arguments, inputs);

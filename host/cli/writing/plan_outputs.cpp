@@ -3,6 +3,7 @@
 #include "host/cli/writing/matrices.hpp"
 #include "host/cli/writing/paths.hpp"
 #include "host/cli/writing/plan_shape.hpp"
+#include "host/cli/writing/posteriors.hpp"
 #include "host/core/text.hpp"
 #include "host/io/numbers.hpp"
 
@@ -13,16 +14,6 @@ namespace sower::cli {
 namespace {
 
 using Names = std::vector<std::string>;
-
-Matrix side_by_side(const Matrix& left, const Matrix& right) {
-  std::vector<double> values;
-  for (std::int64_t i = 0; i < right.rows(); ++i) {
-    for (const Matrix* part : {&left, &right}) {
-      for (std::int64_t k = 0; k < part->columns(); ++k) values.push_back((*part)(i, k));
-    }
-  }
-  return {std::move(values), left.columns() + right.columns()};
-}
 
 Names prefixed(const std::string& prefix, const Names& names, Names before = {}) {
   for (const std::string& name : names) before.push_back(prefix + name);
@@ -117,14 +108,7 @@ class PlanEncoder {
   }
 
   [[nodiscard]] std::string posterior(const Result& result) const {
-    const Matrix moments = ranks_.gather_rows([&] {
-      const Posterior both = result.deconvolution->posterior();
-      return side_by_side(both.means, both.deviations);
-    });
-    if (!ranks_.is_root()) return {};
-    const Names names = inputs_.coordinate_names();
-    return encode_matrix(plan_.posterior, moments, prefixed("sd_", names, prefixed("mean_", names)),
-                         inputs_.sources.data());
+    return encode_posterior(arguments_, inputs_, result.deconvolution.value());
   }
 
   /// An NPY file holds the shares alone.
@@ -154,7 +138,7 @@ class PlanEncoder {
     Names headings = prefixed("d_", points.columns() > 0 ? inputs_.coordinate_names() : Names());
     if (weights.empty()) return encode_matrix(path, points, headings, labelled);
     headings.emplace_back("d_weight");
-    return encode_matrix(path, side_by_side(points, {weights, 1}), headings, labelled);
+    return encode_matrix(path, side_by_side({points, Matrix(weights, 1)}), headings, labelled);
   }
 
   const Arguments& arguments_;

@@ -41,7 +41,14 @@ nlohmann::ordered_json json_of(const Result& result, const Inputs& inputs) {
     report["divergence"] = result.divergence->value;
     report["divergence_error"] = result.divergence->objective_error();
   }
-  if (result.deconvolution) report["log_likelihood"] = result.deconvolution->log_likelihood();
+  if (result.deconvolution) {
+    report["log_likelihood"] = result.deconvolution->log_likelihood();
+    for (const HeldOutScore& score : result.deconvolution->cv_curve()) {
+      report["cv_curve"].push_back({{"eta", score.eta},
+                                    {"log_likelihood", score.log_likelihood},
+                                    {"standard_error", score.standard_error}});
+    }
+  }
   if (result.mixture) {
     report["classes"] = inputs.classes;
     report["proportions"] = result.solution.weights();

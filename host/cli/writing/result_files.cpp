@@ -21,9 +21,10 @@ void write_results(const Arguments& arguments, const Inputs& inputs, const Resul
   if (!arguments.out.empty())
     files.emplace_back(arguments.out, encode_weights(arguments, inputs, results));
   if (!arguments.out_support.empty()) {
-    files.emplace_back(arguments.out_support,
-                       encode_matrix(arguments.out_support, results.back().solution.support(),
-                                     inputs.coordinate_names()));
+    files.emplace_back(
+        arguments.out_support,
+        encode_matrix(arguments.out_support, support_to_write(arguments, inputs, results),
+                      inputs.coordinate_names()));
   }
   if (!arguments.report.empty()) files.emplace_back(arguments.report, report);
   if (!arguments.trace.empty()) files.emplace_back(arguments.trace, trace_csv(results));

@@ -13,14 +13,31 @@ std::string within(double error) {
   return std::isinf(error) ? "" : text(" (within ", std::setprecision(2), error, ")");
 }
 
+std::string deconvolution_lines(const Deconvolution& fit) {
+  std::string lines = text("log-lik.   ", std::setprecision(10), fit.log_likelihood(), "\n");
+  if (fit.summary().eta == 0) {
+    lines += text("atoms      ",
+                  std::ranges::count_if(fit.weights(), [](double mass) { return mass > 0; }), "\n");
+  }
+  for (const auto& [eta, score, error] : fit.cv_curve()) {
+    constexpr int kEtaWidth = 10;
+    lines += text("held out   eta ", std::left, std::setw(kEtaWidth), std::setprecision(3), eta,
+                  std::fixed, std::setprecision(2), score,
+                  eta == fit.summary().eta ? "  chosen"
+                  : std::isfinite(error)   ? text(" +- ", std::fixed, std::setprecision(2), error)
+                                           : "",
+                  "\n");
+  }
+  return lines;
+}
+
 std::string extra_lines(const Result& result, const Inputs& inputs) {
   // More would push the summary off the screen; --out has them all.
   constexpr std::size_t kMostClassesShown = 30;
   if (result.divergence)
     return text("divergence ", std::setprecision(10), result.divergence->value,
                 within(result.divergence->objective_error()), "\n");
-  if (result.deconvolution)
-    return text("log-lik.   ", std::setprecision(10), result.deconvolution->log_likelihood(), "\n");
+  if (result.deconvolution) return deconvolution_lines(*result.deconvolution);
   std::string lines;
   for (std::size_t l = 0; inputs.classes.size() <= kMostClassesShown && l < inputs.classes.size();
        ++l) {

@@ -52,6 +52,43 @@ std::vector<double> weights_by_row(const LoadedMeasure& support, const Solution&
   return weights;
 }
 
+/// Along a path with no support, maximum likelihood has atoms of its own.
+bool has_own_atoms(const Result& result, const Results& results) {
+  const auto is_zero = [](const Result& one) { return one.solution.summary().eta == 0; };
+  const Matrix& own = result.solution.support();
+  const Matrix& last = results.back().solution.support();
+  if (!result.deconvolution || (!is_zero(result) && !is_zero(results.back()))) return false;
+  const auto* first = static_cast<const double*>(own.data());
+  return own.rows() != last.rows() || !std::equal(first, first + own.rows() * own.columns(),
+                                                  static_cast<const double*>(last.data()));
+}
+
+/// The last result's points, and then any that the others have of their own.
+struct JointSupport {
+  Matrix points;
+  /// Where each result's begin.
+  std::vector<std::size_t> starts;
+
+  explicit JointSupport(const Results& results) : points(results.back().solution.support()) {
+    std::optional<std::size_t> of_grid;
+    for (const Result& result : results) {
+      const bool on_grid = result.solution.summary().eta > 0;
+      if (!has_own_atoms(result, results) || (on_grid && of_grid)) {
+        starts.push_back(has_own_atoms(result, results) ? *of_grid : 0);
+        continue;
+      }
+      starts.push_back(points.rows());
+      if (on_grid) of_grid = points.rows();
+      std::vector<double> values;
+      for (const Matrix& part : {points, result.solution.support()}) {
+        const auto* first = static_cast<const double*>(part.data());
+        values.insert(values.end(), first, first + part.rows() * part.columns());
+      }
+      points = {std::move(values), points.columns()};
+    }
+  }
+};
+
 std::string density_png(const io::Image& grid, const std::vector<double>& weights) {
   io::Image image = io::blank_image(grid.width, grid.height);
   image.is_16_bit = true;
@@ -66,6 +103,11 @@ std::string density_png(const io::Image& grid, const std::vector<double>& weight
 
 bool has_new_support(const Arguments& arguments, const Inputs& inputs) {
   return arguments.free_support || (!inputs.support.file && arguments.cost_matrix.empty());
+}
+
+Matrix support_to_write(const Arguments& arguments, const Inputs& inputs, const Results& results) {
+  return has_new_support(arguments, inputs) ? JointSupport(results).points
+                                            : results.back().solution.support();
 }
 
 std::string encode_batch_weights(const Inputs& inputs, const Results& results) {
@@ -96,9 +138,14 @@ std::string encode_weights(const Arguments& arguments, const Inputs& inputs,
   const bool by_row = !by_class && !has_new_support(arguments, inputs);
   std::vector<double> weights;
   std::vector<std::string> headings;
+  const std::optional<JointSupport> joint =
+      by_row || by_class ? std::nullopt : std::optional(JointSupport(results));
   for (const Result& result : results) {
+    const std::size_t before = weights.size();
+    if (joint) weights.resize(before + joint->starts[headings.size()]);
     std::ranges::copy(by_row ? weights_by_row(support, result.solution) : result.solution.weights(),
                       std::back_inserter(weights));
+    if (joint) weights.resize(before + joint->points.rows());
     headings.push_back(results.size() > 1
                            ? "weight_eta_" + io::number_text(result.solution.summary().eta)
                            : "weight");
@@ -110,7 +157,7 @@ std::string encode_weights(const Arguments& arguments, const Inputs& inputs,
         weights, results.size() > 1 ? std::vector{results.size(), rows} : std::vector{rows});
   }
   if (!by_row) {
-    const Matrix points = by_class ? Matrix() : results.back().solution.support();
+    const Matrix points = joint ? joint->points : Matrix();
     std::vector<double> cells;
     for (std::size_t row = 0; row < rows; ++row) {
       for (std::int64_t k = 0; k < points.columns(); ++k)
@@ -125,8 +172,12 @@ std::string encode_weights(const Arguments& arguments, const Inputs& inputs,
                          by_class ? nullptr : &support, inputs.classes);
   }
   io::CsvWriter csv;
+  const bool by_heading = arguments.command == Command::deconvolve && !support.file &&
+                          !inputs.cost_file->names().empty();
+  if (by_heading) csv.add_text("component");
   add_headings(csv, support.file.get(), headings);
   for (std::size_t row = 0; row < rows; ++row) {
+    if (by_heading) csv.add_text(inputs.cost_file->names()[inputs.cost_columns[row]]);
     add_input_cells(csv, support.file.get(), row);
     for (std::size_t solve = 0; solve < results.size(); ++solve)
       csv.add_number(weights[solve * rows + row]);

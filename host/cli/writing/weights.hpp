@@ -15,4 +15,7 @@ std::string encode_weights(const Arguments& arguments, const Inputs& inputs,
 /// A CSV of each problem's support rows in turn, with their weights.
 std::string encode_batch_weights(const Inputs& inputs, const Results& results);
 
+/// The points that the rows of --out are of.
+Matrix support_to_write(const Arguments& arguments, const Inputs& inputs, const Results& results);
+
 }  // namespace sower::cli

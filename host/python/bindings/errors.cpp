@@ -76,9 +76,12 @@ void set_value_error(const InvalidInput& error, const nb::dict& problem) {
   const nb::object decoded = nb::bytes(words.c_str()).attr("decode")("utf-8", "replace");
   const nb::object raised = nb::handle(PyExc_ValueError)(decoded);
   if (field) {
-    raised.attr("argument") = of_labels   ? "labels"
-                              : of_matrix ? "cost_matrix"
-                                          : argument_for(field->name);
+    // The text of new observations' noise starts with its keyword.
+    const std::string keyword = words.substr(0, words.find_first_of(" ("));
+    raised.attr("argument") = of_labels                    ? "labels"
+                              : field->name == "new.noise" ? keyword
+                              : of_matrix                  ? "cost_matrix"
+                                                           : argument_for(field->name);
     raised.attr("index") = of_labels ? nb::tuple() : index_of(*field);
   }
   PyErr_SetObject(PyExc_ValueError, raised.ptr());

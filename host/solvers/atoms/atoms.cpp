@@ -3,6 +3,7 @@
 
 #include "host/solvers/atoms/atoms.hpp"
 
+#include "host/solvers/atoms/crossings.hpp"
 #include "host/solvers/atoms/gap_proof.hpp"
 #include "host/solvers/atoms/merges.hpp"
 #include "host/solvers/atoms/moves.hpp"
@@ -14,23 +15,22 @@
 namespace sower {
 namespace {
 
-inline double tune2(const char* name, double usual) { const char* v = std::getenv(name); return v ? std::atof(v) : usual; }
 constexpr Index kDefaultMostRounds = 1000;
 /// Without a gain in the gap of this share, or in the objective, rounding is what holds it.
 constexpr double kLeastRoundGain = 0.1;
 constexpr Index kMostIdleRounds = 12;
-/// Samples grow by this factor, from about this size. Each is fitted to a gap that is below its
-/// own error, or for a few rounds.
+/// Samples grow by this factor, from about this size. Each is fitted to a share of the gap that it
+/// began with, which is the last one's error, or for a few rounds.
 constexpr Index kSampleGrowth = 4;
 constexpr Index kFewestSampleRows = 1024;
-const double kSampleGap = tune2("SG", 1e-3);
+constexpr double kSampleGapShare = 1e-3;
 constexpr Index kMostSampleRounds = 8;
 /// In logs. A row whose own term in D is higher gets an atom at once, and so does one whose ratios
 /// could reach their cap.
 constexpr double kLargestOwnTerm = 30;
 constexpr double kLargestOffset = 200;
-/// Climbers start from the atoms and from as many fresh rows, or this many. Without a proof, the
-/// last search takes more.
+/// Climbers start from the atoms and from fresh rows. Without a proof, the last search takes more.
+constexpr Index kFreshStartsForAtom = 2;
 constexpr Index kFewestFreshStarts = 24;
 constexpr Index kFewestLastStarts = 1024;
 constexpr Index kLastStartsForAtom = 8;
@@ -40,7 +40,7 @@ constexpr double kMergeCut = 0.3;
 /// Of the tolerance, and of the gap: how near the climbs and the moves come.
 constexpr double kClimbShare = 0.01;
 constexpr double kMoveShare = 0.1;
-const double kMoveShareOfGap = tune2("MS", 1e-3);
+constexpr double kMoveShareOfGap = 1e-3;
 /// A proof may take as long as the solve has, and a moment more.
 constexpr double kPairsInProofMoment = 0x1p28;
 /// In a ratio, for each unit of its exponent and coordinate; and in the sums.
@@ -77,14 +77,16 @@ class AtomIteration final : public Iteration {
     const Fit before{.objective = best_.objective, .error = best_.error};
     if (fit_.a.empty()) {
       begin_rounds();
-    } else if (sample_ && (gap_ <= kSampleGap || ++sample_rounds_ > kMostSampleRounds)) {
+    } else if (sample_ && (gap_ <= sample_goal_ || ++sample_rounds_ > kMostSampleRounds)) {
       take_sample(kSampleGrowth * sample_size_);
     } else {
       improve();
     }
     search();
+    if (sample_rounds_ == 0)
+      sample_goal_ =
+          std::max(kGapShareBeforeProof * tolerance_, kSampleGapShare * std::min(gap_, 1.0));
     solve_.monitor.count_iterations(1);
-    if (tune2("TRACE", 0)) fprintf(stderr, " | n %ld k %ld gap %.2e obj %.14f peaks %ld t %.3f\n", rows().count(), fit_.atoms.count(), gap_, fit_.objective(rows()), peaks_.count(), solve_.monitor.seconds());
     if (sample_) return {};
     assess();
     const bool gained = best_.error < (1 - kLeastRoundGain) * before.error ||
@@ -138,10 +140,10 @@ class AtomIteration final : public Iteration {
 
   /// An earlier solve's atoms are at the peaks of its D, which its `a` gives but for a factor.
   void start_from_potential() {
-    Vec a = combine(
-        {{1 / problem_.epsilon, gather(start_, Buffer<Id>::from_host(whole_.backend(), whole_.origins()))}});
+    Vec a = combine({{1 / problem_.epsilon,
+                      gather(start_, Buffer<Id>::from_host(whole_.backend(), whole_.origins()))}});
     a = combine({{1, a}}, -largest(combine({{1, logarithm(whole_.weights())}, {1, a}})));
-    fit_.atoms = climb_to_peaks(whole_, a, draw_starts(a, kFewestLastStarts), tolerance_);
+    fit_.atoms = climb_to_peaks(whole_, a, draw_starts(a, kFewestLastStarts), tolerance_, false);
     fit_.atoms.weights.setConstant(1 / static_cast<double>(fit_.atoms.count()));
   }
 
@@ -155,7 +157,8 @@ class AtomIteration final : public Iteration {
       Eigen::VectorXd terms = weights;
       if (fit_.atoms.count() > 0) {
         const Numbers a = whole_.softmin(fit_.atoms).to_host();
-        for (Index i = 0; i < terms.size(); ++i) terms[i] = std::min(1.0, terms[i] * std::exp(a[i]));
+        for (Index i = 0; i < terms.size(); ++i)
+          terms[i] = std::min(1.0, terms[i] * std::exp(a[i]));
       }
       sample_.emplace(whole_, size, weights + terms / terms.sum());
     }
@@ -182,8 +185,9 @@ class AtomIteration final : public Iteration {
       PointSet added = data.rows(picks);
       // A row that is lighter than this adds nothing to the objective.
       constexpr double kLeastCoveringMass = 1e-60;
-      added.weights = (added.weights * (static_cast<double>(bare.size()) / static_cast<double>(count)))
-                          .cwiseMax(kLeastCoveringMass);
+      added.weights =
+          (added.weights * (static_cast<double>(bare.size()) / static_cast<double>(count)))
+              .cwiseMax(kLeastCoveringMass);
       fit_.atoms.append(added);
     }
   }
@@ -199,8 +203,8 @@ class AtomIteration final : public Iteration {
     return rows_at(data.rows().points, {drawn.begin(), drawn.end()});
   }
 
-  void climb_from(const PointRows& starts) {
-    peaks_.append(climb_to_peaks(rows(), fit_.a, starts, kClimbShare * tolerance_));
+  void climb_from(const PointRows& starts, bool to_the_top) {
+    peaks_.append(climb_to_peaks(rows(), fit_.a, starts, kClimbShare * tolerance_, to_the_top));
     gap_ = std::max(0.0, peaks_.weights.maxCoeff());
   }
 
@@ -209,43 +213,54 @@ class AtomIteration final : public Iteration {
     fit_.atoms.weights /= total;
     fit_.a = combine({{1, fit_.a}}, std::log(total));
     const double size = weighted_norm(rows().weights(), fit_.a);
-    rounding_ = (problem_.noise ? problem_.noise->rounding : 0) +
-                DBL_EPSILON / 2 *
-                    (kRoundingsInSums + kRoundingsInExponent * (whole_.dimension() + 3) * (1 + size));
+    rounding_ =
+        (problem_.noise ? problem_.noise->rounding : 0) +
+        DBL_EPSILON / 2 *
+            (kRoundingsInSums + kRoundingsInExponent * (whole_.dimension() + 3) * (1 + size));
   }
 
   void search() {
     normalise();
-    const Index fresh = std::max(kFewestFreshStarts, fit_.atoms.count());
+    const Index fresh = std::max(kFewestFreshStarts, kFreshStartsForAtom * fit_.atoms.count());
     PointRows starts = stacked(fit_.atoms.points, draw_starts(fit_.a, fresh));
     for (const double end : {0.0, last_position(whole_.family())}) {
       if (whole_.family() != CountFamily::none && std::isfinite(end))
         starts = stacked(starts, PointRows::Constant(1, 1, end));
     }
     peaks_ = {PointRows(0, whole_.dimension()), {}};
-    climb_from(starts);
+    climb_from(starts, false);
+  }
+
+  void search_widely() {
+    const Index count = std::max(kFewestLastStarts, kLastStartsForAtom * fit_.atoms.count());
+    const PointRows starts = draw_starts(fit_.a, count);
+    if (whole_.host_view().stride == 0 || whole_.dimension() == 1) {
+      climb_from(starts, true);
+      return;
+    }
+    climb_from(stacked(stacked(starts, mean_shifted(whole_, fit_.a, starts)),
+                       crossings_of_rows(whole_, fit_.a, count)),
+               true);
+    climb_from(crossings_of_hills(whole_, fit_.a, peaks_.points, count), true);
   }
 
   /// A gap within the tolerance stands only once it is proven, or a wider search has upheld it.
   void assess() {
     const auto is_small = [&] { return gap_ <= kGapShareBeforeProof * tolerance_; };
+    const double rounding = rounding_ + rounding_of_sums(whole_.count());
     double proven = kInfinity;
     if (is_small() && may_prove_) {
       const auto spent = static_cast<double>(solve_.monitor.counts().pair_evaluations);
       const GapProof proof =
-          prove_gap(whole_, fit_.a, tolerance_, rounding_,
+          prove_gap(whole_, fit_.a, tolerance_, rounding,
                     solve_.settings.certify ? kInfinity : spent + kPairsInProofMoment);
       proven = proof.bound;
-      if (proof.peaks.rows() > 0) climb_from(proof.peaks);
+      if (proof.peaks.rows() > 0) climb_from(proof.peaks, true);
       may_prove_ = proof.peaks.rows() > 0 && !is_small();
     }
-    if (is_small() && std::isinf(proven)) {
-      const Index count = std::max(kFewestLastStarts, kLastStartsForAtom * fit_.atoms.count());
-      climb_from(draw_starts(fit_.a, count));
-    }
-    if (tune2("TRACE", 0) && gap_ < 1e-3) fprintf(stderr, "   assessed gap %.2e proven %.2e t %.3f\n", gap_, proven, solve_.monitor.seconds());
+    if (is_small() && std::isinf(proven)) search_widely();
     is_settled_ = is_small();
-    keep(std::isfinite(proven) ? std::max(proven, gap_ + rounding_) : gap_ + rounding_,
+    keep(std::isfinite(proven) ? std::max(proven, gap_ + rounding) : gap_ + rounding,
          std::isfinite(proven));
   }
 
@@ -284,7 +299,6 @@ class AtomIteration final : public Iteration {
         return;
       }
       merge_radius_ *= kMergeCut;
-      if (tune2("TRACE", 0)) fprintf(stderr, " lost");
     }
     move_atoms(rows(), next, gap_, goal, rounding_);
     fit_ = std::move(next);
@@ -321,6 +335,7 @@ class AtomIteration final : public Iteration {
   std::optional<Observed> sample_;
   Index sample_size_ = 0;
   Index sample_rounds_ = 0;
+  double sample_goal_ = 0;
   FittedAtoms fit_;
   RandomSource random_;
   /// At the last search, with log D as their weights.

@@ -1,5 +1,7 @@
 #include "host/solvers/atoms/chebyshev.hpp"
 
+#include <Eigen/Core>
+
 #include <algorithm>
 #include <cmath>
 #include <numbers>
@@ -59,19 +61,18 @@ std::size_t ChebyshevSeries::stride_of(int axis) const {
 
 template <class Entry>
 void ChebyshevSeries::transform(int axis, int rows, const Entry& entry) {
+  using Terms = Eigen::Map<Eigen::MatrixXd>;
   const int columns = degrees_.at(axis) + 1;
-  const std::size_t stride = stride_of(axis);
-  const std::size_t lines = terms_.size() / (stride * columns);
+  const auto stride = static_cast<Eigen::Index>(stride_of(axis));
+  const Eigen::Index lines = std::ssize(terms_) / (stride * columns);
+  const Eigen::MatrixXd matrix = Eigen::MatrixXd::NullaryExpr(rows, columns, entry);
   std::vector<double> made(lines * rows * stride);
-  for (std::size_t line = 0; line < lines; ++line) {
-    for (int column = 0; column < columns; ++column) {
-      const double* from = &terms_[(line * columns + column) * stride];
-      for (int row = 0; row < rows; ++row) {
-        const double factor = entry(row, column);
-        double* to = &made[(line * rows + row) * stride];
-        for (std::size_t s = 0; factor != 0 && s < stride; ++s) to[s] += factor * from[s];
-      }
-    }
+  if (stride == 1) {
+    Terms(made.data(), rows, lines).noalias() = matrix * Terms(terms_.data(), columns, lines);
+  }
+  for (Eigen::Index line = 0; stride > 1 && line < lines; ++line) {
+    Terms(&made[line * rows * stride], stride, rows).noalias() =
+        Terms(&terms_[line * columns * stride], stride, columns) * matrix.transpose();
   }
   terms_ = std::move(made);
   degrees_.at(axis) = rows - 1;
@@ -88,8 +89,9 @@ ChebyshevSeries::ChebyshevSeries(const Degrees& degrees, std::vector<double> val
       for (int column = 0; column <= degree; ++column)
         cosines.push_back(2 * halved(row) * halved(column) * node(degree, row * column) / degree);
     }
-    transform(axis, degree + 1,
-              [&](int row, int column) { return cosines[row * (degree + 1) + column]; });
+    transform(axis, degree + 1, [&](Eigen::Index row, Eigen::Index column) {
+      return cosines[row * (degree + 1) + column];
+    });
   }
 }
 
@@ -134,7 +136,7 @@ int ChebyshevSeries::steepest_axis() const {
 ChebyshevSeries ChebyshevSeries::half(int axis, bool upper) const {
   ChebyshevSeries part = *this;
   const auto& halves = upper_halves();
-  part.transform(axis, degrees_.at(axis) + 1, [&](int row, int column) {
+  part.transform(axis, degrees_.at(axis) + 1, [&](Eigen::Index row, Eigen::Index column) {
     return upper || (row + column) % 2 == 0 ? halves[column][row] : -halves[column][row];
   });
   return part;
@@ -147,8 +149,12 @@ double ChebyshevSeries::truncate(double most) {
     int degree = degrees_.at(axis);
     while (degree > 0 && dropped + totals[degree] <= most * (axis + 1) / kAxes)
       dropped += totals[degree--];
-    if (degree < degrees_.at(axis))
-      transform(axis, degree + 1, [](int row, int column) { return row == column ? 1.0 : 0.0; });
+    const std::size_t whole = stride_of(axis) * (degrees_.at(axis) + 1);
+    const std::size_t kept = stride_of(axis) * (degree + 1);
+    for (std::size_t line = 1; kept < whole && line < terms_.size() / whole; ++line)
+      std::copy_n(&terms_[line * whole], kept, &terms_[line * kept]);
+    terms_.resize(terms_.size() / whole * kept);
+    degrees_.at(axis) = degree;
   }
   return dropped;
 }

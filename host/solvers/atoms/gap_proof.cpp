@@ -25,9 +25,13 @@ constexpr double kTruncationShare = 0.001;
 constexpr double kPeakShare = 0.65;
 /// What a box must be shown to be below.
 constexpr double kProvenShare = 0.99;
-/// In pairs of the kernels: a row's envelope, and a polynomial's term in a halving.
+/// In pairs of the kernels: a row's envelope; what a node usually costs in its polynomial, so that
+/// a proof is not begun in vain; and a term in a halving.
 constexpr double kPairsInEnvelope = 30;
+constexpr double kPairsInSeries = 2500;
 constexpr double kPairsInHalving = 100;
+/// Once it has begun, the halvings may take this many times the whole allowance.
+constexpr double kOverrun = 4;
 /// Beyond it doubles could not tell the halves apart.
 constexpr int kMostHalvings = 100;
 /// Of the polynomial's own arithmetic, for each unit of its values.
@@ -72,6 +76,7 @@ class GapProver {
         tolerance_(std::min(tolerance, kLoosestProof)),
         rounding_(rounding),
         pairs_left_(most_pairs),
+        most_pairs_(most_pairs),
         offsets_(a.to_host()),
         enlargement_(std::pow(ChebyshevSeries::lebesgue_constant(ChebyshevSeries::kHighestDegree),
                               dimension_)),
@@ -81,6 +86,7 @@ class GapProver {
   GapProof run() {
     std::vector<Id> rows;
     if (!take_rows(rows) || (!rows.empty() && !cut(whole_box(rows), rows))) return {};
+    pairs_left_ = kOverrun * most_pairs_;
     const Vec offsets = Vec::from_host(observed_.backend(), offsets_);
     bool complete = true;
     for (std::size_t first = 0; first < cells_.size();) {
@@ -183,7 +189,8 @@ class GapProver {
                          std::pow(enlargement_, (dimension_ - 1.0) / dimension_);
     for (int k = 0; k < dimension_; ++k)
       cell.degrees.at(k) = ChebyshevSeries::degree_for(growths.at(k), error);
-    pairs_left_ -= static_cast<double>(cell.nodes()) * static_cast<double>(rows.size());
+    pairs_left_ -=
+        static_cast<double>(cell.nodes()) * (kPairsInSeries + static_cast<double>(rows.size()));
     cells_.push_back(cell);
     return pairs_left_ > 0 && std::ranges::min(cell.degrees) >= 0;
   }
@@ -226,11 +233,13 @@ class GapProver {
     if (pairs_left_ < 0 || halvings == kMostHalvings) return false;
     observed_.monitor().poll();
     const int axis = series.steepest_axis();
-    const bool lower = bound_series(series.half(axis, false), box.half(axis, false), error, halvings + 1);
+    const bool lower =
+        bound_series(series.half(axis, false), box.half(axis, false), error, halvings + 1);
     // One peak is enough from a small box, and a large one may have several.
     constexpr int kHalvingsToPeakSize = 3;
     if (!lower && halvings >= kHalvingsToPeakSize * dimension_) return false;
-    return bound_series(series.half(axis, true), box.half(axis, true), error, halvings + 1) && lower;
+    return bound_series(series.half(axis, true), box.half(axis, true), error, halvings + 1) &&
+           lower;
   }
 
   const Observed& observed_;
@@ -239,6 +248,7 @@ class GapProver {
   double tolerance_;
   double rounding_;
   double pairs_left_;
+  double most_pairs_;
   std::vector<double> offsets_;
   /// The most that interpolation can make of an error in the values.
   double enlargement_;

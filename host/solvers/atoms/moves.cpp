@@ -17,9 +17,17 @@
 namespace sower {
 namespace {
 
-inline double tune(const char* name, double usual) { const char* v = std::getenv(name); return v ? std::atof(v) : usual; }
 constexpr std::size_t kMoveMemory = 20;
-const int kMostMoves = tune("MOVES", 40);
+constexpr int kMostMoves = 40;
+/// Above this gap so many atoms are still to come that these need not be well placed.
+constexpr double kRoughGap = 0.1;
+constexpr int kMostRoughMoves = 10;
+/// A Hessian takes as long as a move for each so many unknowns in a group.
+constexpr double kUnknownsForMove = 12;
+constexpr int kMostStepsDown = 2;
+/// Of what a move's slope promises; the least of a parabola gains a half. With less, it has left a
+/// valley.
+constexpr double kGoodShare = 0.2;
 /// In deviations of the noise.
 constexpr double kLongestMove = 1;
 constexpr double kMoveCut = 0.3;
@@ -28,18 +36,17 @@ constexpr double kMoveArmijoShare = 1e-4;
 /// Where rounding hides the gain, the slope after a move may be this share of the one before.
 constexpr double kMostOvershoot = 0.9;
 /// Of the gap. It keeps steps along flat valleys short while the gradient is large.
-const double kDampingShare = tune("DAMP", 0.1);
+constexpr double kDampingShare = 0.1;
 constexpr double kLeastDamping = 1e-13;
 /// The unknowns of a group. Its products cost that many sums for each feature of each row, and its
 /// factor their square.
-const double kGroupUnknownsByProducts = tune("GP", 1500);
-const double kGroupUnknownsByFactor = tune("GF", 100);
+constexpr double kGroupUnknownsByProducts = 1500;
+constexpr double kGroupUnknownsByFactor = 100;
 
 /// The inverse of the objective's Hessian, made positive and cut into groups.
 class GroupHessian {
  public:
-  GroupHessian(const Observed& observed, const FittedAtoms& fit, const Heights& heights,
-               double damping)
+  GroupHessian(const Observed& observed, const FittedAtoms& fit, const Heights& heights, double gap)
       : width_(1 + observed.dimension()), scales_(fit.atoms.count() * width_) {
     const PointSet& atoms = fit.atoms;
     // In these units, a step of EM is the gradient.
@@ -47,11 +54,12 @@ class GroupHessian {
       scales_[j * width_] = 0.5;
       for (int k = 0; k + 1 < width_; ++k) {
         scales_[j * width_ + 1 + k] =
-            heights.is_pinned(j, k) ? 0
-                                    : 1 / (std::sqrt(atoms.weights[j]) * heights.precision_root(j, k));
+            heights.is_pinned(j, k)
+                ? 0
+                : 1 / (std::sqrt(atoms.weights[j]) * heights.precision_root(j, k));
       }
     }
-    if (!heights.has_hessian()) return;
+    const double damping = std::clamp(kDampingShare * gap, kLeastDamping, 1.0);
     const double unknowns =
         std::min(kGroupUnknownsByProducts / std::sqrt(static_cast<double>(width_)),
                  std::sqrt(kGroupUnknownsByFactor * static_cast<double>(observed.count())));
@@ -59,14 +67,22 @@ class GroupHessian {
     // A power of two follows the spatial order's own cuts.
     const auto size = static_cast<Index>(
         std::cmp_less_equal(atoms.count(), most) ? atoms.count() : std::bit_floor(most));
+    if (!heights.has_hessian() || (gap > kRoughGap && size < atoms.count())) return;
     const Vec records = observed.records(atoms.points);
     for (Index first = 0; first < atoms.count(); first += size) {
-      const ComponentList group = ComponentList::all(
-          records.data() + first * observed.host_view().record_width(),
-          std::min(size, atoms.count() - first));
+      const ComponentList group =
+          ComponentList::all(records.data() + first * observed.host_view().record_width(),
+                             std::min(size, atoms.count() - first));
       add_group(observed.ratios().products(group, fit.a.data(), true), first, group.count(), atoms,
                 heights, damping);
     }
+  }
+
+  [[nodiscard]] bool is_whole() const { return factors_.size() == 1; }
+  /// How many moves it should serve, for its cost to be a share of theirs.
+  [[nodiscard]] int moves_to_repay() const {
+    if (factors_.empty()) return kMostMoves;
+    return 1 + static_cast<int>(static_cast<double>(factors_[0].rows()) / kUnknownsForMove);
   }
 
   Numbers operator()(Numbers gradient) const {
@@ -120,6 +136,16 @@ class GroupHessian {
   std::vector<Eigen::LLT<Eigen::MatrixXd>> factors_;
 };
 
+/// A point of the descent. Its numbers are, for each atom, the root of its mass and then its place.
+struct Trial {
+  Numbers point;
+  FittedAtoms fit;
+  /// Of the objective, from the last point.
+  double rise = 0;
+  Numbers gradient{};
+};
+
+/// Moves under one Hessian.
 class Mover {
  public:
   Mover(const Observed& observed, FittedAtoms& fit, double gap, double rounding)
@@ -127,8 +153,9 @@ class Mover {
         fit_(fit),
         width_(1 + observed.dimension()),
         rounding_(rounding),
+        first_masses_(fit.atoms.weights),
         start_(observed.shapes(fit.atoms.points, fit.a)),
-        hessian_(observed, fit, start_, std::clamp(kDampingShare * gap, kLeastDamping, 1.0)) {
+        hessian_(observed, fit, start_, gap) {
     for (Index j = 0; j < fit.atoms.count(); ++j) {
       point_.push_back(std::sqrt(fit.atoms.weights[j]));
       for (int k = 0; k + 1 < width_; ++k) point_.push_back(fit.atoms.points(j, k));
@@ -136,14 +163,20 @@ class Mover {
     gradient_ = gradient_at(point_, start_);
   }
 
+  /// Whether a new Hessian is due.
+  [[nodiscard]] bool is_spent() const { return is_spent_ || moves_ >= hessian_.moves_to_repay(); }
+  /// About how far D's peak at an atom was from 1, at most, before the last move.
+  [[nodiscard]] double distance() const { return distance_; }
+
   /// Returns whether another move may be of use.
-  bool move(double goal) {
-    const Numbers step = history_.direction(gradient_, std::cref(hessian_));
+  bool move(double goal, bool may_bend = true) {
+    const Numbers step = direction(gradient_);
     const double slope = dot(step, gradient_);
-    if (!(slope > 0) || left_to_gain(step) <= goal) return false;
+    distance_ = distance_before(step);
+    if (!(slope > 0) || distance_ <= goal) return false;
     double length = std::min(1.0, kLongestMove / longest(step));
     for (int cuts = 0; cuts < kMostMoveCuts; ++cuts, length *= kMoveCut) {
-      if (try_move(step, length, slope)) return true;
+      if (try_move(step, length, slope, may_bend)) return true;
     }
     if (history_.empty()) return false;
     history_.forget();
@@ -151,6 +184,10 @@ class Mover {
   }
 
  private:
+  [[nodiscard]] Numbers direction(const Numbers& gradient) const {
+    return history_.direction(gradient, std::cref(hessian_));
+  }
+
   [[nodiscard]] Numbers gradient_at(const Numbers& point, const Heights& heights) const {
     Numbers gradient(point.size());
     for (Index j = 0; j < fit_.atoms.count(); ++j) {
@@ -173,20 +210,22 @@ class Mover {
     return most;
   }
 
-  /// About how far D's peak at an atom is above 1, at most.
-  [[nodiscard]] double left_to_gain(const Numbers& step) const {
+  /// An atom that is dying stays below 1, and counts only by what is left of its mass.
+  [[nodiscard]] double distance_before(const Numbers& step) const {
     double most = 0;
     for (Index j = 0; j < fit_.atoms.count(); ++j) {
-      const double root = point_[j * width_];
-      double rise = 0;
-      for (Index f = j * width_ + 1; f < (j + 1) * width_; ++f) rise += gradient_[f] * step[f];
-      most = std::max(most, std::abs(rise) / (root * root) - gradient_[j * width_] / (2 * root));
+      const double mass = fit_.atoms.weights[j];
+      double gain = 0;
+      for (Index f = j * width_ + 1; f < (j + 1) * width_; ++f) gain += gradient_[f] * step[f];
+      const double away =
+          std::abs(gain) / mass + std::abs(gradient_[j * width_]) / (2 * std::sqrt(mass));
+      most = std::max(most, away * std::min(1.0, mass / first_masses_[j]));
     }
     return most;
   }
 
-  bool try_move(const Numbers& step, double length, double slope) {
-    Numbers point = plus(point_, -length, step);
+  /// Without its gradient. The rise is infinite if some row loses too much.
+  [[nodiscard]] Trial trial_at(Numbers point) const {
     PointSet atoms = fit_.atoms;
     for (Index j = 0; j < atoms.count(); ++j) {
       atoms.weights[j] = std::max(std::pow(point[j * width_], 2), kLeastAtomMass);
@@ -195,17 +234,54 @@ class Mover {
     Vec a = observed_.softmin(atoms, &fit_.a);
     const Vec losses = combine({{1, a}, {-1, fit_.a}});
     const Deferred<double> mean_loss = queue_weighted_sum(observed_.weights(), losses);
-    if (!(queue_largest(losses).value() <= kLargestLoss)) return false;
-    const double rise = mean_loss.value() + (atoms.weights - fit_.atoms.weights).sum();
-    if (!(rise <= rounding_)) return false;
-    Numbers gradient = gradient_at(point, observed_.heights(atoms.points, a, Moments::gradient));
-    if (rise > -kMoveArmijoShare * length * slope - rounding_ &&
-        !(-dot(step, gradient) <= kMostOvershoot * slope))
+    const double rise = queue_largest(losses).value() <= kLargestLoss
+                            ? mean_loss.value() + (atoms.weights - fit_.atoms.weights).sum()
+                            : kInfinity;
+    return {std::move(point), {std::move(atoms), std::move(a)}, rise};
+  }
+
+  void differentiate(Trial& trial) const {
+    trial.gradient = gradient_at(
+        trial.point, observed_.heights(trial.fit.atoms.points, trial.fit.a, Moments::gradient));
+  }
+
+  /// Overlapping atoms may move far if the law's moments stay, which makes a narrow valley that
+  /// bends. A straight step leaves it, and Newton's steps from there come back down further along.
+  /// Returns whether they gain that much.
+  bool come_down(Trial& trial, double gain) const {
+    FittedAtoms fit = trial.fit.clone();
+    double rise = trial.rise;
+    for (int steps = 0; steps < kMostStepsDown; ++steps) {
+      Mover across(observed_, fit, std::sqrt(std::abs(rise) + gain), rounding_);
+      if (!across.move(0, false)) return false;
+      rise += across.last_rise_;
+      if (rise > -gain) continue;
+      trial.fit = std::move(fit);
+      return true;
+    }
+    return false;
+  }
+
+  bool try_move(const Numbers& step, double length, double slope, bool may_bend) {
+    Trial trial = trial_at(plus(point_, -length, step));
+    if (!std::isfinite(trial.rise)) return false;
+    if (may_bend && hessian_.is_whole() && trial.rise > rounding_ - kGoodShare * length * slope &&
+        come_down(trial, kGoodShare * length * slope)) {
+      fit_ = std::move(trial.fit);
+      is_spent_ = true;
+      return true;
+    }
+    if (!(trial.rise <= rounding_)) return false;
+    differentiate(trial);
+    if (trial.rise > -kMoveArmijoShare * length * slope - rounding_ &&
+        !(-dot(step, trial.gradient) <= kMostOvershoot * slope))
       return false;
-    history_.remember(plus(point, -1, point_), plus(gradient, -1, gradient_));
-    point_ = std::move(point);
-    gradient_ = std::move(gradient);
-    fit_ = {std::move(atoms), std::move(a)};
+    history_.remember(plus(trial.point, -1, point_), plus(trial.gradient, -1, gradient_));
+    last_rise_ = trial.rise;
+    ++moves_;
+    point_ = std::move(trial.point);
+    gradient_ = std::move(trial.gradient);
+    fit_ = std::move(trial.fit);
     return true;
   }
 
@@ -213,22 +289,29 @@ class Mover {
   FittedAtoms& fit_;
   Index width_;
   double rounding_;
+  Eigen::VectorXd first_masses_;
   Heights start_;
   GroupHessian hessian_;
   Lbfgs history_{kMoveMemory};
   Numbers point_;
   Numbers gradient_;
+  double distance_ = kInfinity;
+  double last_rise_ = 0;
+  int moves_ = 0;
+  bool is_spent_ = false;
 };
 
 }  // namespace
 
 void move_atoms(const Observed& observed, FittedAtoms& fit, double gap, double goal,
                 double rounding) {
-  Mover mover(observed, fit, gap, rounding);
-  int moves = 0;
-  while (moves < kMostMoves && mover.move(goal)) ++moves;
-  if (tune("TRACE", 0)) fprintf(stderr, " moves %d", moves);
-  observed.fold(fit.atoms.points);
+  int left = gap > kRoughGap ? kMostRoughMoves : kMostMoves;
+  for (bool useful = true; useful && left > 0;) {
+    Mover mover(observed, fit, gap, rounding);
+    for (; useful && !mover.is_spent() && left > 0; --left) useful = mover.move(goal);
+    gap = std::min(gap, mover.distance());
+    observed.fold(fit.atoms.points);
+  }
 }
 
 }  // namespace sower

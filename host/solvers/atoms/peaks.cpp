@@ -14,10 +14,11 @@ constexpr double kSameHill = 0.1;
 /// The trust radius: its start for each coordinate, how it changes, and where a climber gives up.
 constexpr double kFirstRadius = 0.7;
 constexpr double kRadiusCut = 0.25;
-constexpr double kRadiusGrowth = 1.5;
+constexpr double kRadiusGrowth = 2;
 constexpr double kLeastRadius = 1e-6;
-/// Of |log D|. A peak far from 1 needs no precision.
+/// Of |log D|. A peak far from 1 needs no precision, but a shoulder can look like one.
 constexpr double kShareLeftToGain = 0.02;
+constexpr double kShareLeftAtTop = 1e-5;
 
 using Spectrum = Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd>;
 
@@ -57,7 +58,7 @@ struct Climber {
     if (concavity.size() > 0) {
       if (const Eigen::LLT<Eigen::MatrixXd> factor(concavity); factor.info() == Eigen::Success) {
         step = factor.solve(gradient);
-      }  else {
+      } else {
         step.setConstant(kInfinity);
       }
       if (!(step.norm() <= radius)) step = step_by_directions();
@@ -71,8 +72,8 @@ struct Climber {
     Eigen::VectorXd along = spectrum.eigenvectors().transpose() * gradient;
     for (Index e = 0; e < along.size(); ++e) {
       const double bend = spectrum.eigenvalues()[e];
-      along[e] = bend * radius > std::abs(along[e]) ? along[e] / bend
-                                                    : std::copysign(radius, along[e]);
+      along[e] =
+          bend * radius > std::abs(along[e]) ? along[e] / bend : std::copysign(radius, along[e]);
     }
     return spectrum.eigenvectors() * along;
   }
@@ -106,7 +107,8 @@ void drop_followers(std::vector<Climber>& climbers) {
 }  // namespace
 
 PointSet climb_to_peaks(const Observed& observed, const Vec& a, const PointRows& starts,
-                        double resolution) {
+                        double resolution, bool to_the_top) {
+  const double share = to_the_top ? kShareLeftAtTop : kShareLeftToGain;
   const double first_radius = kFirstRadius * std::sqrt(observed.dimension());
   std::vector<Climber> climbers;
   climbers.reserve(starts.rows());
@@ -125,14 +127,17 @@ PointSet climb_to_peaks(const Observed& observed, const Vec& a, const PointRows&
       if (!one.climbing) continue;
       if (std::log(heights.value(t)) > one.log_height) {
         one.arrive(targets.row(t), heights, t);
-        if (round > 0) one.radius = std::min(first_radius, kRadiusGrowth * one.radius);
+        // A thin ridge that runs across the axes is many of these units long.
+        if (round > 0)
+          one.radius = std::max(std::min(first_radius, kRadiusGrowth * one.radius),
+                                kRadiusGrowth * one.step.norm());
       } else {
         one.radius = kRadiusCut * one.step.norm();
       }
       ++t;
       one.plan();
       one.climbing = one.radius > kLeastRadius &&
-                     one.gain > std::max(resolution, kShareLeftToGain * std::abs(one.log_height));
+                     one.gain > std::max(resolution, share * std::abs(one.log_height));
     }
     drop_followers(climbers);
   }

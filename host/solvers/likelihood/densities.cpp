@@ -74,8 +74,9 @@ class PassDensities final : public Densities {
     const Index rows = std::max(kFewestTileRows, kTileEntries / block.count);
     for (Index first = 0; first < source.count; first += rows) {
       const Index count = std::min(rows, source.count - first);
-      const Vec costs = tabulate_costs(
-          backend, problem_.cost, source.side().slice(first, count, source.dimension), block.side());
+      const Vec costs =
+          tabulate_costs(backend, problem_.cost,
+                         source.side().slice(first, count, source.dimension), block.side());
       const kernels::NoiseView table{.kind = kernels::NoiseKind::log_likelihoods,
                                      .terms = zero.data(),
                                      .matrix = {costs.data()},

@@ -7,6 +7,7 @@
 #include "host/solvers/likelihood/mass_steps.hpp"
 
 #include <algorithm>
+#include <array>
 
 namespace sower {
 namespace {
@@ -20,6 +21,12 @@ constexpr Index kMostIdleIterations = 25;
 constexpr double kObjectiveShareOfRounding = 1.0 / 16;
 /// The support is cut into at least this many runs, each of which may give a new atom.
 constexpr Index kFewestRuns = 32;
+/// A cold start fits one row in this many, if that leaves enough, to about the sample's own error.
+constexpr std::array<Index, 2> kSampleShares{128, 16};
+constexpr Index kFewestSampledRows = 1024;
+constexpr Index kMostSampledColumns = 2048;
+constexpr double kGapOfSample = 1e-4;
+constexpr int kMostSampleSteps = 15;
 /// Above it, some ratio may have been cut, and K must be summed in logarithms.
 constexpr double kLargestPlainLogK = 50;
 /// The log-density that stands for no mass: its exponential is 0.
@@ -52,8 +59,9 @@ class NewtonIteration final : public Iteration {
     const double objective_before = best_.objective;
     if (log_k_.empty()) {
       choose_first_atoms(warm_);
+      if (!warm_) fit_samples();
     } else {
-      improve();
+      improve(steps_, masses_, log_k_, gap_);
     }
     assess();
     monitor_.count_iterations(1);
@@ -112,8 +120,9 @@ class NewtonIteration final : public Iteration {
   /// Over the whole support. Returns the bound on its error.
   ErrorBound measure_log_k(const ErrorBound& exact) {
     if (problem_.noise) {
-      log_k_ = densities_->log_k(ComponentList::all(nullptr, problem_.support.count).ids, masses_.a);
-      if (std::ranges::max(log_k_) < kLargestPlainLogK) return exact;
+      log_k_ = densities_->log_k(all_columns(), masses_.a);
+      if (std::ranges::max(log_k_) < kLargestPlainLogK)
+        return exact.followed_by({.constant = rounding_of_sums(problem_.rows())});
     }
     const Cloud& source = problem_.source;
     const Vec a = combine({{problem_.epsilon, masses_.a}});
@@ -131,18 +140,19 @@ class NewtonIteration final : public Iteration {
     // points.
     ErrorBound exact = DenseOperator({problem_, passes_.settings(), monitor_})
                            .error_bound({Onto::support, problem_.support, source});
-    if (problem_.noise) exact.constant += problem_.ranks.max(problem_.noise->rounding);
+    if (problem_.noise) {
+      exact.per_size *= 1 + problem_.noise->view.dimension;
+      exact.constant += problem_.ranks.max(problem_.noise->rounding);
+    }
     const ErrorBound of_k = measure_log_k(exact);
     const double size = problem_.epsilon *
                         problem_.ranks.root_mean_square(weighted_norm(source.weights, masses_.a));
     const double extent = cost_across(problem_.cost, 2 * source.squared_radius);
     rounding_ = exact.followed_by(exact).at(size, extent);
-    gap_ = 0;
+    gap_ = gap_of(log_k_);
     double squared_gradient = 0;
-    for (std::size_t j = 0; j < log_k_.size(); ++j) {
-      if (prior_[j] > 0) gap_ = std::max(gap_, log_k_[j]);
+    for (std::size_t j = 0; j < log_k_.size(); ++j)
       squared_gradient += squared_slope(masses_.x[j], log_k_[j]);
-    }
     const double now = objective();
     double error = gap_ + exact.followed_by(of_k).at(size, extent);
     // An earlier bound on the minimum still holds, and the gap does not fall at every step.
@@ -179,11 +189,65 @@ class NewtonIteration final : public Iteration {
     keep(now, now / problem_.epsilon, std::sqrt(squared_gradient));
   }
 
-  void improve() {
-    const Picks atoms = atoms_of(masses_.x);
-    std::vector<double> scores = log_k_;
-    for (const Id j : atoms) scores[j] = 0;
-    steps_.improve(masses_, leaders(scores, std::max(kFewestRuns, std::ssize(atoms)), 0), {gap_, rounding_, monitor_.iterations()});
+  void improve(const MassSteps& steps, Masses& masses, std::vector<double> log_k,
+               double gap) const {
+    const Picks atoms = atoms_of(masses.x);
+    for (const Id j : atoms) log_k[j] = 0;
+    steps.improve(masses, leaders(log_k, std::max(kFewestRuns, std::ssize(atoms)), 0),
+                  {gap, rounding_, monitor_.iterations()});
+  }
+
+  /// Most of the steps only find where the atoms are, which samples of many rows can do. Half of
+  /// each is drawn by how badly the rows are covered, so that it has the rare ones.
+  void fit_samples() {
+    const Cloud& source = problem_.source;
+    // A metric's own short cuts may cost less than a sample against all of a large support.
+    if (!ratios_ || problem_.ranks.several() ||
+        (!problem_.noise && problem_.support.count > kMostSampledColumns))
+      return;
+    RandomSource random;
+    for (const Index share : kSampleShares) {
+      if (source.count / share < kFewestSampledRows) continue;
+      const Vec surprises =
+          normalised(exponential(smaller(combine({{1, source.log_weights}, {1, masses_.a}}),
+                                         filled(problem_.backend(), source.count, 0))));
+      const Vec law = combine({{0.5, surprises}, {0.5, source.weights}});
+      const Buffer<Id> picks = draw_stratified(law, source.count / share, random);
+      const Cloud rows =
+          select_points(source, picks,
+                        normalised(exponential(combine({{1, gather(source.log_weights, picks)},
+                                                        {-1, logarithm(gather(law, picks))}}))));
+      const Ratios ratios = ratios_->of_rows(rows, picks);
+      std::vector<double> x =
+          fit_sample(*densities_by_ratios(ratios, components_of(problem_)), rows.weights);
+      Vec a = densities_->a_of(x, nullptr);
+      if (find_non_finite(source.weights, a) >= 0) return;
+      masses_ = {std::move(x), std::move(a)};
+    }
+  }
+
+  [[nodiscard]] std::vector<double> fit_sample(const Densities& densities,
+                                               const Vec& weights) const {
+    const MassSteps steps(densities, weights);
+    Masses masses{masses_.x, densities.a_of(masses_.x, nullptr)};
+    for (int step = 0; step < kMostSampleSteps; ++step) {
+      masses.normalise();
+      const std::vector<double> log_k = densities.log_k(all_columns(), masses.a);
+      if (gap_of(log_k) < kGapOfSample) break;
+      improve(steps, masses, log_k, gap_of(log_k));
+    }
+    return std::move(masses.x);
+  }
+
+  [[nodiscard]] Picks all_columns() const {
+    return ComponentList::all(nullptr, problem_.support.count).ids;
+  }
+
+  [[nodiscard]] double gap_of(const std::vector<double>& log_k) const {
+    double gap = 0;
+    for (std::size_t j = 0; j < log_k.size(); ++j)
+      gap = prior_[j] > 0 ? std::max(gap, log_k[j]) : gap;
+    return gap;
   }
 
   const Problem& problem_;

@@ -34,7 +34,9 @@ def observations(noise: str, count: int, dimension: int, scale: float, seed: int
         sigma = scale * (1 if noise == "sigma" else random.uniform(0.5, 1.5, shape))
         return {"source": truth + sigma * random.normal(size=shape), "sigma": sigma}
     if noise == "covariances":
-        roots = scale * (np.eye(dimension) + 0.3 * np.tril(random.normal(size=(*shape, dimension)), -1))
+        roots = scale * (
+            np.eye(dimension) + 0.3 * np.tril(random.normal(size=(*shape, dimension)), -1)
+        )
         errors = np.einsum("nij,nj->ni", roots, random.normal(size=shape))
         return {"source": truth + errors, "covariance": roots @ roots.transpose(0, 2, 1)}
     if noise in ("poisson", "exposures"):

@@ -222,7 +222,7 @@ struct SurveyLikelihoods : LoopsOverPoints {
       const double entry = matrix[i * columns + j];
       valid = valid && entry >= lowest && entry <= DBL_MAX;
       top = greater(top, entry);
-      key += static_cast<double>(j + 1) * greater(entry, -static_cast<double>(FLT_MAX));
+      key += static_cast<double>(j + 1) * (entry < -DBL_MAX ? 1 : entry);
     }
     largest[i] = valid ? top : NAN;
     keys[i] = key;

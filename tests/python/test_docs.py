@@ -29,7 +29,9 @@ def test_each_peers_line_agrees_with_its_translation(root):
         assert_allclose(names.pop("ours"), names.pop("theirs"), atol=tolerance, err_msg=block)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/transport.md", "docs/deconvolution.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/python.md", "docs/transport.md", "docs/deconvolution.md"]
+)
 def test_the_manuals_blocks_run(root, page):
     names = {}
     for block in python_blocks(root / page):

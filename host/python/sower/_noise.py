@@ -22,7 +22,9 @@ def chosen_noise(noise: str | None, arrays: Mapping[str, Any]) -> tuple[str, Any
     """The one keyword that was given or is implied, with its value."""
     given = [(name, value) for name, value in arrays.items() if value is not None]
     if len(given) > 1:
-        raise ValueError(f"{given[0][0]} and {given[1][0]} are both given; the noise is of one kind")
+        raise ValueError(
+            f"{given[0][0]} and {given[1][0]} are both given; the noise is of one kind"
+        )
     if noise is None:
         return given[0] if given else None
     kind = noise.lower() if isinstance(noise, str) else noise
@@ -54,7 +56,9 @@ def _covariance(given: Any, rows: int, width: int, columns: list[Any] | None) ->
         # The rows follow their own labels if those are the names, and otherwise the columns.
         if set(given.index) != set(names):
             given = given.set_axis(names) if len(given) == width else given
-        given = in_column_order(in_column_order(given, columns, "covariance").T, columns, "covariance").T
+        given = in_column_order(
+            in_column_order(given, columns, "covariance").T, columns, "covariance"
+        ).T
     values = as_floats(given, "covariance", copy=True)
     shape = tuple(values.shape)
     if shape == (width, width):

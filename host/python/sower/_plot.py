@@ -97,7 +97,13 @@ def draw_law_on_line(axes: Any, marginal: Any, support: Any, weights: Any, smoot
         order = np.argsort(places)
         # Each point's mass is spread over its own cell, so that the bins do not beat with a grid.
         below = np.cumsum(weights[order]) - weights[order] / 2
-        axes.stairs(np.diff(np.interp(edges, places[order], below, 0, 1)), edges, color="C1", lw=1.5, label="recovered")
+        axes.stairs(
+            np.diff(np.interp(edges, places[order], below, 0, 1)),
+            edges,
+            color="C1",
+            lw=1.5,
+            label="recovered",
+        )
     else:
         right = axes.twinx()
         right.vlines(places[shown], 0, weights[shown], "C1")
@@ -127,17 +133,20 @@ def draw_law_in_plane(
     bottom.axis("off")
     left.axis("off")
     axes.plot([], [], "C0", label="fitted marginals")
-    axes.legend()
+    axes.legend(loc="upper right")
 
 
 def draw_cv_curve(axes: Any, etas: Any, scores: Any, errors: Any) -> Any:
     axes = titled(axes, "cross-validation")
     shown = np.isfinite(scores)
     best = scores.argmax()
+    least = etas[etas > 0].min()
+    axes.set_xscale("symlog", linthresh=least, linscale=0.5)
+    axes.set_yscale("symlog", linthresh=10)
     axes.errorbar(etas[shown], scores[shown] - scores[best], errors[shown], fmt="o-", ms=4)
     axes.axvline(etas[best], color="C1", label=f"eta = {etas[best]:.3g}")
-    axes.set_xscale("symlog", linthresh=etas[etas > 0].min(), linscale=0.5)
-    axes.set_yscale("symlog", linthresh=10)
+    axes.set_xlim(-least / 3, 1.5 * etas.max())
+    axes.set_ylim(top=5)
     axes.set(xlabel="eta", ylabel="held-out log-likelihood, less the best")
     axes.legend()
     return axes

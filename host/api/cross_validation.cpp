@@ -39,7 +39,7 @@ class EtaSearch {
       }
     }
     unit_ = std::accumulate(weights_.begin(), weights_.end(), 0.0) / total;
-    inner_ = {.method = options.method,
+    inner_ = {.method = Auto{seed_of(options.method)},
               .stop = {.tolerance = std::clamp(kScoreError / total, kTightestFoldTolerance,
                                                kLoosestFoldTolerance)},
               .precision = options.precision,

@@ -153,6 +153,7 @@ MarginalFit Deconvolution::marginal(int coordinate) const {
       levels.push_back({level, shares[i]});
       total += shares[i];
     }
+    if (values.empty()) refuse(noise.name(), " is 0 in every row, so there is nothing to show");
     const std::vector<double> support = state().given_points(Onto::support);
     const std::vector<double> masses = state().weights.to_host();
     std::vector<WeightedValue> places;

@@ -2,6 +2,7 @@
 
 #include "host/core/text.hpp"
 #include "host/defaults/supports.hpp"
+#include "host/solvers/atoms/observed.hpp"
 #include "host/solvers/stream/draws.hpp"
 #include "kernels/common/crossing.hpp"
 
@@ -155,8 +156,11 @@ Request request_of(const StreamProblem& problem, Task task) {
 }
 
 bool finds_own_atoms(const Request& request) {
-  return request.given.noise && request.eta == 0 && !request.cross_validation &&
-         lacks_support(request.given);
+  if (!request.given.noise) return false;
+  // There nearly every observation is an atom, and only a sample of them is affordable.
+  const Matrix& points = request.given.sources[0].points;
+  if (points.columns() > kMostHessianDimensions && points.rows() > kMostSampledPoints) return false;
+  return request.eta == 0 && !request.cross_validation && lacks_support(request.given);
 }
 
 std::uint64_t seed_of(const Method& method) {

@@ -291,7 +291,7 @@ EYES = np.array([np.eye(2)] * 3)
         ({"likelihoods": [[1, 1], [1, -1]]}, "not negative", "likelihoods", 1),
         ({"log_likelihoods": [[1, np.inf], [1, 0]]}, "must be finite", "log_likelihoods", 0),
         (
-            {"source": EYES[:, 0], "covariance": EYES + [[[0]], [[0]], [[-0.6]]]},
+            {"source": EYES[:, 0], "covariance": EYES - np.reshape([0, 0, 0.6], (3, 1, 1))},
             "definite",
             "covariance",
             2,

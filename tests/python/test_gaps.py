@@ -242,8 +242,9 @@ def test_blocks_whose_masses_agree_only_to_rounding(width, epsilon):
 
 def test_the_default_tolerance_gives_way_to_rounding_and_a_given_one_does_not():
     x = np.r_[rng(0).normal(size=100), 4e5]
-    fit = sower.deconvolve(x, 0.4)
+    support = np.r_[np.linspace(-3, 3, 100), 4e5]
+    fit = sower.deconvolve(x, 0.4, support)
     assert fit.converged
     assert 1e-10 < fit.error <= fit.tolerance == 1e-6
     with pytest.warns(sower.ConvergenceWarning):
-        assert sower.deconvolve(x, 0.4, tolerance=1e-10).status == "stalled"
+        assert sower.deconvolve(x, 0.4, support, tolerance=1e-10).status == "stalled"

@@ -194,7 +194,7 @@ class Deconvolution(Result):
         return axes
 
     def __getstate__(self) -> dict[str, Any]:
-        state = super().__getstate__() | {"cv_curve": self._cv_curve}
+        state: dict[str, Any] = super().__getstate__() | {"cv_curve": self._cv_curve}
         state["fields"] |= {"eta": self.eta, "folds": None}
         return state
 

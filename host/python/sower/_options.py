@@ -51,6 +51,7 @@ class Options(TypedDict, total=False):
     stream: a cudaStream_t, as an integer. It must outlive the result.
     precision: "auto", "f32", "f64" or "tf32".
     tolerance: on the result's `error`. By default 1e-10 up to 2^26 pairs, then 1e-4; 1e-3 for sgd.
+        A deconvolution at eta 0 has 1e-8 if it is that large, or has no support.
         Setting it drops the demand that the objective be within 0.1%, or a divergence within 1%.
     certify: end with an exact check over all pairs, which is a proof where one is known.
     max_seconds, max_iterations, max_samples: limits at which the solve stops short.

@@ -25,6 +25,8 @@ constexpr Index kSampleGrowth = 4;
 constexpr Index kFewestSampleRows = 1024;
 constexpr double kSampleGapShare = 1e-3;
 constexpr Index kMostSampleRounds = 8;
+/// Of a sample's atoms and all the rows. A solve takes about a thousand such passes.
+constexpr Index kPairsOfLongSolve = Index{1} << 24;
 /// In logs. A row whose own term in D is higher gets an atom at once, and so does one whose ratios
 /// could reach their cap.
 constexpr double kLargestOwnTerm = 30;
@@ -149,6 +151,14 @@ class AtomIteration final : public Iteration {
 
   /// Half by weight, and half by each row's own term in D, which spreads them evenly in space.
   void take_sample(Index size) {
+    if (!solve_.monitor.stop().max_seconds && whole_.dimension() > kMostOwnGridDimensions &&
+        fit_.atoms.count() * whole_.count() > kPairsOfLongSolve) {
+      solve_.warn(Message("in ", whole_.dimension(),
+                          " dimensions these observations need very many "
+                          "atoms, which may take minutes or hours; to bound that, give a ",
+                          FieldName("prior", "support"), " or set ",
+                          FieldName("stop.max_seconds", "max_seconds")));
+    }
     sample_size_ = size;
     sample_rounds_ = 0;
     sample_.reset();

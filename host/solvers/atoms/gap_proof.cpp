@@ -15,14 +15,14 @@ namespace {
 constexpr int kProofAxes = ChebyshevSeries::kAxes;
 /// A box reaches 8 deviations from its middle. Wider ones need fewer nodes for each deviation, and
 /// hold more empty space.
-constexpr double kMostGrowth = 32;
+constexpr double kMostGrowthInBox = 32;
 /// Shares of the tolerance: for interpolation, for the rows that a box leaves out, for rounding,
 /// for the terms that one halving drops, and the height that is reported as a peak.
 constexpr double kInterpolationShare = 0.05;
 constexpr double kLeftOutShare = 0.02;
 constexpr double kRoundingShare = 0.15;
 constexpr double kTruncationShare = 0.001;
-constexpr double kPeakShare = 0.65;
+constexpr double kTooHighShare = 0.65;
 /// What a box must be shown to be below.
 constexpr double kProvenShare = 0.99;
 /// In pairs of the kernels: a row's envelope; what a node usually costs in its polynomial, so that
@@ -179,7 +179,7 @@ class GapProver {
       growths.at(k) *= std::pow(box.reach(k), 2);
     }
     const auto widest = static_cast<int>(std::ranges::max_element(growths) - growths.begin());
-    if (growths.at(widest) > kMostGrowth) {
+    if (growths.at(widest) > kMostGrowthInBox) {
       const double middle = box.at(widest, 0);
       return pairs_left_ > 0 && middle > box.low.at(widest) && middle < box.high.at(widest) &&
              cut(box.half(widest, false), rows) && cut(box.half(widest, true), std::move(rows));
@@ -225,7 +225,7 @@ class GapProver {
       highest_ = std::max(highest_, bound + std::pow(tolerance_, 2) * kInterpolationShare);
       return true;
     }
-    if (series.at_centre() > 1 + kPeakShare * tolerance_) {
+    if (series.at_centre() > 1 + kTooHighShare * tolerance_) {
       for (int k = 0; k < dimension_; ++k) peaks_.push_back(box.at(k, 0));
       return false;
     }

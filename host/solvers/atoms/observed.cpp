@@ -8,8 +8,6 @@
 namespace sower {
 namespace {
 
-/// Beyond it a Hessian costs many gradients, and D's peaks are so far apart that it adds little.
-constexpr int kMostHessianDimensions = 16;
 /// No sigma that is allowed has so large an inverse, and any share of an exact one's does.
 constexpr double kPinnedPrecisionRoot = 1e75;
 

@@ -8,6 +8,9 @@
 
 namespace sower {
 
+/// Beyond it a Hessian costs many gradients, and D's peaks are so far apart that it adds little.
+inline constexpr int kMostHessianDimensions = 16;
+
 /// Of each of some places, D(y) = sum_i mu_i p_i(y) / L_i with its derivatives. The atoms are the
 /// most likely ones just if D is nowhere above 1.
 class Heights {

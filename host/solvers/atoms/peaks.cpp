@@ -12,10 +12,10 @@ constexpr int kMostClimbingSteps = 60;
 /// In deviations of the noise. Climbers this near are on one hill.
 constexpr double kSameHill = 0.1;
 /// The trust radius: its start for each coordinate, how it changes, and where a climber gives up.
-constexpr double kFirstRadius = 0.7;
-constexpr double kRadiusCut = 0.25;
-constexpr double kRadiusGrowth = 2;
-constexpr double kLeastRadius = 1e-6;
+constexpr double kFirstClimb = 0.7;
+constexpr double kClimbCut = 0.25;
+constexpr double kClimbGrowth = 2;
+constexpr double kLeastClimb = 1e-6;
 /// Of |log D|. A peak far from 1 needs no precision, but a shoulder can look like one.
 constexpr double kShareLeftToGain = 0.02;
 constexpr double kShareLeftAtTop = 1e-5;
@@ -109,7 +109,7 @@ void drop_followers(std::vector<Climber>& climbers) {
 PointSet climb_to_peaks(const Observed& observed, const Vec& a, const PointRows& starts,
                         double resolution, bool to_the_top) {
   const double share = to_the_top ? kShareLeftAtTop : kShareLeftToGain;
-  const double first_radius = kFirstRadius * std::sqrt(observed.dimension());
+  const double first_radius = kFirstClimb * std::sqrt(observed.dimension());
   std::vector<Climber> climbers;
   climbers.reserve(starts.rows());
   for (Index c = 0; c < starts.rows(); ++c) climbers.push_back({starts.row(c), first_radius});
@@ -129,14 +129,14 @@ PointSet climb_to_peaks(const Observed& observed, const Vec& a, const PointRows&
         one.arrive(targets.row(t), heights, t);
         // A thin ridge that runs across the axes is many of these units long.
         if (round > 0)
-          one.radius = std::max(std::min(first_radius, kRadiusGrowth * one.radius),
-                                kRadiusGrowth * one.step.norm());
+          one.radius = std::max(std::min(first_radius, kClimbGrowth * one.radius),
+                                kClimbGrowth * one.step.norm());
       } else {
-        one.radius = kRadiusCut * one.step.norm();
+        one.radius = kClimbCut * one.step.norm();
       }
       ++t;
       one.plan();
-      one.climbing = one.radius > kLeastRadius &&
+      one.climbing = one.radius > kLeastClimb &&
                      one.gain > std::max(resolution, share * std::abs(one.log_height));
     }
     drop_followers(climbers);

@@ -24,7 +24,7 @@ constexpr Index kFewestRuns = 32;
 /// A cold start fits one row in this many, if that leaves enough, to about the sample's own error.
 constexpr std::array<Index, 2> kSampleShares{128, 16};
 constexpr Index kFewestSampledRows = 1024;
-constexpr Index kMostSampledColumns = 2048;
+constexpr Index kWidestSampledSupport = 2048;
 constexpr double kGapOfSample = 1e-4;
 constexpr int kMostSampleSteps = 15;
 /// Above it, some ratio may have been cut, and K must be summed in logarithms.
@@ -203,7 +203,7 @@ class NewtonIteration final : public Iteration {
     const Cloud& source = problem_.source;
     // A metric's own short cuts may cost less than a sample against all of a large support.
     if (!ratios_ || problem_.ranks.several() ||
-        (!problem_.noise && problem_.support.count > kMostSampledColumns))
+        (!problem_.noise && problem_.support.count > kWidestSampledSupport))
       return;
     RandomSource random;
     for (const Index share : kSampleShares) {

@@ -2,6 +2,8 @@
 
 #include "host/api/folds.hpp"
 #include "host/api/prediction.hpp"
+#include "host/core/quantiles.hpp"
+#include "host/defaults/supports.hpp"
 
 #include <algorithm>
 #include <numeric>
@@ -30,17 +32,17 @@ class EtaSearch {
       : backend_(std::move(backend)),
         folds_(deal_folds(request, seed_of(options.method), backend_)),
         monitor_(options.stop, options.on_progress, options.stop.tolerance.value_or(0), start_time),
+        has_own_support_(request.has_own_support),
         starts_(folds_.held_out.size()) {
-    double total = 0;
     for (const std::vector<double>& fold : folds_.held_out) {
       for (const double weight : fold) {
         if (weight > 0) weights_.push_back(weight);
-        total += folds_.weights_are_counts ? weight : weight > 0 ? 1 : 0;
+        observations_ += folds_.weights_are_counts ? weight : weight > 0 ? 1 : 0;
       }
     }
-    unit_ = std::accumulate(weights_.begin(), weights_.end(), 0.0) / total;
+    unit_ = std::accumulate(weights_.begin(), weights_.end(), 0.0) / observations_;
     inner_ = {.method = Auto{seed_of(options.method)},
-              .stop = {.tolerance = std::clamp(kScoreError / total, kTightestFoldTolerance,
+              .stop = {.tolerance = std::clamp(kScoreError / observations_, kTightestFoldTolerance,
                                                kLoosestFoldTolerance)},
               .precision = options.precision,
               .memory_budget = options.memory_budget};
@@ -88,9 +90,14 @@ class EtaSearch {
   /// Returns false if it was interrupted.
   bool score(double eta) {
     std::vector<double> scores;
+    double peaks = 0;
     Request request{.given = folds_.given, .eta = eta};
     for (std::size_t fold = 0; fold < starts_.size(); ++fold) {
       request.given.sources[0].weights = folds_.training_weights(fold);
+      // A support that was made from a held-out row would give it mass of its own.
+      if (has_own_support_ && supports_.size() == fold)
+        supports_.push_back(choose_support(*backend_, request.given, false, [](const Message&) {}));
+      if (has_own_support_) request.given.support.points = supports_[fold];
       inner_.warm_start = eta > 0 ? starts_[fold] : std::nullopt;
       const SolvedState solved = solve_to_state(request, inner_, backend_);
       monitor_.count_pairs(solved->summary.pair_evaluations);
@@ -99,15 +106,36 @@ class EtaSearch {
       if (!solved->summary.converged() && std::ranges::count(unconverged_, eta) == 0)
         unconverged_.push_back(eta);
       starts_[fold] = Potentials{{}, Solution(solved).potentials().b};
-      const std::vector<double> all = own_log_likelihoods(solved);
+      const std::vector<double> all = own_costs(solved);
       for (std::size_t i = 0; i < all.size(); ++i) {
-        if (folds_.held_out[fold][i] > 0) scores.push_back(all[i]);
+        if (folds_.held_out[fold][i] == 0) continue;
+        scores.push_back(all[i]);
+        peaks += folds_.held_out[fold][i] * solved->intake->noise->log_peak(static_cast<Index>(i));
       }
     }
+    if (curve_.empty()) limit_costs_by(scores);
+    for (double& score : scores) score = -std::min(score, largest_cost_);
     curve_.push_back(
-        {eta, std::inner_product(scores.begin(), scores.end(), weights_.begin(), 0.0)});
+        {eta, std::inner_product(scores.begin(), scores.end(), weights_.begin(), peaks)});
     scores_.push_back(std::move(scores));
     return true;
+  }
+
+  /// One outlier that no fit foresaw would otherwise decide, in favour of the widest law. The limit
+  /// is far beyond any cost that a law which suits the data would give.
+  void limit_costs_by(const std::vector<double>& costs) {
+    constexpr double kBeyondTypicalCost = 10;
+    std::vector<WeightedValue> finite;
+    for (std::size_t i = 0; i < costs.size(); ++i) {
+      if (std::isfinite(costs[i])) finite.push_back({costs[i], weights_[i]});
+    }
+    if (finite.empty()) {
+      refuse(FieldName("eta"),
+             " cannot be chosen, since every held-out observation is impossible, ",
+             "as exact ones are; give a number");
+    }
+    largest_cost_ = Quantiles(std::move(finite)).at(0.5) + kBeyondTypicalCost +
+                    static_cast<double>(folds_.given.dimension()) + std::log(observations_);
   }
 
   /// The observations are taken as independent, though the folds' fits share them.
@@ -115,7 +143,6 @@ class EtaSearch {
                                       const std::vector<double>& best) const {
     double mean = 0;
     for (std::size_t i = 0; i < scores.size(); ++i) mean += weights_[i] * (scores[i] - best[i]);
-    if (!std::isfinite(mean)) return kInfinity;
     mean /= std::accumulate(weights_.begin(), weights_.end(), 0.0);
     double variance = 0;
     for (std::size_t i = 0; i < scores.size(); ++i) {
@@ -128,13 +155,18 @@ class EtaSearch {
   std::shared_ptr<Backend> backend_;
   Folds folds_;
   Monitor monitor_;
+  bool has_own_support_;
   Options inner_;
   /// The mean weight of an observation.
   double unit_ = 1;
+  double observations_ = 0;
+  double largest_cost_ = kInfinity;
+  std::vector<Matrix> supports_;
   std::optional<Status> interruption_;
   /// For each fold, the last eta's result.
   std::vector<std::optional<Potentials>> starts_;
-  /// Of what the folds hold out, one fold after another; and its log-likelihoods for each eta.
+  /// Of what the folds hold out, one fold after another; and for each eta its log-likelihoods,
+  /// less their peaks.
   std::vector<double> weights_;
   std::vector<std::vector<double>> scores_;
   std::vector<HeldOutScore> curve_;
@@ -150,11 +182,6 @@ SolvedState cross_validate(const Request& request, const Options& options,
   EtaSearch search(request, options, backend, start_time);
   search.run();
   const std::vector<HeldOutScore> curve = search.curve();
-  const auto is_finite = [](const HeldOutScore& one) { return std::isfinite(one.log_likelihood); };
-  if (!search.interruption() && std::ranges::none_of(curve, is_finite)) {
-    refuse(FieldName("eta"), " cannot be chosen: under every one, some held-out observation is ",
-           "impossible, as an exact one is that nothing else puts mass on; give a number");
-  }
   const auto warn = [&](const Message& warning) {
     warnings.push_back(warning.str());
     pass_warning(options.on_warning, warning);

@@ -157,6 +157,7 @@ MarginalFit Deconvolution::marginal(int coordinate) const {
     const std::vector<double> support = state().given_points(Onto::support);
     const std::vector<double> masses = state().weights.to_host();
     std::vector<WeightedValue> places;
+    places.reserve(masses.size());
     for (Index j = 0; j < std::ssize(masses); ++j)
       places.push_back({support[j * width + coordinate], masses[j]});
 

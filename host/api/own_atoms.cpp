@@ -14,6 +14,7 @@ namespace {
 Intake take_observations(Backend& backend, Given given) {
   const Index dimension = std::max<Index>(1, given.sources[0].points.columns());
   given.support.points = {std::vector<double>(dimension), dimension};
+  given.has_found_support = true;
   Intake intake = take_in(backend, given);
   intake.problem.epsilon = intake.noise->epsilon();
   intake.problem.eta = 0;
@@ -75,6 +76,7 @@ SolvedState solve_for_atoms(const SolvedState& state, const Request& request,
   }
   Request on_atoms = request;
   on_atoms.given.support.points = as_matrix(found.atoms.points);
+  on_atoms.given.has_found_support = true;
   Options cold = options;
   cold.warm_start.reset();
   const Eigen::VectorXd& masses = found.atoms.weights;

@@ -106,6 +106,17 @@ void score_rows(PredictionState& state) {
     state.log_likelihoods[i] = state.model().log_peak(i) - state.log_likelihoods[i];
 }
 
+/// Beyond it, neighbouring atoms' costs round to the same number.
+void check_new_rows_are_near(const PredictionState& state) {
+  constexpr double kLargestNewCost = 1e24;
+  for (Index i = 0; !state.model().is_matrix() && i < std::ssize(state.log_likelihoods); ++i) {
+    if (state.log_likelihoods[i] > -kLargestNewCost || std::isinf(state.log_likelihoods[i]))
+      continue;
+    refuse(FieldName("new.points", "points").row(i), " is over 1e12 deviations from every atom, ",
+           "too far for doubles to tell which is nearest");
+  }
+}
+
 void settle_unexplained_rows(PredictionState& state) {
   const NoiseModel& noise = state.model();
   const int dimension = state.fit->intake->dimension;
@@ -252,13 +263,14 @@ Matrix Prediction::quantiles(double level) const {
       [](double value) { return value; });
 }
 
-std::vector<double> own_log_likelihoods(const std::shared_ptr<SolutionState>& fit) {
-  return scored(fit,
-                [](PredictionState& state) {
-                  take_own_rows(state);
-                  score_rows(state);
-                })
-      ->log_likelihoods;
+std::vector<double> own_costs(const std::shared_ptr<SolutionState>& fit) {
+  std::vector<double> costs;
+  scored(fit, [&costs](PredictionState& state) {
+    take_own_rows(state);
+    score_rows(state);
+    costs = state.to_caller(state.softmin);
+  });
+  return costs;
 }
 
 Prediction Deconvolution::predict() const {
@@ -278,6 +290,7 @@ Prediction Deconvolution::predict(const Matrix& points, const std::optional<Nois
   return Prediction(scored(shared_state(), [&](PredictionState& state) {
     take_new_rows(state, points, noise ? *noise : *own.shared());
     score_rows(state);
+    check_new_rows_are_near(state);
     settle_unexplained_rows(state);
   }));
 }

@@ -4,7 +4,8 @@
 
 namespace sower {
 
-/// Of each of a deconvolution's own observations. One without weight may have -infinity.
-std::vector<double> own_log_likelihoods(const std::shared_ptr<detail::SolutionState>& fit);
+/// For each of a deconvolution's own observations, how far its log-likelihood is below its peak
+/// density's. One without weight may be infinitely far.
+std::vector<double> own_costs(const std::shared_ptr<detail::SolutionState>& fit);
 
 }  // namespace sower

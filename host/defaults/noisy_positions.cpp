@@ -45,7 +45,8 @@ void NoisyPositions::whiten(const std::vector<double>& triangle) {
 /// They take the least sigma that there is, or else the data's extent.
 void NoisyPositions::blur_exact_rows() {
   for (Index i = 0; i < data_.count(); ++i) {
-    if ((sigmas_.row(i % sigmas_.rows()).array() == 0).any()) exact_rows_.push_back(i);
+    if (data_.weights[i] > 0 && (sigmas_.row(i % sigmas_.rows()).array() == 0).any())
+      exact_rows_.push_back(i);
   }
   for (Index k = 0; k < data_.width(); ++k) {
     double least = 1 + data_.points.col(k).maxCoeff() - data_.points.col(k).minCoeff();
@@ -69,7 +70,7 @@ PointRows NoisyPositions::values_at(PointRows positions) const {
 PointRows NoisyPositions::grid(const Warn& warn) const {
   PointSet all = data_.rows(exact_rows_);
   // Where every row is exact in some coordinate, no point of a grid would explain any.
-  if (all.count() < data_.count()) {
+  if (all.count() < (data_.weights.array() > 0).count()) {
     PointRows points = values_at(deconvolution_support(data_, sigmas_, warn));
     if (exact_rows_.empty() && family_ == CountFamily::none) return points;
     all.append({points, Eigen::VectorXd::Zero(points.rows())});

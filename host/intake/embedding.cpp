@@ -50,6 +50,21 @@ void Embedding::fix_centre(const Vec& points, const Vec& weights, const Ranks& r
   if (!is_geographic()) centre_ = ranks.mean(weighted_sums(weights, points, dimension_));
 }
 
+void Embedding::keep_digits(const Vec& points, std::span<const double> units, double reach,
+                            const Ranks& ranks) {
+  std::vector<double> values;
+  for (int k = 0; k < dimension_; ++k) {
+    if (std::abs(centre_[k]) <= reach * units[k]) continue;
+    if (values.empty()) values = points.to_host();
+    // A point within a few times the centre's size loses no more than its own rounding.
+    constexpr double kSmallShare = 0.25;
+    bool loses = false;
+    for (std::size_t entry = k; entry < values.size() && ranks.share() > 0; entry += dimension_)
+      loses = loses || std::abs(values[entry]) < kSmallShare * std::abs(centre_[k]);
+    if (ranks.any(loses)) centre_[k] = 0;
+  }
+}
+
 Vec Embedding::centred(Vec points) const {
   if (is_geographic()) return points;
   Backend& backend = points.backend();

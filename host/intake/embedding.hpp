@@ -26,6 +26,10 @@ class Embedding {
   /// At the mean of projected points. It is taken in doubles, so that floats see only the
   /// differences between points.
   void fix_centre(const Vec& points, const Vec& weights, const Ranks& ranks);
+  /// Goes back to 0 in each coordinate where a far value has drawn the mean over `reach` of the
+  /// units away from other points, which would lose their digits in the subtraction.
+  void keep_digits(const Vec& points, std::span<const double> units, double reach,
+                   const Ranks& ranks);
   /// The second stage: less the centre, and times the scales.
   [[nodiscard]] Vec centred(Vec points) const;
 

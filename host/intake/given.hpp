@@ -44,6 +44,8 @@ struct Given {
   Relaxation relaxation{};
   /// Whether they are only the first piece of a stream.
   bool is_piece = false;
+  /// Whether a deconvolution's support is, or stands for, atoms that were found anywhere.
+  bool has_found_support = false;
 
   [[nodiscard]] std::int64_t dimension() const { return support.points.columns(); }
   /// The costs or the likelihoods, if either is given as a matrix.

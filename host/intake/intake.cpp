@@ -200,6 +200,14 @@ class IntakeBuilder {
         Vec projected = embedding.project(embedding.is_shift() ? std::move(points) : points.clone(),
                                           name.member("points"));
         if (is_source) embedding.fix_centre(projected, weights, ranks_);
+        if (is_source && intake_.noise) {
+          // In sigmas. A given support's proof allows for the rounding, until it could not succeed.
+          constexpr double kReachOfFoundAtoms = 1e4;
+          constexpr double kReachOfSupport = 1e10;
+          embedding.keep_digits(projected, intake_.noise->terms().sigmas,
+                                given_.has_found_support ? kReachOfFoundAtoms : kReachOfSupport,
+                                ranks_);
+        }
         Vec embedded = embedding.centred(std::move(projected));
         return make_cloud(std::move(weights), std::move(embedded), problem.cost.dimension);
       };

@@ -70,12 +70,17 @@ void NoiseModel::agree_on_rows(Backend& backend, const Noise& noise, Index count
       ranks.any(terms_.given_rows > 1) || std::ranges::count(firsts, firsts[0]) < ranks.size();
   if (ranks.any(by_row && terms_.given_rows != count))
     refuse(name_, " must be the same on every rank, or have a row for each observation");
-  if (by_row) return;
   const Matrix values = values_of(noise);
-  is_metric_ = !of_counts && std::ranges::count(terms_.sigmas, 0.0) == 0;
+  is_metric_ = !by_row && !of_counts && std::ranges::count(terms_.sigmas, 0.0) == 0;
   is_round_ = is_metric_ && kind() == NoiseKind::gaussian && values.columns() == 1;
+  const std::vector<double>& own = of_counts ? terms_.sizes : terms_.terms;
+  const Index width = std::ssize(firsts[0]);
+  if (by_row && (ranks.several() || !std::equal(own.begin() + width, own.end(), own.begin())))
+    return;
   // A copy, since the caller's array may be a view.
-  shared_ = with_values(noise, {host_values(backend, values, name_), values.columns()});
+  std::vector<double> first = host_values(backend, values, name_);
+  if (by_row) first.resize(values.columns());
+  shared_ = with_values(noise, {std::move(first), values.columns()});
 }
 
 void NoiseModel::take_likelihoods(Backend& backend, const Matrix& matrix, bool in_logs) {

@@ -101,7 +101,8 @@ class SOWER_API Prediction {
 /// One eta that cross-validation tried.
 struct HeldOutScore {
   double eta = 0;
-  /// Of all the observations, each under the fit that did not see it. It may be -infinity.
+  /// Of all the observations, each under the fit that did not see it. An outlier counts as
+  /// no worse than a limit that is the same for every eta.
   double log_likelihood = 0;
   /// Of its difference from the best one's.
   double standard_error = 0;

@@ -77,7 +77,7 @@ TEST_F(Family, CountsArePredictedWithTheirOwnExposures) {
           "--tails 1");
   const Deconvolution fit =
       deconvolve({.source = {Matrix(std::vector{0.0, 7.0, 1.0, 12.0, 0.0}, 1)},
-                  .noise = Poisson{Matrix(std::vector{2, 1.5, 4.0, 2.0, 1.0}, 1)}});
+                  .noise = Poisson{Matrix(std::vector{2.0, 1.5, 4.0, 2.0, 1.0}, 1)}});
   const Prediction expected = fit.predict({{2.0}, {9.0}}, Poisson{Matrix{{3.0}, {1.0}}});
   EXPECT_NEAR(report().at("log_likelihood"), fit.log_likelihood(), 1e-9);
   const auto found = table("p.csv");

@@ -327,7 +327,9 @@ def test_keywords_that_do_not_fit(given, words):
 
 def test_new_observations_need_their_noise_unless_it_was_shared():
     shared = sower.deconvolve([0, 3, 9], exposure=2)
-    assert shared.predict([4], noise="poisson").means == shared.predict([4], exposure=2).means
+    expected = shared.predict([4], exposure=2).means
+    assert shared.predict([4], noise="Poisson").means == expected
+    assert_allclose(sower.deconvolve([0, 3, 9], exposure=[2, 2, 2]).predict([4]).means, expected)
     with pytest.raises(ValueError, match="exposure is missing"):
         sower.deconvolve([0, 3, 9], exposure=[1, 2, 2]).predict([4])
     with pytest.raises(ValueError, match="exposure") as raised:
@@ -335,3 +337,35 @@ def test_new_observations_need_their_noise_unless_it_was_shared():
     assert (raised.value.argument, raised.value.index) == ("exposure", (1, 0))
     with pytest.raises(ValueError, match="level is 95"):
         shared.predict().quantiles(95)
+
+
+@pytest.mark.parametrize("noise", [{"sigma": 1}, {"sigma": [[1]]}, {"covariance": [[1]]}])
+@pytest.mark.parametrize("far", [999999, 1e15, 9.97e36])
+def test_a_fill_value_leaves_the_other_rows_their_digits(noise, far):
+    x = observe("sigma", 100)["source"][:, 0]
+    plain, fit = sower.deconvolve(x, 1.0), sower.deconvolve(np.r_[x, far], **noise)
+    assert fit.converged
+    assert fit.certified
+    assert_allclose(fit.posterior()[0][:-1], plain.posterior()[0], atol=1e-3)
+    with pytest.raises(ValueError, match="row 1 is over 1e12"):
+        plain.predict([0, 1e17])
+
+
+def test_weights_of_many_decades_converge():
+    for seed in range(4):
+        random = np.random.default_rng(seed)
+        x, sigma = 3 * random.standard_t(1, 80), 10 ** random.uniform(-2, 0.5, 80)
+        fit = sower.deconvolve(x, sigma, source_weights=10 ** random.uniform(-12, 0, 80))
+        assert fit.converged
+        assert fit.iterations < 60
+
+
+def test_cross_validation_is_swayed_by_neither_an_outlier_nor_its_own_support():
+    random = np.random.default_rng(0)
+    x = random.normal(size=200) + random.choice([-2, 2], 200)
+    assert sower.deconvolve(np.r_[x, 300], 1.0, eta="cv", folds=3).eta < 0.5
+    noise = random.normal(size=(200, 10))
+    scores = sower.deconvolve(noise, 1.0, eta="cv", folds=3).cv_curve.log_likelihoods
+    assert scores.max() < stats.norm.logpdf(noise).sum()
+    sigma = np.arange(200) % 50 > 0
+    assert sower.deconvolve(x, sigma, eta="cv", folds=2).converged

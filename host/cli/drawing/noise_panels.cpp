@@ -56,7 +56,6 @@ void draw_cv_curve(Canvas& canvas, int number, const std::vector<HeldOutScore>& 
   canvas.line(at(eta, scores.low), at(eta, scores.high), kChosenLine);
   std::optional<Point> before;
   for (const auto& [value, score, error] : curve) {
-    if (!std::isfinite(score)) continue;
     const Point here = at(value, score - best);
     canvas.line(before.value_or(here), here, kFittedLine, kFittedWidth);
     before = here;

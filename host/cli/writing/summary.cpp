@@ -24,8 +24,7 @@ std::string deconvolution_lines(const Deconvolution& fit) {
     lines += text("held out   eta ", std::left, std::setw(kEtaWidth), std::setprecision(3), eta,
                   std::fixed, std::setprecision(2), score,
                   eta == fit.summary().eta ? "  chosen"
-                  : std::isfinite(error)   ? text(" +- ", std::fixed, std::setprecision(2), error)
-                                           : "",
+                                           : text(" +- ", std::fixed, std::setprecision(2), error),
                   "\n");
   }
   return lines;

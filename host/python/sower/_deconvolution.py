@@ -136,7 +136,9 @@ class Deconvolution(Result):
         given = dict(zip(KINDS, arrays, strict=True))
         # Naming the fit's own kind of noise again must not replace its exposure or its trials.
         own = next(name for name in KINDS if name in self._call.fields)
-        repeats = all(one is None for one in arrays) and noise in (None, KINDS[own])
+        repeats = all(one is None for one in arrays) and (
+            noise is None or str(noise).lower() == KINDS[own]
+        )
         chosen = None if repeats else chosen_noise(noise, given)
         if points is None and chosen is None:
             return Prediction(self._solution.predict(), self._kind)

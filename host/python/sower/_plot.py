@@ -138,12 +138,11 @@ def draw_law_in_plane(
 
 def draw_cv_curve(axes: Any, etas: Any, scores: Any, errors: Any) -> Any:
     axes = titled(axes, "cross-validation")
-    shown = np.isfinite(scores)
     best = scores.argmax()
     least = etas[etas > 0].min()
     axes.set_xscale("symlog", linthresh=least, linscale=0.5)
     axes.set_yscale("symlog", linthresh=10)
-    axes.errorbar(etas[shown], scores[shown] - scores[best], errors[shown], fmt="o-", ms=4)
+    axes.errorbar(etas, scores - scores[best], errors, fmt="o-", ms=4)
     axes.axvline(etas[best], color="C1", label=f"eta = {etas[best]:.3g}")
     axes.set_xlim(-least / 3, 1.5 * etas.max())
     axes.set_ylim(top=5)

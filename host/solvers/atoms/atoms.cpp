@@ -43,6 +43,10 @@ constexpr double kMergeCut = 0.3;
 constexpr double kClimbShare = 0.01;
 constexpr double kMoveShare = 0.1;
 constexpr double kMoveShareOfGap = 1e-3;
+/// In logs: what a round's moves may add to the largest own term.
+constexpr double kOwnTermSlack = 0.3;
+/// Those that give a warm start's atoms their masses.
+constexpr int kWarmMassSteps = 8;
 /// A proof may take as long as the solve has, and a moment more.
 constexpr double kPairsInProofMoment = 0x1p28;
 /// In a ratio, for each unit of its exponent and coordinate; and in the sums.
@@ -76,7 +80,6 @@ class AtomIteration final : public Iteration {
   }
 
   Outcome step(const Budget& /*budget*/) override {
-    const Fit before{.objective = best_.objective, .error = best_.error};
     if (fit_.a.empty()) {
       begin_rounds();
     } else if (sample_ && (gap_ <= sample_goal_ || ++sample_rounds_ > kMostSampleRounds)) {
@@ -91,8 +94,10 @@ class AtomIteration final : public Iteration {
     solve_.monitor.count_iterations(1);
     if (sample_) return {};
     assess();
-    const bool gained = best_.error < (1 - kLeastRoundGain) * before.error ||
-                        best_.objective < before.objective - problem_.epsilon * rounding_;
+    const bool gained = best_.error < (1 - kLeastRoundGain) * least_error_ ||
+                        best_.objective < least_objective_ - problem_.epsilon * rounding_;
+    least_error_ = std::min(least_error_, best_.error);
+    least_objective_ = std::min(least_objective_, best_.objective);
     idle_ = gained ? 0 : idle_ + 1;
     return {.measured = &best_,
             .finality = is_settled_ ? Finality::final : Finality::provisional,
@@ -133,19 +138,28 @@ class AtomIteration final : public Iteration {
   [[nodiscard]] const Observed& rows() const { return sample_ ? *sample_ : whole_; }
 
   void begin_rounds() {
-    if (fit_.atoms.count() == 0 && !start_.empty()) start_from_potential();
+    const bool is_warm = fit_.atoms.count() == 0 && !start_.empty();
+    if (is_warm) start_from_potential();
     Index size = whole_.count();
     while (fit_.atoms.count() == 0 && size / kSampleGrowth >= kFewestSampleRows)
       size = kernels::divide_up(size, kSampleGrowth);
     take_sample(size);
+    for (int step = 0; is_warm && step < kWarmMassSteps; ++step) {
+      normalise();
+      fit_ = with_peaks();
+      gap_ = 0;
+    }
   }
 
   /// An earlier solve's atoms are at the peaks of its D, which its `a` gives but for a factor.
   void start_from_potential() {
     Vec a = combine({{1 / problem_.epsilon,
                       gather(start_, Buffer<Id>::from_host(whole_.backend(), whole_.origins()))}});
-    a = combine({{1, a}}, -largest(combine({{1, logarithm(whole_.weights())}, {1, a}})));
+    a = combine({{1, a}}, -whole_.largest_own_term(a));
     fit_.atoms = climb_to_peaks(whole_, a, draw_starts(a, kFewestLastStarts), tolerance_, false);
+    // A climb is precise only where D is near 1.
+    a = combine({{1, a}}, -fit_.atoms.weights.maxCoeff());
+    fit_.atoms = climb_to_peaks(whole_, a, fit_.atoms.points, kClimbShare * tolerance_, true);
     fit_.atoms.weights.setConstant(1 / static_cast<double>(fit_.atoms.count()));
   }
 
@@ -299,18 +313,20 @@ class AtomIteration final : public Iteration {
   void improve() {
     // On a copy, so that an interruption leaves a whole state.
     FittedAtoms next = with_peaks();
-    const double goal = std::max(kMoveShare * tolerance_, kMoveShareOfGap * gap_);
+    const MoveLimits limits{gap_, std::max(kMoveShare * tolerance_, kMoveShareOfGap * gap_),
+                            std::max(0.0, rows().largest_own_term(next.a)) + kOwnTermSlack,
+                            rounding_};
     FittedAtoms merged = next.clone();
     if (merge_atoms(rows(), merged, merge_radius_, rounding_)) {
-      if (find_non_finite(rows().weights(), merged.a) < 0)
-        move_atoms(rows(), merged, gap_, goal, rounding_);
-      if (merged.objective(rows()) <= next.objective(rows()) + rounding_) {
+      if (find_non_finite(rows().weights(), merged.a) < 0) move_atoms(rows(), merged, limits);
+      if (merged.objective(rows()) <= next.objective(rows()) + rounding_ &&
+          rows().largest_own_term(merged.a) <= limits.own_term) {
         fit_ = std::move(merged);
         return;
       }
       merge_radius_ *= kMergeCut;
     }
-    move_atoms(rows(), next, gap_, goal, rounding_);
+    move_atoms(rows(), next, limits);
     fit_ = std::move(next);
   }
 
@@ -349,13 +365,15 @@ class AtomIteration final : public Iteration {
   FittedAtoms fit_;
   RandomSource random_;
   /// At the last search, with log D as their weights.
-  PointSet peaks_;
+  PointSet peaks_{PointRows(0, whole_.dimension()), {}};
   double gap_ = kInfinity;
   double rounding_ = 0;
   double merge_radius_ = kWidestMerge;
   bool may_prove_ = true;
   bool is_settled_ = false;
   Index idle_ = 0;
+  double least_error_ = kInfinity;
+  double least_objective_ = kInfinity;
   PointSet best_atoms_;
   Fit best_;
 };

@@ -157,7 +157,9 @@ class GapProver {
   bool cut(const ProofBox& box, std::vector<Id> rows) {
     observed_.monitor().poll();
     pairs_left_ -= kPairsInEnvelope * static_cast<double>(rows.size());
-    double envelope = kLeftOutShare * tolerance_;
+    // The envelope of a row that stands alone is D itself, whose top is about 1.
+    const double proven = 1 + kProvenShare * tolerance_;
+    double envelope = kLeftOutShare * tolerance_ + rounding_;
     std::array<double, kProofAxes> growths{};
     std::erase_if(rows, [&](Id i) {
       double log_term = log_terms_[i];
@@ -167,11 +169,14 @@ class GapProver {
         log_term -= sharpness(i, k) * gap * gap;
       }
       if (log_term < least_log_term_) return true;
-      if (envelope <= 1) envelope += std::exp(log_term);
+      if (envelope <= proven) envelope += std::exp(log_term);
       for (int k = 0; k < dimension_; ++k) growths.at(k) = std::max(growths.at(k), growth(i, k));
       return false;
     });
-    if (envelope <= 1) return true;
+    if (envelope <= proven) {
+      highest_ = std::max(highest_, envelope);
+      return true;
+    }
     ProofCell cell{box};
     for (int k = 0; k < dimension_; ++k) {
       const double size = std::max(std::abs(box.low.at(k)), std::abs(box.high.at(k)));

@@ -148,14 +148,15 @@ struct Trial {
 /// Moves under one Hessian.
 class Mover {
  public:
-  Mover(const Observed& observed, FittedAtoms& fit, double gap, double rounding)
+  Mover(const Observed& observed, FittedAtoms& fit, const MoveLimits& limits)
       : observed_(observed),
         fit_(fit),
         width_(1 + observed.dimension()),
-        rounding_(rounding),
+        rounding_(limits.rounding),
+        bar_(limits.own_term),
         first_masses_(fit.atoms.weights),
         start_(observed.shapes(fit.atoms.points, fit.a)),
-        hessian_(observed, fit, start_, gap) {
+        hessian_(observed, fit, start_, limits.gap) {
     for (Index j = 0; j < fit.atoms.count(); ++j) {
       point_.push_back(std::sqrt(fit.atoms.weights[j]));
       for (int k = 0; k + 1 < width_; ++k) point_.push_back(fit.atoms.points(j, k));
@@ -234,9 +235,10 @@ class Mover {
     Vec a = observed_.softmin(atoms, &fit_.a);
     const Vec losses = combine({{1, a}, {-1, fit_.a}});
     const Deferred<double> mean_loss = queue_weighted_sum(observed_.weights(), losses);
-    const double rise = queue_largest(losses).value() <= kLargestLoss
-                            ? mean_loss.value() + (atoms.weights - fit_.atoms.weights).sum()
-                            : kInfinity;
+    const double rise =
+        queue_largest(losses).value() <= kLargestLoss && observed_.largest_own_term(a) <= bar_
+            ? mean_loss.value() + (atoms.weights - fit_.atoms.weights).sum()
+            : kInfinity;
     return {std::move(point), {std::move(atoms), std::move(a)}, rise};
   }
 
@@ -252,7 +254,7 @@ class Mover {
     FittedAtoms fit = trial.fit.clone();
     double rise = trial.rise;
     for (int steps = 0; steps < kMostStepsDown; ++steps) {
-      Mover across(observed_, fit, std::sqrt(std::abs(rise) + gain), rounding_);
+      Mover across(observed_, fit, {std::sqrt(std::abs(rise) + gain), 0, bar_, rounding_});
       if (!across.move(0, false)) return false;
       rise += across.last_rise_;
       if (rise > -gain) continue;
@@ -289,6 +291,7 @@ class Mover {
   FittedAtoms& fit_;
   Index width_;
   double rounding_;
+  double bar_;
   Eigen::VectorXd first_masses_;
   Heights start_;
   GroupHessian hessian_;
@@ -303,13 +306,12 @@ class Mover {
 
 }  // namespace
 
-void move_atoms(const Observed& observed, FittedAtoms& fit, double gap, double goal,
-                double rounding) {
-  int left = gap > kRoughGap ? kMostRoughMoves : kMostMoves;
+void move_atoms(const Observed& observed, FittedAtoms& fit, MoveLimits limits) {
+  int left = limits.gap > kRoughGap ? kMostRoughMoves : kMostMoves;
   for (bool useful = true; useful && left > 0;) {
-    Mover mover(observed, fit, gap, rounding);
-    for (; useful && !mover.is_spent() && left > 0; --left) useful = mover.move(goal);
-    gap = std::min(gap, mover.distance());
+    Mover mover(observed, fit, limits);
+    for (; useful && !mover.is_spent() && left > 0; --left) useful = mover.move(limits.goal);
+    limits.gap = std::min(limits.gap, mover.distance());
     observed.fold(fit.atoms.points);
   }
 }

@@ -4,9 +4,20 @@
 
 namespace sower {
 
-/// Moves the atoms and their masses together towards a local minimum, until D is within about
-/// `goal` of a peak of 1 at each. They must be in spatial order. `gap` is the largest log D.
-void move_atoms(const Observed& observed, FittedAtoms& fit, double gap, double goal,
-                double rounding);
+struct MoveLimits {
+  /// The largest log D.
+  double gap;
+  /// How near D must come to a peak of 1 at each atom.
+  double goal;
+  /// On Observed::largest_own_term(), since the objective cannot see a very light row lose its
+  /// atom.
+  double own_term;
+  /// The objective's.
+  double rounding;
+};
+
+/// Moves the atoms and their masses together towards a local minimum. They must be in spatial
+/// order.
+void move_atoms(const Observed& observed, FittedAtoms& fit, MoveLimits limits);
 
 }  // namespace sower

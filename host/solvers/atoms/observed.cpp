@@ -109,6 +109,7 @@ Observed::Observed(const Observed& whole, Index count, const Eigen::VectorXd& la
 
 void Observed::upload() {
   weights_ = on_device(backend(), rows_.weights);
+  log_weights_ = logarithm(weights_);
   device_centres_ = on_device(backend(), rows_.points);
   device_terms_ = on_device(backend(), terms_);
   kernels::NoiseView view = host_view_;

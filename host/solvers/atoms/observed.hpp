@@ -69,6 +69,11 @@ class Observed {
   /// With the Hessian, in as many dimensions as that is worth its cost.
   [[nodiscard]] Heights shapes(const PointRows& places, const Vec& a) const;
 
+  /// In logs, of what one row adds to D at its own centre. The gap is at least that.
+  [[nodiscard]] double largest_own_term(const Vec& a) const {
+    return largest(combine({{1, log_weights_}, {1, a}}));
+  }
+
   /// Brings a position of counts back between the ends.
   void fold(PointRows& places) const;
   [[nodiscard]] std::vector<Index> spatial_order(const PointRows& places) const;
@@ -85,6 +90,7 @@ class Observed {
   Eigen::RowVectorXd scales_;
   kernels::NoiseView host_view_;
   Vec weights_;
+  Vec log_weights_;
   Vec device_centres_;
   Vec device_terms_;
   std::optional<Ratios> ratios_;

@@ -253,10 +253,14 @@ def test_a_search_for_atoms_stops_honestly_and_goes_on(tmp_path):
         with pytest.warns(sower.ConvergenceWarning):
             early = sower.deconvolve(**given, **limit, checkpoint=path)
         assert 0 < best.log_likelihood - early.log_likelihood <= 400 * early.error
-    for way in ({"checkpoint": path, "resume": True}, {"warm_start": best}):
-        again = sower.deconvolve(**given, **way)
-        assert again.log_likelihood == pytest.approx(best.log_likelihood, abs=1e-5)
-        assert again.iterations < best.iterations
+    resumed = sower.deconvolve(**given, checkpoint=path, resume=True)
+    assert resumed.log_likelihood == pytest.approx(best.log_likelihood, abs=1e-5)
+    assert resumed.iterations < best.iterations
+    with pytest.warns(sower.ConvergenceWarning):
+        cold, warm = (
+            sower.deconvolve(**given, warm_start=start, max_iterations=1) for start in (None, best)
+        )
+    assert warm.objective - best.objective < (cold.objective - best.objective) / 20
     assert sower.deconvolve(**observe("sigmas", 400), eta=1, warm_start=best).converged
     assert sower.deconvolve(**given, threads=1).log_likelihood == best.log_likelihood
 

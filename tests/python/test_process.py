@@ -85,7 +85,8 @@ def results_of_every_kind():
         sower.estimate(x, y[:2], epsilon=0.1, free_support=True),
         sower.transport(cost_matrix=np.abs(x - y.T), epsilon=0.2),
         sower.barycenter([x, y], theta=[1, 2], epsilon=0.1, debiased=True),
-        sower.deconvolve(x, [0.2, 0.3, 0.2]),
+        # On the grid that the stored one chose.
+        sower.deconvolve(x, [0.2, 0.3, 0.2], np.linspace(0, 1, 81)),
         sower.mixture(x, y, ["a", "b", "b", "a"], epsilon=0.1),
     ]
 

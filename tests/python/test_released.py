@@ -19,6 +19,8 @@ RELEASED = json.loads(cases.INTERFACE.read_text())
 
 
 def assert_parameters_extend(found: list[str], released: list[str], place: str) -> None:
+    # One that was required may gain a default. Every released call still gives it.
+    found = [name if (name := one.partition("=")[0]) in released else one for one in found]
     positional = [one for one in released if one.startswith("POSITIONAL")]
     assert found[: len(positional)] == positional, place
     assert set(released) <= set(found), place

@@ -113,7 +113,7 @@ def test_more_noise(tmp_path: Path) -> None:
     noises = "covariance noise exposure trials likelihoods log_likelihoods"
     keywords = {f"KEYWORD_ONLY {name}=None" for name in noises.split()}
     assert keywords | {"KEYWORD_ONLY folds=None"} <= set(cases.parameters(sower.deconvolve))
-    fit = sower.deconvolve([0, 1, 9], noise="poisson", eta="cv", folds=3, device="cpu")
+    fit = sower.deconvolve([0, 1, 9] * 20, noise="poisson", eta="cv", folds=3, device="cpu")
     assert keywords <= set(cases.parameters(fit.predict))
     names = {"log_likelihoods", "means", "deviations", "quantiles", "above", "below"}
     assert names <= cases.members(fit.predict(points=[2])).keys()

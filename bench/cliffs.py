@@ -1,7 +1,6 @@
 """How a deconvolution's time and memory follow its size, its noise and its dimension."""
 
 import json
-import resource
 import subprocess
 import sys
 import time
@@ -48,12 +47,17 @@ def observations(noise: str, count: int, dimension: int, scale: float, seed: int
     return {"likelihoods": densities(*components("locations", count, 100))}
 
 
+def peak_megabytes() -> float:
+    """getrusage would count the parent's peak too."""
+    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
+
+
 def measure(noise: str, count: int, dimension: int, scale: float, on_grid: bool) -> Figures:
     """In a process of its own, whose peak memory is then the solve's."""
     given = observations(noise, count, dimension, scale, 0)
     sower.deconvolve([0.0, 1.0], 1.0, device="cpu")
     Path("/proc/self/clear_refs").write_text("5")  # the peak starts again from here
-    before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    before = peak_megabytes()
     seconds, figures = [], {}
     for seed in range(SEEDS):
         given = observations(noise, count, dimension, scale, seed) if seed else given
@@ -65,8 +69,8 @@ def measure(noise: str, count: int, dimension: int, scale: float, on_grid: bool)
         seconds.append(time.perf_counter() - start)
         assert fit.converged
         if seed == 0:
-            peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-            figures = {"megabytes": (peak - before) / 1024, "proven": fit.certified}
+            peak = peak_megabytes()
+            figures = {"megabytes": peak - before, "proven": fit.certified}
             figures["atoms"] = int(np.count_nonzero(fit.weights))
     return figures | {"seconds": float(np.median(seconds))}
 

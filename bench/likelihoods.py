@@ -42,11 +42,11 @@ def score(matrix: Any, weights: Any) -> tuple[float, float]:
 
 
 def conic_weights(matrix: Any) -> Any:
-    """By Clarabel's interior-point method on exponential cones."""
+    """By Clarabel's interior-point method on exponential cones. Its default steps stall."""
     import cvxpy
 
     weights = cvxpy.Variable(matrix.shape[1], nonneg=True)
     scaled = matrix / matrix.max(1, keepdims=True)
     objective = cvxpy.Maximize(cvxpy.sum(cvxpy.log(scaled @ weights)))
-    cvxpy.Problem(objective, [cvxpy.sum(weights) == 1]).solve("CLARABEL")
+    cvxpy.Problem(objective, [cvxpy.sum(weights) == 1]).solve("CLARABEL", max_step_fraction=0.8)
     return np.maximum(np.asarray(weights.value), 0)

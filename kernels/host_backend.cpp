@@ -1,7 +1,7 @@
 #include "kernels/host_backend.hpp"
 
 #include "kernels/functor_requests.hpp"
-#include "kernels/huge_pages.hpp"
+#include "kernels/platform.hpp"
 
 #include <algorithm>
 #include <cstring>
@@ -43,7 +43,7 @@ void* HostBackend::allocate(std::size_t bytes) {
   void* memory = ::operator new(bytes, kCacheLine, std::nothrow);
   if (memory == nullptr) throw ledger_.shortage(name(), bytes);
   ledger_.add(bytes);
-  ask_for_huge_pages(memory, bytes);
+  platform::ask_for_huge_pages(memory, bytes);
   return memory;
 }
 

@@ -1,4 +1,5 @@
 #include "host/cli/command.hpp"
+#include "kernels/platform.hpp"
 
 #include <unistd.h>
 
@@ -25,10 +26,10 @@ bool is_one_of_several_ranks() {
 int main(int count, char** words) {  // NOLINT(bugprone-exception-escape)
   if (!is_one_of_several_ranks()) return sower::cli::run_command(count, words);
   // A program of its own, so that this one neither needs MPI nor waits for it to load.
-  std::error_code error;
+  // Without a folder it is looked for on the PATH.
   const auto program =
-      std::filesystem::read_symlink("/proc/self/exe", error).parent_path() / "sower-mpi";
-  execv(program.c_str(), words);
+      std::filesystem::path(sower::platform::own_program()).parent_path() / "sower-mpi";
+  execvp(program.c_str(), words);
   std::cerr << "sower: this is one of several ranks, but " << program.string()
             << " cannot be run; build sower where MPI is installed\n";
   return 1;

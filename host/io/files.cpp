@@ -1,7 +1,7 @@
 #include "host/io/files.hpp"
 
 #include "host/core/text.hpp"
-#include "kernels/huge_pages.hpp"
+#include "kernels/platform.hpp"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -31,7 +31,7 @@ std::string read_file(const std::string& path) {
   constexpr std::size_t kPiece = std::size_t{1} << 20U;
   std::string bytes;
   bytes.reserve(static_cast<std::size_t>(S_ISREG(status.st_mode) ? status.st_size : 0) + kPiece);
-  kernels::ask_for_huge_pages(bytes.data(), bytes.capacity());
+  platform::ask_for_huge_pages(bytes.data(), bytes.capacity());
   for (int got = 1; got > 0;) {
     const std::size_t held = bytes.size();
     bytes.resize(held + kPiece);

@@ -3,7 +3,7 @@
 #include "host/core/text.hpp"
 #include "host/io/numbers.hpp"
 #include "kernels/cpu/thread_pool.hpp"
-#include "kernels/huge_pages.hpp"
+#include "kernels/platform.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -26,7 +26,7 @@ struct Piece {
 template <class Value>
 std::unique_ptr<Value[]> uninitialised(std::size_t count) {
   auto values = std::make_unique_for_overwrite<Value[]>(count);
-  kernels::ask_for_huge_pages(values.get(), count * sizeof(Value));
+  platform::ask_for_huge_pages(values.get(), count * sizeof(Value));
   return values;
 }
 

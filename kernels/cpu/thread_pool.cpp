@@ -1,8 +1,6 @@
 #include "kernels/cpu/thread_pool.hpp"
 
-#ifdef __linux__
-#include <sched.h>
-#endif
+#include "kernels/platform.hpp"
 
 #include <chrono>
 #include <system_error>
@@ -10,14 +8,6 @@
 
 namespace sower::kernels::cpu {
 namespace {
-
-int usable_cores() {
-#ifdef __linux__
-  cpu_set_t cores;
-  if (sched_getaffinity(0, sizeof cores, &cores) == 0) return CPU_COUNT(&cores);
-#endif
-  return greater(1, static_cast<int>(std::thread::hardware_concurrency()));
-}
 
 /// Polls for a moment first: the next round is usually nearer than a sleep and a wake-up.
 unsigned await_change(const std::atomic<unsigned>& value, unsigned seen) {
@@ -31,7 +21,7 @@ unsigned await_change(const std::atomic<unsigned>& value, unsigned seen) {
 
 }  // namespace
 
-ThreadPool::ThreadPool(int threads) : threads_(threads > 0 ? threads : usable_cores()) {}
+ThreadPool::ThreadPool(int threads) : threads_(threads > 0 ? threads : platform::usable_cores()) {}
 
 void ThreadPool::run(Index count, const std::function<void(Index)>& task) {
   if (count <= 1 || threads_ == 1) {

@@ -1,6 +1,10 @@
+import os
 import re
+import shutil
 import subprocess
 import sys
+from decimal import Decimal
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -16,6 +20,74 @@ def python_blocks(path):
 def run_example(root, name, *arguments):
     command = [sys.executable, root / "docs/examples" / name, *arguments]
     return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+
+NUMBER = re.compile(r"(?<![\w.])(\d+(?:\.\d+)?(?:e[-+]\d+)?)")
+
+
+def assert_same_output(printed, shown):
+    """The words must be equal, and the numbers equal but for their last digits."""
+    # The work and its time depend on the processor.
+    printed, shown = (
+        NUMBER.split(re.sub(r"(?m)^work .*", lambda line: NUMBER.sub("N", line[0]), text))
+        for text in (printed, shown)
+    )
+    assert [part.split() for part in printed[::2]] == [part.split() for part in shown[::2]]
+    for ours, theirs in zip(printed[1::2], shown[1::2], strict=True):
+        if theirs.isdigit():
+            assert ours == theirs
+        elif float(theirs) < 1e-10:  # So does how far below the tolerance the last sweep lands.
+            assert float(ours) < 1e-10
+        else:
+            last_digit = 10.0 ** Decimal(theirs).as_tuple().exponent
+            assert float(ours) == pytest.approx(float(theirs), rel=1e-4, abs=last_digit)
+
+
+def test_the_tutorial_prints_what_it_shows(root, tmp_path, monkeypatch, capsys):
+    page = (root / "docs/tutorial.md").read_text()
+    for name in ["requests.csv", "stations.csv"]:
+        shutil.copy(root / "docs/examples/data" / name, tmp_path)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    steps = re.findall(r"```(sh|python)\n(.*?)```(?:\n\n```text\n(.*?)```)?", page, re.DOTALL)
+    assert sum(2 if shown else 1 for _, _, shown in steps) == page.count("```") / 2 > 0
+    names = {}
+    for language, code, shown in steps:
+        if language == "sh":
+            printed = subprocess.check_output(
+                ["bash", "-ec", code], stderr=subprocess.STDOUT, text=True
+            )
+        else:
+            exec(code, names)
+            printed = capsys.readouterr().out
+        assert_same_output(printed, shown)
+    assert (tmp_path / "docks.png").stat().st_size > 0
+
+    solve, fit, harbour, today = (names[key] for key in ["solve", "fit", "harbour", "today"])
+    docks, report = names["docks"], " ".join(re.findall(r"(?m)^> (.*)", page))
+    walks = [1000 * np.sqrt(each.transport_cost) for each in (solve(fit.epsilon, 100), fit)]
+    others = [docks(solve(fit.epsilon * times, fit.eta))[harbour].sum() for times in (1 / 4, 4)]
+    for claim in [
+        f"{today.sum()} docks among {len(today)} stations",
+        f"from {len(names['requests'])} requests",
+        f"epsilon to {fit.epsilon} km², a blur of {1000 * np.sqrt(fit.epsilon / 2):.0f} m",
+        f"eta to {fit.eta} km², to move at most 160 docks",
+        f"from {today[harbour].sum()} docks to {docks(fit)[harbour].sum():.0f} ",
+        f"interval {names['low']:.0f} to {names['high']:.0f})",
+        f"from {walks[0]:.0f} m to {walks[1]:.0f} m",
+        f"{others[0]:.0f} to {others[1]:.0f} docks",
+        "proven to be below 1e-10",
+    ]:
+        assert claim in report
+    assert np.abs(docks(fit) - today).sum() / 2 <= 160
+    assert fit.certified and fit.error < 1e-10
+
+
+def test_the_tutorials_data_is_what_its_script_simulates(root, tmp_path):
+    data = root / "docs/examples/data"
+    subprocess.run([sys.executable, shutil.copy(data / "simulate_bikes.py", tmp_path)], check=True)
+    for name in ["requests.csv", "stations.csv"]:
+        assert (tmp_path / name).read_text() == (data / name).read_text()
 
 
 def test_each_peers_line_agrees_with_its_translation(root):

@@ -17,16 +17,19 @@ namespace sower {
 /// Five blobs against a uniform cube, whose answer is known. There is one for each size in each
 /// dimension.
 struct MadeProblems {
-  /// On each side.
+  /// The sizes, as the number of points on each side.
   std::vector<std::int64_t> points{};
+  /// The numbers of coordinates to make each size in.
   std::vector<std::int64_t> dimensions{3};
-  /// Left out, it grows with the dimension, as the spread of the costs does.
+  /// The plan's blur. Left out, it grows with the dimension, as the spread of the costs does.
   std::optional<double> epsilon{};
-  /// Left out, it is twice epsilon.
+  /// The prior's pull. Left out, it is twice epsilon.
   std::optional<double> eta{};
 };
 
+/// Which methods race, and under what limits.
 struct CompareOptions {
+  /// The methods to run on each problem, each with its own settings.
   std::vector<Method> methods{Sgd{}, Sinkhorn{}, Multiscale{}};
   /// For each run, but for its method. The tolerance is the true error that they race to, 1e-4 by
   /// default. Without any limit, a run gets 60 seconds. An automatic device is the GPU where there
@@ -36,10 +39,13 @@ struct CompareOptions {
 
 /// One of a run's reports.
 struct CurvePoint {
+  /// The run's time so far, without the scoring.
   double seconds = 0;
+  /// How many costs the run has evaluated so far.
   std::int64_t pair_evaluations = 0;
-  /// KL(truth | nu)
+  /// KL(truth | nu), for the weights nu at this report.
   double true_error = 0;
+  /// What the method reported as Progress::gradient_norm.
   double gradient_norm = 0;
   /// What the method itself said of its error.
   double error = 0;
@@ -47,16 +53,17 @@ struct CurvePoint {
 
 /// One method on one problem.
 struct ComparedRun {
-  /// As it was asked for; summary.method is the one that ran.
+  /// The method that was asked for; `summary.method` is the one that ran.
   std::string method{};
-  /// Of the source, and of the support.
+  /// How many points the source has.
   std::int64_t points = 0;
+  /// How many points the support has.
   std::int64_t support_points = 0;
-  /// 0 where the cost has no points.
+  /// The coordinates of a point; 0 where the cost has no points.
   std::int64_t dimension = 0;
-  /// Its seconds leave out the scoring.
+  /// How the run ended. Its seconds leave out the scoring.
   Summary summary{};
-  /// It ends with the run's result.
+  /// The run's reports, in order. The last is its result.
   std::vector<CurvePoint> curve{};
   /// A proven bound on the truth's own error. A true error near it says only that both are small.
   double truth_bound = 0;
@@ -66,6 +73,7 @@ struct ComparedRun {
   bool projected = false;
 };
 
+/// What compare() returns: every method's run on every problem.
 struct Comparison {
   /// Problem by problem, in the order of the methods.
   std::vector<ComparedRun> runs{};
@@ -74,14 +82,16 @@ struct Comparison {
   /// Whether the callback ended it early, so that runs are missing or cut short.
   bool cancelled = false;
 
-  /// Views of `runs`.
+  /// The runs of each problem, as views of `runs`.
   [[nodiscard]] SOWER_API std::vector<std::span<const ComparedRun>> by_problem() const;
-  /// For people to read; its layout may change.
+  /// The runs as text, for people to read. Its layout may change.
   [[nodiscard]] SOWER_API std::string table() const;
 };
 
-/// The truth is a proven solve by Sinkhorn, which no limit applies to.
+/// Races the methods on the caller's problem, and scores them against its true answer. The truth is
+/// a proven solve by Sinkhorn, which no limit applies to.
 SOWER_API Comparison compare(const EstimateProblem& problem, const CompareOptions& options = {});
+/// Races the methods on made problems, whose answers are known at any size.
 SOWER_API Comparison compare(const MadeProblems& problems, const CompareOptions& options = {});
 
 }  // namespace sower

@@ -20,10 +20,10 @@
 #define SOWER_COMPILES_KERNELS
 #endif
 
-/// Marks a functor's call operator, so that one source serves both compilers.
 #ifdef __CUDACC__
 #define SOWER_HOST_DEVICE __host__ __device__
 #else
+/// Marks a functor's call operator, so that one source serves both nvcc and the host's compiler.
 #define SOWER_HOST_DEVICE
 #endif
 
@@ -144,8 +144,11 @@ CustomCost custom_cost(Functor functor) {
 }
 
 #ifdef SOWER_COMPILES_KERNELS
-/// Where the memory that a functor points at can be read from.
-enum class RunsOn : std::uint8_t { any_device, gpu_only };
+/// Where the memory that a functor points at can be read from. It is declared only under nvcc.
+enum class RunsOn : std::uint8_t {
+  any_device,  ///< from the host and from the GPU, so either may solve
+  gpu_only,    ///< from the GPU alone, so a solve on the CPU is refused
+};
 
 /// A cost that a GPU evaluates too. Its call operator is marked SOWER_HOST_DEVICE.
 template <class Functor>

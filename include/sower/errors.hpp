@@ -18,12 +18,13 @@ class SOWER_API Error : public std::runtime_error {
 
 /// A member of a problem or of the options, or a place within one. Indices count from 0.
 struct Field {
-  /// Without indices: "epsilon", "stop.tolerance", "source.points", "sources.weights".
+  /// Its path, without indices: "epsilon", "stop.tolerance", "source.points", "sources.weights".
   std::string name;
   /// Which of a barycenter's sources, of a stream's chunks, or of a batch's problems.
   std::optional<std::int64_t> item{};
-  /// Of a matrix; or the position in a vector.
+  /// The row of a matrix, or the position in a vector.
   std::optional<std::int64_t> row{};
+  /// The column of a matrix, if the fault is in one.
   std::optional<std::int64_t> column{};
   /// Set if another MPI rank found the fault. The indices then count within that rank's shard.
   std::optional<int> rank{};
@@ -44,8 +45,10 @@ class SOWER_API DeviceError : public Error {
   using Error::Error;
 };
 
+/// The device cannot hold the solve.
 class SOWER_API OutOfMemory : public DeviceError {
  public:
+  /// Takes the text of `what()`, and the value of bytes_needed().
   OutOfMemory(const std::string& message, std::size_t bytes_needed)
       : DeviceError(message), bytes_needed_(bytes_needed) {}
 

@@ -97,8 +97,8 @@ class MpiCommunicator final : public Communicator {
 
 }  // namespace detail
 
-/// For Options::communicator. Every rank calls it, and then the same solver with its own shard of
-/// the source, or its own inputs of a barycenter: see docs/mpi.md.
+/// Wraps MPI ranks for Options::communicator. Every rank calls it, and then the same solver with
+/// its own shard of the source, or its own inputs of a barycenter: see docs/mpi.md.
 inline Communicator mpi_communicator(MPI_Comm ranks) {
   return std::make_shared<detail::MpiCommunicator>(ranks);
 }

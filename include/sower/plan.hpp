@@ -14,10 +14,14 @@ struct SolutionState;
 enum class ShortCuts : std::uint8_t { checked, always, never };
 }  // namespace detail
 
-/// Entry e joins source point rows[e] and support point columns[e].
+/// Some entries of a plan, in coordinate form. Entry e joins source point rows[e] and support point
+/// columns[e].
 struct PlanEntries {
+  /// Each entry's source point, counting from 0.
   std::vector<std::int64_t> rows{};
+  /// Each entry's support point, counting from 0.
   std::vector<std::int64_t> columns{};
+  /// The mass that each entry moves.
   std::vector<double> masses{};
 };
 
@@ -29,12 +33,12 @@ class SOWER_API Plan {
  public:
   /// For each source point, the mean of the support points that it is sent to.
   [[nodiscard]] Matrix barycentric_map() const;
-  /// The same for other points. The cost must be a Metric.
+  /// Where other points would be sent on average. The cost must be a Metric.
   [[nodiscard]] Matrix barycentric_map(const Matrix& points) const;
 
-  /// `values` has a row for each support point.
+  /// The plan times `values`, which has a row for each support point.
   [[nodiscard]] Matrix times(const Matrix& values) const;
-  /// `values` has a row for each source point.
+  /// The plan's transpose times `values`, which has a row for each source point.
   [[nodiscard]] Matrix transposed_times(const Matrix& values) const;
 
   /// Each row's `count` largest entries, largest first; fewer where its other pairs are forbidden.
@@ -45,11 +49,11 @@ class SOWER_API Plan {
   [[nodiscard]] PlanEntries sample(std::int64_t count, std::uint64_t seed = 0) const;
   /// For each source point, a support point drawn from its row; -1 if all its pairs are forbidden.
   [[nodiscard]] std::vector<std::int64_t> partners(std::uint64_t seed = 0) const;
-  /// The same for other points. The cost must be a Metric. The points are mixed into the seed, so
-  /// fresh ones get independent draws.
+  /// A support point drawn for each of some other points. The cost must be a Metric. The points are
+  /// mixed into the seed, so fresh ones get independent draws.
   [[nodiscard]] std::vector<std::int64_t> partners(const Matrix& points,
                                                    std::uint64_t seed = 0) const;
-  /// Refused beyond 2^28 entries.
+  /// The whole matrix, source by support. Refused beyond 2^28 entries.
   [[nodiscard]] Matrix dense() const;
 
   /// The same plan, with every call going over all pairs.

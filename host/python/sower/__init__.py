@@ -33,7 +33,7 @@ __version__: str = _core.version()
 
 
 def cuda_device_count() -> int:
-    """0 without a GPU, without a driver, or in a build without CUDA."""
+    """How many GPUs CUDA finds: 0 without one, without a driver, or in a build without CUDA."""
     return _core.cuda_device_count()
 
 

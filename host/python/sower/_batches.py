@@ -225,6 +225,12 @@ def estimate_batch(
     `max_seconds` is for the whole batch, and there is no warm start or checkpoint.
 
     A ValueError names the problem at fault, whose position also leads its `index`.
+
+    Args:
+        source, support, source_weights, prior, epsilon, eta, cost_matrix: as in `estimate`, for
+            each problem or for all.
+        cost: as in `estimate`. All the problems share it.
+        options: see `sower.Options`.
     """
     return _solve_batch(
         "estimate",
@@ -253,7 +259,15 @@ def transport_batch(
     relax_support: ArrayLike = None,
     **options: Unpack[Options],
 ) -> list[Result]:
-    """`transport` for many problems; see `estimate_batch`."""
+    """`transport` for many problems; see `estimate_batch`.
+
+    Args:
+        source, support, source_weights, prior, epsilon, cost_matrix: as in `transport`, for each
+            problem or for all.
+        cost: as in `transport`. All the problems share it.
+        relax_source, relax_support: the penalties of `transport`, for each problem or for all.
+        options: see `sower.Options`.
+    """
     return _solve_batch(
         "transport",
         cost,

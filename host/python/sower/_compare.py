@@ -21,7 +21,15 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class CurvePoint:
-    """One of a run's reports. `true_error` is KL(truth | nu), and `error` what the method said."""
+    """One of a run's reports.
+
+    Attributes:
+        seconds: the run's time so far, without the scoring.
+        pair_evaluations: how many costs the run has evaluated so far.
+        true_error: KL(truth | nu), for the weights nu at this report.
+        gradient_norm: the norm of the dual's gradient, as the method reported it.
+        error: what the method itself said of its error.
+    """
 
     seconds: float
     pair_evaluations: int
@@ -32,7 +40,28 @@ class CurvePoint:
 
 @dataclass(frozen=True)
 class ComparedRun:
-    """One method on one problem. Its times leave out the scoring."""
+    """One method on one problem. Its times leave out the scoring.
+
+    Attributes:
+        method: the one that was asked for.
+        points: how many points the source has.
+        support_points: how many points the support has.
+        dimension: the coordinates of a point; 0 for a cost matrix.
+        epsilon: the plan's blur, as given or as chosen.
+        eta: the prior's pull, as given or as chosen.
+        device: where it ran, "cpu" or "cuda:N".
+        solver: the method that ran, which may differ for "auto".
+        status: why the run ended, as in `Result.status`.
+        seconds: the time of the whole run.
+        pair_evaluations: how many costs it evaluated.
+        true_error: KL(truth | nu) at its end.
+        truth_bound: a proven bound on the truth's own error.
+        seconds_to_tolerance: the time until the true error was within the tolerance. None if it
+            never was, and nothing says when.
+        projected: whether that time is projected from a run that stopped before it.
+        warnings: the advice that the run gave.
+        curve: its reports, in order. The last is its result.
+    """
 
     method: str
     points: int
@@ -42,16 +71,13 @@ class ComparedRun:
     eta: float
     device: str
     solver: str
-    """The method that ran, which differs only for "auto"."""
     status: str
     seconds: float
     pair_evaluations: int
     true_error: float
     truth_bound: float
-    """A proven bound on the truth's own error."""
     seconds_to_tolerance: float | None
     projected: bool
-    """Whether that time is projected from a run that stopped before it."""
     warnings: list[str]
     curve: list[CurvePoint] = field(repr=False)
 
@@ -65,7 +91,13 @@ def _run_of(found: dict[str, Any]) -> ComparedRun:
 
 @dataclass(frozen=True, repr=False)
 class Comparison:
-    """The runs, problem by problem. Printed, it is a table."""
+    """What `compare` returns. Printed, it is a table.
+
+    Attributes:
+        runs: problem by problem, in the order of the methods.
+        tolerance: the true error that they raced to.
+        cancelled: whether the callback ended it early, so that runs are missing or cut short.
+    """
 
     runs: list[ComparedRun]
     tolerance: float
@@ -77,7 +109,7 @@ class Comparison:
 
     @property
     def report(self) -> dict[str, Any]:
-        """As `sower compare --report` writes it."""
+        """The runs with their curves, as `sower compare --report` writes them."""
         runs = [asdict(run) for run in self.runs]
         return {"tolerance": self.tolerance, "cancelled": self.cancelled, "runs": runs}
 
@@ -112,8 +144,8 @@ def compare(
     """Races the methods on a problem of `estimate`, on the GPU where there is one.
 
     Args:
-        source ... eta, cost, cost_matrix: as for `estimate`. The truth is a proven solve, which no
-            limit applies to.
+        source, support, source_weights, prior, epsilon, eta, cost, cost_matrix: as for `estimate`.
+            The truth is a proven solve, which no limit applies to.
         points, dimension: in place of data, made problems with known answers, of each of these
             sizes in each of these dimensions (by default 3).
         methods: of "sgd", "sinkhorn", "multiscale" and "auto".

@@ -37,12 +37,13 @@ class Prediction:
 
     @cached_property
     def log_likelihoods(self) -> Any:
-        """With the densities' constants. Only an exact observation that is no atom has -inf."""
+        """Each observation's log-density under the fit, with the densities' constants. Only an
+        exact observation that is no atom has -inf."""
         return self._kind.dress(self._prediction.log_likelihoods())
 
     @cached_property
     def means(self) -> Any:
-        """Of each true value's posterior."""
+        """Each observation's expected true value."""
         return self._kind.dress(self._prediction.means())
 
     @cached_property
@@ -51,16 +52,27 @@ class Prediction:
         return self._kind.dress(self._prediction.deviations())
 
     def quantiles(self, level: ArrayLike) -> Any:
-        """The least value with that much of the posterior at or below it. Several levels give a
-        leading axis."""
+        """The least value with a given share of the posterior at or below it.
+
+        Args:
+            level: that share, strictly between 0 and 1. Several give a leading axis.
+        """
         return self._for_each(self._prediction.quantiles, level, "level")
 
     def above(self, threshold: ArrayLike) -> Any:
-        """The posterior probability of a true value strictly above it; likewise for several."""
+        """The posterior probability of a true value strictly above a threshold.
+
+        Args:
+            threshold: one number, or several, which give a leading axis.
+        """
         return self._for_each(self._prediction.above, threshold, "threshold")
 
     def below(self, threshold: ArrayLike) -> Any:
-        """The same for one strictly below it."""
+        """The posterior probability of a true value strictly below a threshold.
+
+        Args:
+            threshold: one number, or several, which give a leading axis.
+        """
         return self._for_each(self._prediction.below, threshold, "threshold")
 
     def _for_each(self, call: Callable[[float], Any], given: ArrayLike, name: str) -> Any:
@@ -72,10 +84,13 @@ class Prediction:
 
 
 class CvCurve(NamedTuple):
-    """The etas that cross-validation tried, ascending, and how well each predicted.
+    """The etas that cross-validation tried, and how well each predicted.
 
-    A score is of all the observations, each under the fit that did not see it. A standard error is
-    of its difference from the best.
+    Attributes:
+        etas: those that were tried, ascending.
+        log_likelihoods: each one's score, of all the observations, each under the fit that did not
+            see it.
+        standard_errors: of each score's difference from the best.
     """
 
     etas: Any
@@ -83,7 +98,11 @@ class CvCurve(NamedTuple):
     standard_errors: Any
 
     def plot(self, axes: Any = None) -> Any:
-        """Draws the curve with matplotlib, and returns the axes."""
+        """Draws the curve with matplotlib, and returns the axes.
+
+        Args:
+            axes: where to draw; a new figure if left out.
+        """
         return draw_cv_curve(axes, *self)
 
 
@@ -91,6 +110,11 @@ class MarginalFit(NamedTuple):
     """One coordinate of the observations beside what the fit expects, as shares in bins.
 
     Counts are over their exposures or trials, so that the support is on the same axis.
+
+    Attributes:
+        edges: the bins' bounds, ascending, and one more than the bins.
+        observed: the share of the observations in each bin.
+        fitted: the share that the recovered law, seen through the noise, puts in each bin.
     """
 
     edges: Any
@@ -127,10 +151,15 @@ class Deconvolution(Result):
         likelihoods: ArrayLike = None,
         log_likelihoods: ArrayLike = None,
     ) -> Prediction:
-        """For new observations, whose noise is given as `deconvolve` takes it.
+        """Posteriors and likelihoods of observations, with this fit as their prior.
 
-        It may be left out if all the fit's observations had the same. With no arguments, it is for
-        those observations themselves.
+        With no arguments, it is for the fit's own observations.
+
+        Args:
+            points: new observations, one a row. A matrix of likelihoods needs none.
+            sigma, covariance, noise, exposure, trials, likelihoods, log_likelihoods: their noise,
+                as `deconvolve` takes it. It may be left out if all the fit's observations had the
+                same.
         """
         arrays = (sigma, covariance, exposure, trials, likelihoods, log_likelihoods)
         given = dict(zip(KINDS, arrays, strict=True))
@@ -174,12 +203,20 @@ class Deconvolution(Result):
         return super().report | {"log_likelihood": self.log_likelihood} | curve
 
     def marginal(self, coordinate: int = 0) -> MarginalFit:
-        """The numbers behind `plot`. A matrix of likelihoods has none."""
+        """The histograms behind `plot`. A matrix of likelihoods has none.
+
+        Args:
+            coordinate: which column of the observations, counting from 0.
+        """
         return MarginalFit(*self._solution.marginal(coordinate))
 
     def plot(self, axes: Any = None) -> Any:
         """Draws the data, the fitted marginal and the recovered law with matplotlib, and returns
-        the axes. It shows two coordinates at most, and after a matrix only the weights."""
+        the axes. It shows two coordinates at most, and after a matrix only the weights.
+
+        Args:
+            axes: where to draw; a new figure if left out.
+        """
         fields, support, weights = self._call.fields, self._support, self._weights
         if not fields.keys().isdisjoint(MATRICES):
             return draw_bars(axes, self._title, range(len(weights)), weights)
@@ -248,6 +285,8 @@ def deconvolve(
             2 sigma^2 and eta is in the same units; otherwise epsilon is 1. "cv" chooses it by the
             likelihood of held-out observations; see `cv_curve`.
         folds: for "cv"; 5 if left out. `seed` deals them.
+        prior: the support's weights, which a positive eta pulls towards; uniform if left out.
+        options: see `sower.Options`.
     """
     arrays = (sigma, covariance, exposure, trials, likelihoods, log_likelihoods)
     chosen = chosen_noise(noise, dict(zip(KINDS, arrays, strict=True)))

@@ -20,7 +20,20 @@ _FETCHERS: dict[int, Callable[[], NDArray[np.float64]]] = {}
 
 @dataclass(frozen=True)
 class Progress:
-    """How far a solve has come. A heartbeat's only news is the time and the counts."""
+    """How far a solve has come. A `progress` function is called with each.
+
+    Attributes:
+        objective: the dual value, which approaches the minimum from below.
+        error: what `Result.error` would be if the solve ended here.
+        certified: whether `error` is a proven bound rather than an estimate.
+        gradient_norm: the Euclidean norm of the dual's gradient, which is the marginals' errors.
+        iterations: sweeps so far; for sgd, batches; in a batch, the problems finished.
+        samples: the random draws so far.
+        pair_evaluations: the costs evaluated so far. A pair counts each time.
+        seconds: the wall-clock time since the solve began.
+        tolerance: the goal for `error`.
+        heartbeat: True in the middle of a long step, when the only news is the time and the counts.
+    """
 
     objective: float
     error: float
@@ -45,28 +58,39 @@ class Progress:
 class Options(TypedDict, total=False):
     """The keywords that every solver takes.
 
-    method: "sgd" is the paper's; "auto" picks among it, "sinkhorn" and "multiscale".
-    device: "auto", "cpu", "cuda" or "cuda:N". By default, that of the arrays. One that is named
-        never falls back.
-    stream: a cudaStream_t, as an integer. It must outlive the result.
-    precision: "auto", "f32", "f64" or "tf32".
-    tolerance: on the result's `error`. By default 1e-10 up to 2^26 pairs, then 1e-4; 1e-3 for sgd.
-        A deconvolution at eta 0 has 1e-8 if it is that large, or has no support.
-        Setting it drops the demand that the objective be within 0.1%, or a divergence within 1%.
-    certify: end with an exact check over all pairs, which is a proof where one is known.
-    max_seconds, max_iterations, max_samples: limits at which the solve stops short.
-    seed, threads: threads=0 takes every core.
-    memory_budget: the bytes that sweeps may spend on storing costs, where that is quicker than
-        computing them again. By default 2^30; 0 stores none.
-    step, step_scale, block, batch_size, report_every: for sgd, which they imply. block is how many
-        draws are crossed: 1 is the paper's method, and by default the log step grows it.
-    skip_tiles: False implies sinkhorn, and makes it evaluate every pair.
-    warm_start: an earlier result on as many points, or its potentials. A divergence also takes an
-        earlier Divergence.
-    progress: True shows a bar. A function is called with each Progress, and cancels the solve by
-        returning "cancel".
-    checkpoint, checkpoint_every, resume: a file to save to, the seconds between saves, and
-        whether to continue from it.
+    Attributes:
+        method: "sgd" is the paper's; "auto" picks among it, "sinkhorn" and "multiscale".
+        device: "auto", "cpu", "cuda" or "cuda:N". By default, that of the arrays. One that is named
+            never falls back.
+        stream: a cudaStream_t that orders the work, as an integer. It must outlive the result.
+        precision: the arithmetic of each pair, "auto", "f32", "f64" or "tf32".
+        tolerance: on the result's `error`. By default 1e-10 up to 2^26 pairs, then 1e-4; 1e-3 for
+            sgd. A deconvolution at eta 0 has 1e-8 if it is that large, or has no support. Setting
+            it drops the demand that the objective be within 0.1%, or a divergence within 1%.
+        certify: end with an exact check over all pairs, which is a proof where one is known.
+        max_seconds: stop short after this much wall-clock time.
+        max_iterations: stop short after this many sweeps; for sgd, batches.
+        max_samples: stop short after this many of sgd's draws.
+        seed: keys the draws of sgd and multiscale, and the folds of cross-validation. By default 0.
+        threads: how many to use on the CPU. 0, the default, takes every core.
+        memory_budget: the bytes that sweeps may spend on storing costs, where that is quicker than
+            computing them again. By default 2^30; 0 stores none.
+        step: sgd's update. "log", the default, has nothing to tune; "inverse" and "sqrt" are the
+            paper's additive steps, C / t and C / sqrt(t). This and the next four imply sgd.
+        step_scale: the step's constant C. By default the log step chooses it from the problem, and
+            the additive steps take epsilon.
+        block: how many of sgd's draws are crossed. 1 is the paper's method, and by default the log
+            step grows it.
+        batch_size: sgd's samples a launch. With an additive step, 1 is the paper's sequential form.
+        report_every: sgd's batches between reports.
+        skip_tiles: False implies sinkhorn, and makes it evaluate every pair.
+        warm_start: an earlier result on as many points, or its potentials. A divergence also takes
+            an earlier Divergence.
+        progress: True shows a bar. A function is called with each Progress, and cancels the solve
+            by returning "cancel".
+        checkpoint: a file to save the solver's state to as it runs.
+        checkpoint_every: the seconds between saves. By default 1, or more if saving is slow.
+        resume: continue from the checkpoint, if there is one. It must be of the same problem.
     """
 
     method: Literal["auto", "sgd", "sinkhorn", "multiscale"]

@@ -11,7 +11,13 @@ from sower._labels import check_row_order
 
 
 class Entries(NamedTuple):
-    """Entry e joins source point rows[e] and support point columns[e]."""
+    """Some entries of a plan. Entry e joins source point rows[e] and support point columns[e].
+
+    Attributes:
+        rows: each entry's source point, counting from 0.
+        columns: each entry's support point, counting from 0.
+        masses: the mass that each entry moves.
+    """
 
     rows: Any
     columns: Any
@@ -25,7 +31,7 @@ def _checked_seed(seed: int) -> int:
 
 
 class Plan:
-    """The transport plan, with a row for each source point and a total of 1.
+    """The transport plan, with a row for each source point and `Result.mass` in all.
 
     It is never stored: each call is a pass over the pairs. After a multiscale solve, maps and
     products go through the coarse cells, in linear time, if a check on exact rows allows it.
@@ -56,18 +62,30 @@ class Plan:
         return view(as_rows(in_column_order(points, self._owner.columns, "points"), "points"))
 
     def barycentric_map(self, points: ArrayLike = None) -> Any:
-        """The mean of the support points that each source point, or each new point, is sent to."""
+        """The mean of the support points that each source point, or each new point, is sent to.
+
+        Args:
+            points: new points, one a row, in the source's place. The cost must be a metric.
+        """
         new = self._new_points(points)
         means = self._plan.barycentric_map() if new is None else self._plan.map_of(new)
         return self._kind.dress(means)
 
     def times(self, values: ArrayLike) -> Any:
-        """The plan times a vector or a matrix with a row for each support point."""
+        """The plan times a vector or a matrix, as `plan @ values`.
+
+        Args:
+            values: with a row for each support point.
+        """
         check_row_order(values, self._owner.support_labels, "values")
         return self._multiply(self._plan.times, values)
 
     def transposed_times(self, values: ArrayLike) -> Any:
-        """Its transpose times a vector or a matrix with a row for each source point."""
+        """The plan's transpose times a vector or a matrix.
+
+        Args:
+            values: with a row for each source point.
+        """
         if self._owner.source_labels:
             check_row_order(values, self._owner.source_labels[self._input], "values")
         return self._multiply(self._plan.transposed_times, values)
@@ -82,22 +100,38 @@ class Plan:
         return self.transposed_times(prepared.T).T
 
     def top(self, count: int) -> Entries:
-        """Each row's `count` largest entries, largest first; fewer where pairs are forbidden."""
+        """Each row's largest entries, largest first.
+
+        Args:
+            count: how many a row. One whose other pairs are forbidden has fewer.
+        """
         return self._entries(self._plan.top(count))
 
     def above(self, mass: float) -> Entries:
-        """The entries that exceed `mass`, by row and then by column."""
+        """The entries over a threshold, by row and then by column.
+
+        Args:
+            mass: what an entry must exceed.
+        """
         return self._entries(self._plan.above(mass))
 
     def sample(self, count: int, seed: int = 0) -> Entries:
-        """Independent draws, each with mass 1 / count."""
+        """Independent draws of pairs, each with an equal share of the plan's mass.
+
+        Args:
+            count: how many to draw.
+            seed: the same one gives the same draws, so vary it in a loop.
+        """
         return self._entries(self._plan.sample(count, _checked_seed(seed)))
 
     def partners(self, points: ArrayLike = None, seed: int = 0) -> Any:
         """For each source point, or each new point, the index of a support point drawn for it.
 
-        It is -1 for a source point whose pairs are all forbidden. New points are mixed into the
-        seed, so fresh ones get independent draws.
+        It is -1 for a source point whose pairs are all forbidden.
+
+        Args:
+            points: new points, one a row, in the source's place. The cost must be a metric.
+            seed: keys the draws. New points are mixed into it, so fresh ones get independent draws.
         """
         new, seed = self._new_points(points), _checked_seed(seed)
         drawn = self._plan.partners(seed) if new is None else self._plan.partners_of(new, seed)

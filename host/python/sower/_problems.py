@@ -89,13 +89,17 @@ def transport(
     relax_support: float | None = None,
     **options: Unpack[Options],
 ) -> Result:
-    """OT_epsilon between two given measures. `prior` weights the support; see `estimate`.
+    """OT_epsilon between two given measures.
 
     Args:
+        source, support: one row a point. Mass goes from the source to the support.
+        source_weights, prior: the weights of the source and of the support; uniform if left out.
+        epsilon, cost, cost_matrix: as in `estimate`.
         relax_source, relax_support: KL penalties on the plan's marginals, in the cost's units. A
             side that is left out is fixed. With either, the weights a and b keep their scale, or
             total 1 if they are left out, and the plan P has any `mass`. It minimises
             <C, P> + epsilon KL(P | a x b) + relax_source KL(P 1 | a) + relax_support KL(P^T 1 | b).
+        options: see `sower.Options`.
     """
     call = call_of(
         "transport", source, support, source_weights, prior, epsilon, None, cost, cost_matrix
@@ -118,8 +122,13 @@ def sinkhorn_divergence(
 ) -> Divergence:
     """`transport`, less half of each measure's transport to itself: 0 for equal measures.
 
-    `warm_start` may be an earlier Divergence, on any points. Each term then starts from that one's
-    potentials, and a measure's own term is kept if nothing in it has changed.
+    Args:
+        source, support, source_weights, prior, epsilon, cost: as in `transport`.
+        relax_source, relax_support: as in `transport`. With either, the value also has epsilon / 2
+            times the squared difference of the two totals.
+        options: see `sower.Options`. `warm_start` may be an earlier Divergence, on any points. Each
+            term then starts from that one's potentials, and a measure's own term is kept if nothing
+            in it has changed.
     """
     whole = call_of(
         "sinkhorn_divergence", source, support, source_weights, prior, epsilon, None, cost
@@ -182,8 +191,9 @@ def barycenter(
         source_weights: one array, or None, for each source.
         theta: one weight for each source, on any scale; equal if left out.
         debiased: sets eta to epsilon / 2, which cancels the blur to first order.
-
-    The rest is as in `estimate`.
+        epsilon: the plans' blur. By default it follows each source's spread about its own centre.
+        prior, eta, cost, free_support: as in `estimate`.
+        options: see `sower.Options`.
     """
     if hasattr(sources, "columns"):
         raise ValueError("sources is one frame; it must be a list, with a frame for each input")
@@ -244,13 +254,17 @@ def mixture(
     """The proportions w of given components whose mixture is nearest the source.
 
     Args:
+        source, source_weights: the data, one row a point, and their weights.
+        support: the points that the components live on.
         labels: a number or a text for each support point. `prior` then shapes each class.
         components: in their place, a matrix with a row for each support point, whose columns are
             the components' weights.
         class_prior: what eta pulls w towards, in the order of `classes`; uniform if left out. A
             series is matched to the labels, or to the columns of a frame of components.
-
-    The rest is as in `estimate`.
+        prior: with labels, the support's weights within each class; uniform if left out.
+        eta: the pull of `class_prior`; by default 2 epsilon.
+        epsilon, cost, cost_matrix: as in `estimate`.
+        options: see `sower.Options`.
     """
     if (labels is None) == (components is None):
         raise ValueError("a mixture needs either labels or components")

@@ -26,8 +26,13 @@ class ConvergenceWarning(SowerWarning):
 class Gradients(NamedTuple):
     """The objective's derivatives in the arrays as given, with epsilon and eta held fixed.
 
-    Those in the points are None unless the cost is a metric. For a barycenter, the inputs follow
-    one another. For a mixture, `prior` is the class prior.
+    For a barycenter, the inputs follow one another.
+
+    Attributes:
+        source: in each coordinate of each source point; None unless the cost is a metric.
+        support: in each coordinate of each support point; None unless the cost is a metric.
+        source_weights: in the weight of each source point.
+        prior: in the weight of each support point; for a mixture, in the class prior.
     """
 
     source: Any
@@ -42,18 +47,43 @@ class Result:
     It owns copies of the problem's arrays, and computes nothing from those that it hands out.
     A pickled result holds the problem's arrays, and opens with NumPy arrays. Its plan is then
     rebuilt on first use, by a solve that starts from the stored potentials.
+
+    Attributes:
+        status: why the solve ended. It is converged, max_seconds, max_iterations, max_samples,
+            stalled, diverged or cancelled.
+        objective: the problem's minimum, to within `objective_error`.
+        objective_error: how far `objective` may be from the minimum, proven or estimated as
+            `certified` says.
+        error: how far the answer is from the exact one, in the sense of `error_kind`. Infinite, as
+            gradient_norm is, if the solve was stopped before it could be measured.
+        error_kind: what `error` measures. "kl_to_optimum" is the KL from the exact weights to
+            these. For transport, "marginal_kl" is that of the plan's second marginal to its aim. At
+            eta 0, "objective_gap" is the distance from the minimum, and for a free support
+            "stationarity" is what one more move would gain, both over epsilon.
+        certified: whether `error` is a proven bound rather than an estimate.
+        gradient_norm: the Euclidean norm of the dual's gradient, which is the marginals' errors.
+        iterations: sweeps; for sgd, batches; for a free support, moves.
+        samples: the random draws that it took.
+        pair_evaluations: the costs that it evaluated. A pair counts each time.
+        seconds: the solve's wall-clock time; in a batch, the whole batch's.
+        method: the solver that ran, such as "sinkhorn", "multiscale", "sgd", "newton" or "stream".
+        device: where it ran, "cpu" or "cuda:N".
+        precision: the widest arithmetic that the iterations used.
+        epsilon: the plan's blur, as given or as chosen.
+        eta: the prior's pull, as given or as chosen. Infinite for transport.
+        tolerance: the goal for `error`, as given or by default.
+        seed: that of the method's random draws.
+        ranks: how many MPI ranks shared the solve, which in Python is 1.
+        mass: the plan's total, which is 1 unless the transport is unbalanced.
+        warnings: the text of the advice that the solve gave.
     """
 
     status: str
-    """converged, max_seconds, max_iterations, max_samples, stalled, diverged or cancelled."""
     objective: float
     objective_error: float
-    """How far `objective` may be from the minimum, proven or estimated as `certified` says."""
     error: float
-    """Infinite, as gradient_norm is, if the solve was stopped before it could be measured."""
     error_kind: str
     certified: bool
-    """Whether `error` is a proven bound rather than an estimate."""
     gradient_norm: float
     iterations: int
     samples: int
@@ -68,7 +98,6 @@ class Result:
     seed: int
     ranks: int = 1
     mass: float = 1.0
-    """The plan's total, which is 1 unless the transport is unbalanced."""
     warnings: list[str]
 
     def __init__(self, call: Call, solution: Any) -> None:
@@ -112,7 +141,7 @@ class Result:
 
     @property
     def support(self) -> Any:
-        """The support's points: those given, or those that the solver chose or moved."""
+        """The support's points, as given or as the solver chose or moved them."""
         return self._kind.dress(None if self._support is None else self._support.copy())
 
     @cached_property
@@ -148,7 +177,11 @@ class Result:
         return self.plan_of(0)
 
     def plan_of(self, input: int) -> Plan:
-        """The plan of one of a barycenter's inputs."""
+        """The plan of one of a barycenter's inputs.
+
+        Args:
+            input: its position among the sources, counting from 0.
+        """
         return Plan(self._solution.plan(input), self._kind, self._call, input)
 
     @cached_property
@@ -185,7 +218,11 @@ class Result:
         return Gradients(*map(self._kind.dress, self._solution.gradients()))
 
     def plot(self, axes: Any = None) -> Any:
-        """Draws the source and the result with matplotlib, and returns the axes."""
+        """Draws the source and the result with matplotlib, and returns the axes.
+
+        Args:
+            axes: where to draw; a new figure if left out.
+        """
         if self._support is None:
             return draw_bars(axes, self._title, range(len(self._weights)), self._weights)
         sources = self._call.fields["sources"]
@@ -222,7 +259,7 @@ class Result:
 
 
 class Mixture(Result):
-    """`weights` are the proportions of `classes`."""
+    """What `mixture` returns. Its `weights` are the proportions of `classes`."""
 
     @property
     def classes(self) -> Any:
@@ -239,13 +276,25 @@ class Mixture(Result):
         return self._kind.dress(self._solution.memberships())
 
     def plot(self, axes: Any = None) -> Any:
-        """Draws the proportions with matplotlib, and returns the axes."""
+        """Draws the proportions with matplotlib, and returns the axes.
+
+        Args:
+            axes: where to draw; a new figure if left out.
+        """
         return draw_bars(axes, self._title, [str(label) for label in self.classes], self._weights)
 
 
 @dataclass(frozen=True)
 class Divergence:
-    """value = OT(source, target) - OT(source, source) / 2 - OT(target, target) / 2"""
+    """What `sinkhorn_divergence` returns. `float()` gives its value.
+
+    Attributes:
+        value: OT(source, target) - OT(source, source) / 2 - OT(target, target) / 2. If it is
+            unbalanced, it also has epsilon / 2 times the squared difference of the two totals.
+        across: the transport from the source to the target.
+        within_source: the transport from the source to itself.
+        within_target: the transport from the target to itself.
+    """
 
     value: float
     across: Result
@@ -260,7 +309,8 @@ class Divergence:
 
     @property
     def converged(self) -> bool:
-        """Unless a tolerance was set, `objective_error` is also within 1% of the value."""
+        """Whether all three solves converged. Unless a tolerance was set, `objective_error` is
+        also within 1% of the value."""
         return all(part.converged for part in (self.across, self.within_source, self.within_target))
 
     def __float__(self) -> float:

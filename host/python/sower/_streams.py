@@ -72,12 +72,16 @@ def estimate_stream(
 ) -> Result:
     """`estimate`, for a source that is never held whole.
 
+    Of the plan's methods, only `barycentric_map(points)` and `partners(points)` can be used.
+
     Args:
         source: a function that returns about as many fresh, independent points as it is asked
             for; or a sequence of chunks, which is indexed again in each pass. A chunk is an array
             of points, or a tuple of points and weights.
-
-    Of the plan's methods, only `barycentric_map(points)` and `partners(points)` can be used.
+        support, prior, eta: as in `estimate`.
+        epsilon: the plan's blur. By default it follows the cost's spread in the first piece.
+        cost: the name of a metric, as in `estimate`. A function is refused.
+        options: see `sower.Options`.
     """
     return _solve_stream("estimate_stream", source, support, prior, epsilon, eta, cost, options)
 
@@ -95,5 +99,10 @@ def transport_stream(
 
     `plan.partners(points)` then pairs new draws with the support. `error` is the KL of their
     coverage to `prior`: measured on fresh draws for a function, and proven for chunks.
+
+    Args:
+        source, epsilon, cost: as in `estimate_stream`.
+        support, prior: the target's points, one a row, and their weights; uniform if left out.
+        options: see `sower.Options`.
     """
     return _solve_stream("transport_stream", source, support, prior, epsilon, None, cost, options)

@@ -44,13 +44,16 @@ void declare_noise(Section section, RawOptions& raw) {
   section.choice<Noise>(
       "--noise", raw.noise_kind,
       {{"gaussian", Gaussian{}}, {"poisson", Poisson{}}, {"binomial", Binomial{}}},
-      "For counts, the support is rates or probabilities");
+      "The noise's law. For counts, the support is rates or probabilities");
   values(Poisson{}, "--exposure", "E",
-         "For poisson: a number, a column, FILE or FILE:COLUMN (default: 1)");
-  values(Binomial{}, "--trials", "N", "For binomial, likewise");
+         "For poisson, what multiplies each rate: a number, a column, FILE or FILE:COLUMN "
+         "(default: 1)");
+  values(
+      Binomial{}, "--trials", "N",
+      "For binomial, the most that each count could be: a number, a column, FILE or FILE:COLUMN");
   values(Likelihoods{}, "--likelihoods", "FILE",
          "In the source's place: a row for each observation, and a column for each component");
-  values(LogLikelihoods{}, "--log-likelihoods", "FILE", "The same in logarithms");
+  values(LogLikelihoods{}, "--log-likelihoods", "FILE", "As --likelihoods, in logarithms");
 }
 
 void declare_own_options(Section section, Arguments& arguments, RawOptions& raw, Command command) {
@@ -71,7 +74,8 @@ void declare_own_options(Section section, Arguments& arguments, RawOptions& raw,
       section.number("--relax-source", arguments.relax_source,
                      "A KL penalty on the source's marginal (default: fixed). The weights then "
                      "keep their scale");
-      section.number("--relax-support", arguments.relax_support, "The same for the support's");
+      section.number("--relax-support", arguments.relax_support,
+                     "A KL penalty on the support's marginal (default: fixed)");
       section.flag("--divergence", arguments.divergence,
                    "Also the Sinkhorn divergence, for two more solves");
       break;
@@ -87,7 +91,7 @@ void declare_own_options(Section section, Arguments& arguments, RawOptions& raw,
       section.word("--components", "FILE", arguments.components,
                    "Or a matrix, with a column of weights for each component");
       section.numbers("--class-prior", arguments.class_prior,
-                      "In the order of the labels, ascending (default: equal)");
+                      "The proportions that eta pulls towards, labels ascending (default: equal)");
       break;
   }
 }
@@ -113,7 +117,7 @@ void declare_reading(Section section, Arguments& arguments, RawOptions& raw) {
   section.word("--columns", "LIST", raw.source.columns,
                "The coordinates, by name or by number from 1, such as x,y or 2-5");
   section.word("--support-columns", "LIST", arguments.support.columns,
-               "The support's, if they differ");
+               "The support's coordinates, if they differ from --columns");
   section.choice<ImageAs>(
       "--image-as", raw.image_as,
       {{"colors", ImageAs::colors}, {"density", ImageAs::density}, {"darkness", ImageAs::darkness}},
@@ -125,9 +129,9 @@ void declare_reading(Section section, Arguments& arguments, RawOptions& raw) {
   section.choice<char>(
       "--delimiter", arguments.hints.delimiter,
       {{"comma", ','}, {"semicolon", ';'}, {"tab", '\t'}, {"bar", '|'}, {"spaces", io::kBlanks}},
-      "Likewise");
+      "What separates a table's fields (default: found from each file)");
   section.choice<char>("--decimal", arguments.hints.decimal_mark, {{"point", '.'}, {"comma", ','}},
-                       "Likewise");
+                       "The mark before a number's fraction (default: found from each file)");
 }
 
 void declare_solver(Section section, Arguments& arguments, RawOptions& raw, Command command) {
@@ -141,7 +145,8 @@ void declare_solver(Section section, Arguments& arguments, RawOptions& raw, Comm
                     for (const std::string& word : split_at_commas(list))
                       raw.etas.push_back(number_of("--eta", word));
                   });
-    section.count("--folds", raw.folds, "For --eta cv (default: 5)");
+    section.count("--folds", raw.folds,
+                  "For --eta cv: how many parts are held out in turn (default: 5)");
   } else {
     section.number("--epsilon", arguments.epsilon,
                    "The plan's blur, in the cost's units (default: from the cost's spread)");
@@ -150,18 +155,21 @@ void declare_solver(Section section, Arguments& arguments, RawOptions& raw, Comm
     section.numbers("--eta", raw.etas,
                     "The prior's pull (default: 2 epsilon); a list is a warm-started path");
   }
-  section.choice<Method>("--method", arguments.options.method, method_names(), "The solver");
-  section.number("--tolerance", arguments.options.stop.tolerance,
-                 text("On the error (default: 1e-10 up to 2^26 pairs, then 1e-4; 1e-3 for sgd",
-                      command == Command::deconvolve
-                          ? "; at eta 0, 1e-8 if it is that large or has no support)"
-                          : ")"));
+  section.choice<Method>(
+      "--method", arguments.options.method, method_names(),
+      "The solver; auto, the default, picks by the sizes, the cost and the tolerance");
+  section.number(
+      "--tolerance", arguments.options.stop.tolerance,
+      text("The error to stop at (default: 1e-10 up to 2^26 pairs, then 1e-4; 1e-3 for sgd",
+           command == Command::deconvolve
+               ? "; at eta 0, 1e-8 if it is that large or has no support)"
+               : ")"));
   section.number("--max-seconds", arguments.options.stop.max_seconds, "Stop short after this long");
 }
 
 void declare_comparison(Section section, Arguments& arguments, RawOptions& raw) {
   section.counts("--points", raw.points, "In place of files: made problems of these sizes");
-  section.counts("--dimension", raw.dimensions, "In these dimensions (default: 3)");
+  section.counts("--dimension", raw.dimensions, "The dimensions to make each size in (default: 3)");
   section.number("--epsilon", arguments.epsilon,
                  "The plan's blur (default: from the cost's spread, or from a made dimension)");
   section.numbers("--eta", raw.etas, "The prior's pull (default: 2 epsilon)");
@@ -170,7 +178,7 @@ void declare_comparison(Section section, Arguments& arguments, RawOptions& raw) 
   section.number("--tolerance", arguments.options.stop.tolerance,
                  "The true error that they race to (default: 1e-4)");
   section.number("--max-seconds", arguments.options.stop.max_seconds,
-                 "For each run (default: 60, if there is no other limit)");
+                 "The time limit of each run (default: 60, if there is no other limit)");
 }
 
 void declare_comparison_outputs(Section section, Arguments& arguments) {
@@ -182,7 +190,8 @@ void declare_comparison_outputs(Section section, Arguments& arguments) {
 
 void declare_running(Section section, Arguments& arguments, RawOptions& raw) {
   Options& options = arguments.options;
-  section.value("--device", "auto|cpu|cuda|cuda:N", "An explicit device never falls back",
+  section.value("--device", "auto|cpu|cuda|cuda:N",
+                "Where to solve (default: auto). An explicit device never falls back",
                 [&options](const std::string& word) { options.device = device_of(word); });
   section.choice<Precision>("--precision", options.precision,
                             {{"auto", Precision::automatic},
@@ -195,7 +204,7 @@ void declare_running(Section section, Arguments& arguments, RawOptions& raw) {
                 "Stop short after this many sweeps or batches");
   section.value("--seed", "N", "For sgd, multiscale, folds and the plan's draws (default: 0)",
                 [&raw](const std::string& word) { raw.sgd.seed = seed_of(word); });
-  section.count("--threads", raw.threads, "On the CPU (default: every core)");
+  section.count("--threads", raw.threads, "How many to use on the CPU (default: every core)");
   section.value("--memory-budget", "BYTES", "For stored costs, as in 4e9 (default: 2^30)",
                 [&options](const std::string& word) {
                   options.memory_budget = count_of("--memory-budget", word);
@@ -207,7 +216,8 @@ void declare_sgd(Section section, Arguments& arguments, Sgd& sgd) {
   section.choice<Step>("--step", sgd.step,
                        {{"log", Step::log}, {"inverse", Step::inverse}, {"sqrt", Step::sqrt}},
                        "The log step (default), or the paper's additive C/t or C/sqrt(t)");
-  section.number("--step-scale", sgd.step_scale, "C");
+  section.number("--step-scale", sgd.step_scale,
+                 "The step's constant C (default: from the problem; epsilon if additive)");
   section.count("--block", sgd.block,
                 "Draws that are crossed; 1 is the paper's (default: growing; 1 if additive)");
   section.count("--batch-size", sgd.batch_size, "Samples a launch", ",--batch");
@@ -241,14 +251,16 @@ void declare_plan(Section section, PlanArguments& plan, Command command) {
                "The plan: whole as .npy, or its entries as .csv or .mtx");
   section.count("--top", plan.top, "Only each row's N largest entries");
   section.number("--threshold", plan.threshold, "Only the entries above this mass");
-  section.count("--samples", plan.samples, "N pairs drawn from it");
+  section.count("--samples", plan.samples, "Only N pairs, drawn from the plan");
   section.word("--product", "FILE", plan.product, "The plan times a matrix: .npy or .csv");
-  section.word("--times", "FILE", plan.times, "That matrix, with a row for each support point");
+  section.word("--times", "FILE", plan.times,
+               "The matrix for --product, with a row for each support point");
   section.word("--transposed-times", "FILE", plan.transposed_times,
-               "Or one with a row for each source point");
+               "Or one with a row for each source point, for the plan's transpose");
   section.word("--source-gradient", "FILE", plan.source_gradient,
                "The objective's gradient in each point and, last, in its weight");
-  section.word("--support-gradient", "FILE", plan.support_gradient, "The same for the support");
+  section.word("--support-gradient", "FILE", plan.support_gradient,
+               "As --source-gradient, for the support's points and the prior");
   section.flag("--exact-plan", plan.exact, "Go over all pairs, even after a multiscale solve");
   section.flag("--approximate-plan", plan.approximate,
                "Go through a multiscale solve's cells, with no check");

@@ -1,4 +1,10 @@
-"""Recovers two peaks from noise that merges them. Usage: deconvolution.py OUT.png [N]"""
+"""Two peaks, recovered from noise that merges them.
+
+The true values have two peaks, and each is seen through Gaussian noise. The observations' histogram
+has one. `deconvolve` finds both again, from a million observations or from N.
+
+Usage: deconvolution.py OUT.png [N]
+"""
 
 import sys
 from typing import Any

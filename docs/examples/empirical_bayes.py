@@ -1,8 +1,10 @@
-"""Which clinics have a high rate of complications? Usage: empirical_bayes.py OUT.png
+"""Which clinics have a high rate of complications?
 
 A small clinic's raw rate is mostly noise, so the highest and the lowest are all small ones. The law
 of the true rates, fitted to all the clinics, says how far to trust each count. The data are made,
 so that the answers can be scored.
+
+Usage: empirical_bayes.py OUT.png
 """
 
 import sys

@@ -1,13 +1,18 @@
-"""Learns a flow from noise to eight clusters, with three ways of pairing noise and data.
+"""Flow matching, with three ways of pairing noise and data.
 
-Pairs from transport cross less, so the learnt paths are straighter, and few steps sample well.
+A small network learns a flow from noise to eight clusters. Pairs from transport cross less, so the
+learnt paths are straighter, and few steps sample well.
+
+Usage: flow_matching.py [OUT.png]
 """
 
+import sys
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import torch
+from matplotlib import pyplot
 
 import sower
 
@@ -67,6 +72,17 @@ def generate(velocity: Any, steps: int) -> Any:
 
 
 torch.set_num_threads(1)
+samples = {}
 for pairing in (independent, minibatch, semi_discrete):
-    distance = sower.sinkhorn_divergence(generate(train(pairing()), steps=2), data, epsilon=0.5)
+    samples[pairing.__name__] = generated = generate(train(pairing()), steps=2)
+    distance = sower.sinkhorn_divergence(generated, data, epsilon=0.5)
     print(f"{pairing.__name__}: divergence from the data after two steps {distance.value:.3f}")
+
+if len(sys.argv) > 1:
+    panels = pyplot.subplots(1, 3, figsize=(9, 3.6), layout="constrained")[1]
+    for axes, (name, generated) in zip(panels, samples.items(), strict=True):
+        axes.scatter(*data.T, 4, "0.75", label="data")
+        axes.scatter(*generated.T, 4, "C1", label="after two steps")
+        axes.set(title=name, aspect="equal", xlim=(-6, 6), ylim=(-6, 6), xticks=[], yticks=[])
+    panels[0].legend(loc="upper left", ncols=2)
+    pyplot.savefig(sys.argv[1], dpi=100)

@@ -1,6 +1,15 @@
-"""Fits a Gaussian mixture's means, deviations and proportions by gradient descent."""
+"""A Gaussian mixture, fitted by gradient descent in torch.
+
+The model is sampled as weighted points, and the loss is their Sinkhorn divergence from the data.
+Its gradients reach the means, the deviations and the proportions, with no likelihood needed.
+
+Usage: gaussian_mixture.py [OUT.png]
+"""
+
+import sys
 
 import torch
+from matplotlib import pyplot
 
 from sower.torch import divergence_loss
 
@@ -34,6 +43,16 @@ def main() -> None:
         ("proportions", logits.softmax(0)),
     ):
         print(name, *(f"{value:.2f}" for value in values.flatten().tolist()))
+
+    if len(sys.argv) > 1:
+        axes = pyplot.subplots(figsize=(6, 3.6), layout="constrained")[1]
+        axes.scatter(*data.numpy().T, 4, "0.7", label="data")
+        for mean, deviation in zip(means.tolist(), log_deviations.exp().tolist(), strict=True):
+            axes.add_patch(pyplot.Circle(mean, 2 * deviation, color="C1", fill=False, lw=2))
+        axes.plot(*means.detach().numpy().T, "C1+", label="fitted means, with two deviations")
+        axes.set(aspect="equal")
+        axes.legend(loc="upper left")
+        pyplot.savefig(sys.argv[1], dpi=100)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,10 @@
-"""The barycenter of 183 handwritten threes, on a finer grid. Usage: mean_digit.py OUT.png"""
+"""The mean of 183 handwritten threes.
+
+Each image of 8 x 8 pixels is a measure, weighted by its ink. Their barycenter moves ink where the
+pixels' mean only adds it, and it can live on a finer grid, here of 32 x 32.
+
+Usage: mean_digit.py OUT.png
+"""
 
 import sys
 from pathlib import Path
@@ -25,7 +31,7 @@ def main() -> None:
         tolerance=1e-6,
     )
     print(fit)
-    panels = pyplot.subplots(1, 2, figsize=(5, 2.7), layout="constrained")[1]
+    panels = pyplot.subplots(1, 2, figsize=(5, 3), layout="constrained")[1]
     shown = {"pixel mean": images.mean(0).reshape(8, 8), "barycenter": fit.weights.reshape(32, 32)}
     for axes, (title, image) in zip(panels, shown.items(), strict=True):
         axes.imshow(image, cmap="Greys")

@@ -111,6 +111,15 @@ def test_the_manuals_blocks_run(root, page):
     assert isinstance(names["fit"], sower.Result) and names["fit"].converged
 
 
+def test_the_barycenter_and_the_mixture_of_the_manual(root):
+    names = {}
+    for block in python_blocks(root / "docs/problems.md"):
+        exec(block, names)
+    assert names["fit"].converged and names["mix"].converged
+    assert_allclose(names["mean"], 1, atol=0.15)
+    assert_allclose(names["mix"].weights, [0.2, 0.8], atol=0.03)
+
+
 def test_the_losses_of_the_manual_have_gradients(root):
     names = {}
     for block in python_blocks(root / "docs/autodiff.md"):

@@ -179,6 +179,11 @@ add_library(sower_host OBJECT
   solvers/stream/semi_discrete.cpp)
 target_link_libraries(sower_host PUBLIC sower_internal)
 join_sources_by_folder(sower_host)
+# Every folder reads these, for over 2 s. A compiler cache would miss more with them than they save.
+if(NOT SOWER_JOIN_FOLDERS AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  target_precompile_headers(sower_host PRIVATE
+    <algorithm> <numeric> <Eigen/Core> core/text.hpp problem/fit.hpp softmin/passes.hpp)
+endif()
 
 # Shared, with the CUDA runtime inside it, so that its users need no toolkit.
 add_library(sower SHARED)

@@ -44,6 +44,9 @@ add_library(sower_backend_suites OBJECT
   solves/stopping_test.cpp)
 target_link_libraries(sower_backend_suites PUBLIC sower_test_support)
 
+add_library(sower_test_functors OBJECT support/functors.cu)
+target_link_libraries(sower_test_functors PRIVATE sower_test_support)
+
 add_executable(sower_tests
   bounds/certificates_test.cpp
   bounds/driver_test.cpp
@@ -67,12 +70,12 @@ add_executable(sower_tests
   solves/honesty_test.cpp
   solves/operators_test.cpp
   support/backends.cpp
-  support/counting_backend.cpp
-  support/functors.cu)
+  support/counting_backend.cpp)
 target_link_libraries(sower_tests PRIVATE
-  sower_backend_suites sower_test_support sower_problems sower_whole)
+  sower_backend_suites sower_test_support sower_test_functors sower_problems sower_whole)
 join_sources_by_folder(sower_test_support sower_backend_suites sower_tests)
-gtest_discover_tests(sower_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
+gtest_discover_tests(sower_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60
+  PROPERTIES LABELS core)
 
 function(add_sharded_test name shards)
   math(EXPR last "${shards} - 1")
@@ -117,7 +120,7 @@ if(SOWER_BUILD_CLI)
   target_link_libraries(sower_cli_tests PRIVATE sower_test_support sower_io sower_problems sower_whole)
   join_sources_by_folder(sower_cli_tests)
   add_dependencies(sower_cli_tests sower_cli)
-  gtest_discover_tests(sower_cli_tests DISCOVERY_MODE PRE_TEST)
+  gtest_discover_tests(sower_cli_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS command)
 
   if(MPI_CXX_FOUND)
     add_subdirectory(mpi)

@@ -84,7 +84,7 @@ function(add_program target name source)
   set_target_properties(${target} PROPERTIES
     OUTPUT_NAME ${name}
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin
-    INSTALL_RPATH $ORIGIN/${to_library})
+    INSTALL_RPATH ${own_folder}/${to_library})
   install(TARGETS ${target})
 endfunction()
 

@@ -13,10 +13,10 @@ nanobind_add_module(_core NB_SUPPRESS_WARNINGS
 target_link_libraries(_core PRIVATE sower sower_internal)
 
 # A wheel cannot hold symbolic links, and must bring every library but the system's own.
-set_target_properties(sower PROPERTIES INSTALL_RPATH $ORIGIN)
+set_target_properties(sower PROPERTIES INSTALL_RPATH ${own_folder})
 set_property(TARGET sower PROPERTY VERSION)
 set_property(TARGET sower PROPERTY SOVERSION)
-set_target_properties(_core sower_cli PROPERTIES INSTALL_RPATH $ORIGIN/libs:$ORIGIN/../libs)
+set_target_properties(_core sower_cli PROPERTIES INSTALL_RPATH "${own_folder}/libs;${own_folder}/../libs")
 install(TARGETS _core DESTINATION sower COMPONENT python)
 install(TARGETS sower_cli DESTINATION sower/bin COMPONENT python)
 install(TARGETS sower DESTINATION sower/libs COMPONENT python)

@@ -53,7 +53,7 @@ function(add_sanitized_tests name sanitizers shards left_out)
   set(flags -fsanitize=${sanitizers} -fno-sanitize-recover=all)
   # One SIMD target beside the baseline, and -O1, keep these builds short.
   target_compile_options(${name} PRIVATE ${flags} -g1)
-  target_compile_definitions(${name} PRIVATE "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3|HWY_AVX3_DL)")
+  set_target_properties(${name} PROPERTIES SOWER_UNUSED_SIMD "|HWY_SSSE3|HWY_SSE4|HWY_AVX3|HWY_AVX3_DL")
   target_link_options(${name} PRIVATE ${flags})
   target_link_libraries(${name} PRIVATE sower_emulated_suite sower_emulator sower_backend_suites
                         sower_test_support sower_reference sower_problems)

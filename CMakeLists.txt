@@ -94,7 +94,11 @@ target_compile_options(sower_internal INTERFACE
 if(SOWER_WARNINGS_AS_ERRORS)
   target_compile_options(sower_internal INTERFACE
     $<$<COMPILE_LANGUAGE:CXX>:-Werror>
-    $<$<COMPILE_LANGUAGE:CUDA>:-Werror=all-warnings -Xptxas=-warn-spills>)
+    $<$<COMPILE_LANGUAGE:CUDA>:-Werror=all-warnings>)
+  # Each version of ptxas spills in its own places, and the kernels are fitted to this one.
+  if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 13)
+    target_compile_options(sower_internal INTERFACE $<$<COMPILE_LANGUAGE:CUDA>:-Xptxas=-warn-spills>)
+  endif()
 endif()
 target_link_libraries(sower_internal INTERFACE Threads::Threads Eigen3::Eigen)
 

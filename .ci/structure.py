@@ -1,4 +1,5 @@
-"""Finds circles among files, folders and Python modules, and files that do not compile alone.
+"""Finds circles among files, folders and Python modules, files that do not compile alone, and
+Linux's own calls outside their file.
 
 Usage: structure.py BUILD_DIR [FILE...]. Given files, it compiles only those.
 """
@@ -23,6 +24,11 @@ from lint import FOLDERS, ROOT, binding_flags, compiled_as, cuda_flags
 
 SUFFIXES = (".cpp", ".hpp", ".cu", ".cuh")
 PACKAGE = "host/python/sower"
+PLATFORM = "kernels/platform.hpp"
+LINUX_ONLY = re.compile(
+    r'__linux__|"/(?:proc|sys)/|<(?:linux/|sys/(?:auxv|prctl|sysinfo|syscall))|\bMADV_HUGE'
+    r"|\b(?:sched_[gs]etaffinity|pthread_\w+_np|memfd_create|getrandom|O_TMPFILE)\b"
+)
 # The build reports the warnings.
 CLANG = ["clang++-22", "-w", "-ferror-limit=3"]
 # GoogleTest, CLI11 and the like each take about as long to read as this many other headers.
@@ -142,6 +148,16 @@ def import_circles(package: Path) -> list[str]:
     return [f"a circle of imports: {' -> '.join(path)}" for path in circles(graph)]
 
 
+def linux_calls(tree: Tree) -> list[str]:
+    """Tests and benchmarks may need Linux."""
+    shipped = (file for file in tree.files if file.startswith(("include/", "kernels/", "host/")))
+    return [
+        f"{file} has {found[0]}, which belongs in {PLATFORM}"
+        for file in shipped
+        if file != PLATFORM and (found := LINUX_ONLY.search((tree.root / file).read_text()))
+    ]
+
+
 def built_flags(tree: Tree, build: Path) -> dict[str, list[str]]:
     """For each C++ source that the build compiles, the flags that bear on what it means."""
     entries = json.loads((build / "compile_commands.json").read_text())
@@ -245,6 +261,7 @@ def find_faults(root: Path, build: Path, chosen: list[str]) -> list[str]:
         *include_circles(tree),
         *folder_circles(tree),
         *import_circles(root / PACKAGE),
+        *linux_calls(tree),
         *files_that_need_others(tree, flags),
     ]
 

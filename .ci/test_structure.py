@@ -39,6 +39,13 @@ class Structure(unittest.TestCase):
     def test_a_sound_tree_passes(self) -> None:
         self.assertEqual(self.faults({}), [])
 
+    def test_a_call_of_linux_outside_its_file(self) -> None:
+        call = '#pragma once\nconst char* const own = "/proc/self/exe";\n'
+        self.assertEqual(
+            self.faults({"host/low/own.hpp": call, "kernels/platform.hpp": call}),
+            ['host/low/own.hpp has "/proc/, which belongs in kernels/platform.hpp'],
+        )
+
     def test_a_circle_of_includes(self) -> None:
         a, b = "host/low/a.hpp", "host/low/b.hpp"
         planted = {a: f'#pragma once\n#include "{b}"\n', b: '#pragma once\n#include "a.hpp"\n'}

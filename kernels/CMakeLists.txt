@@ -41,7 +41,10 @@ if(SOWER_WITH_CUDA)
     cuda/trees.cu)
   target_link_libraries(sower_gpu PUBLIC sower_internal CUDA::cudart_static ${CMAKE_DL_LIBS})
   # Thrust's kernels set no such bound, and without one ptxas spills to raise their occupancy.
-  set_source_files_properties(cuda/thrust_calls.cu PROPERTIES COMPILE_OPTIONS -Xptxas=-minnctapersm=1)
+  # CUDA 12.1 refuses the option.
+  if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 13)
+    set_source_files_properties(cuda/thrust_calls.cu PROPERTIES COMPILE_OPTIONS -Xptxas=-minnctapersm=1)
+  endif()
 else()
   add_library(sower_gpu OBJECT cuda/without_cuda.cpp)
   target_link_libraries(sower_gpu PUBLIC sower_internal)

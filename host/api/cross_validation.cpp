@@ -1,6 +1,7 @@
 #include "host/api/cross_validation.hpp"
 
 #include "host/api/folds.hpp"
+#include "host/api/inner_solve.hpp"
 #include "host/api/prediction.hpp"
 #include "host/core/quantiles.hpp"
 #include "host/defaults/supports.hpp"
@@ -48,12 +49,7 @@ class EtaSearch {
               .memory_budget = options.memory_budget};
     inner_.on_progress = [this](const Progress& progress) {
       monitor_.weigh_by([&progress](const Vec& /*psi*/) { return progress.weights(); });
-      try {
-        monitor_.poll();
-      } catch (const Interrupted& interruption) {
-        interruption_ = interruption.status;
-      }
-      return interruption_ ? Verdict::cancel : Verdict::proceed;
+      return poll_outer(monitor_, interruption_);
     };
   }
 

@@ -1,6 +1,7 @@
 #include "host/api/free_support.hpp"
 
 #include "host/api/defaults.hpp"
+#include "host/api/inner_solve.hpp"
 #include "host/api/solution_state.hpp"
 #include "host/core/lbfgs.hpp"
 #include "host/core/text.hpp"
@@ -73,12 +74,7 @@ class MoveIteration final : public Iteration {
       if (!here_.state) {
         monitor_.weigh_by([&progress](const Vec& /*psi*/) { return progress.weights(); });
       }
-      try {
-        monitor_.poll();
-      } catch (const Interrupted& interruption) {
-        interruption_ = interruption.status;
-      }
-      return interruption_ ? Verdict::cancel : Verdict::proceed;
+      return poll_outer(monitor_, interruption_);
     };
   }
 

@@ -8,7 +8,7 @@ namespace sower::kernels::cpu {
 
 /// While one lives, this thread's subnormal results become 0. Many x86 processors take a hundred
 /// cycles for each, so a kernel whose bound allows for their loss asks for this.
-class FlushToZero {
+class [[maybe_unused]] FlushToZero {
  public:
   FlushToZero(const FlushToZero&) = delete;
   FlushToZero& operator=(const FlushToZero&) = delete;

@@ -140,7 +140,8 @@ class PassRunner {
 
   void search(const StoreCosts& table) {
     const SearchKernel<Real> kernel = choose_search<Real>(pass_);
-    launch_search(kernel, search_slices(kernel, 1), {.input = launch_.input, .table = table});
+    // nvcc 12.1 garbles designators that skip a field.
+    launch_search(kernel, search_slices(kernel, 1), {launch_.input, nullptr, {}, nullptr, table});
   }
 
   void search(const ColumnDraws& draws) {

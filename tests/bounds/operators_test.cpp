@@ -349,8 +349,9 @@ TEST(JoinedBounds, EveryRankGetsThatOfTheWorstShard) {
       EXPECT_GE(joined.error.at(4, 9), worst.at(4, 9)) << "on rank " << rank;
     }
   };
-  const std::jthread other(as_rank, 1);
+  std::thread other(as_rank, 1);
   as_rank(0);
+  other.join();
 }
 
 }  // namespace

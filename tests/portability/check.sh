@@ -8,14 +8,15 @@ cd "$work"
 
 # Takes the targets, then CMake's arguments.
 build() {
-  cmake -S "$source" -B build -G Ninja -DSOWER_WARNINGS_AS_ERRORS=ON -DSOWER_TEST_EMULATOR=OFF \
-    -DCMAKE_DISABLE_FIND_PACKAGE_MPI=ON "${@:2}" >/dev/null
+  cmake -S "$source" -B build -G Ninja --no-warn-unused-cli -DSOWER_WARNINGS_AS_ERRORS=ON \
+    -DSOWER_TEST_EMULATOR=OFF -DCMAKE_DISABLE_FIND_PACKAGE_MPI=ON "${@:2}" >/dev/null
   # shellcheck disable=SC2086
-  cmake --build build --parallel "$(nproc)" --target $1
+  cmake --build build --parallel "$(nproc)" --target $1 -- -k 0
 }
 
 # Takes CTest's arguments.
 run_tests() {
+  echo "Running the tests, into $work/tests.log"
   ctest --test-dir build --parallel "$(nproc)" --output-on-failure --no-tests=error "$@" >tests.log ||
     { grep -vE ' (Start|Passed) |Skipped' tests.log && return 1; }
   passed="$(grep -c ' Passed ' tests.log) tests passed"
@@ -24,13 +25,14 @@ run_tests() {
 # As near to a Mac as Linux gets: its compiler and its library, and none of Linux's own calls.
 # A char is unsigned, as on Arm under Linux, where the readers do not run.
 stage_clang() {
-  export CXX=clang++-22 CXXFLAGS="-stdlib=libc++ -funsigned-char -DSOWER_POSIX_ONLY"
+  export CXX=clang++-19 CXXFLAGS="-stdlib=libc++ -funsigned-char -DSOWER_POSIX_ONLY"
   # Debian's GoogleTest is built for the other library.
-  cmake -S /usr/src/googletest -B googletest -G Ninja -DCMAKE_C_COMPILER=clang-22 \
+  cmake -S /usr/src/googletest -B googletest -G Ninja -DCMAKE_C_COMPILER=clang-19 \
     -DCMAKE_INSTALL_PREFIX="$work/prefix" >/dev/null
   cmake --build googletest --target install >/dev/null
   build "sower_tests sower_cli_tests" -DSOWER_CUDA=OFF -DSOWER_BUILD_TESTS=ON \
     -DCMAKE_PREFIX_PATH="$work/prefix"
+  # The audits repeat the same solves hundreds of times.
   run_tests --label-regex 'core|command' --exclude-regex 'Honesty\.'
   echo "$($CXX --version | head -1) with libc++: $passed" >tried
 }
@@ -48,7 +50,8 @@ stage_aarch64() {
   fi
   build sower_tests --toolchain "$source/tests/portability/aarch64.cmake" -DSOWER_CUDA=OFF \
     -DSOWER_BUILD_CLI=OFF -DSOWER_BUILD_TESTS=ON -DCMAKE_PREFIX_PATH="$work/prefix/usr"
-  run_tests --label-regex core
+  # Emulated arithmetic is too slow for the large solves.
+  run_tests --label-regex core --exclude-regex "$(paste -sd '|' "$source/tests/portability/slow_under_qemu.txt")"
   echo "$(aarch64-linux-gnu-g++ --version | head -1) under $(qemu-aarch64 --version | head -1): $passed" >tried
 }
 

@@ -84,7 +84,8 @@ def tidy_commands(build: Path, chosen: list[str]) -> list[list[str]]:
                 commands.append(command)
         else:
             print(f"{path} is not linted without the CUDA toolkit")
-    return commands
+    # Joined files first, or one core would be left with one of them.
+    return sorted(commands, key=lambda command: not any("/Unity/" in word for word in command))
 
 
 def main() -> int:

@@ -179,8 +179,9 @@ add_library(sower_host OBJECT
   solvers/stream/semi_discrete.cpp)
 target_link_libraries(sower_host PUBLIC sower_internal)
 join_sources_by_folder(sower_host)
-# Every folder reads these, for over 2 s. A compiler cache would miss more with them than they save.
-if(NOT SOWER_JOIN_FOLDERS AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+# Every folder reads these, for over 2 s. The linters cannot use GCC's precompiled form, and a
+# compiler cache would miss more often with it.
+if(NOT (SOWER_JOIN_FOLDERS OR CMAKE_EXPORT_COMPILE_COMMANDS OR CMAKE_CXX_COMPILER_LAUNCHER))
   target_precompile_headers(sower_host PRIVATE
     <algorithm> <numeric> <Eigen/Core> core/text.hpp problem/fit.hpp softmin/passes.hpp)
 endif()

@@ -131,7 +131,7 @@ if(SOWER_BUILD_CLI)
 
   # `./run test` makes this environment, and installs the wheel into it.
   add_test(NAME python COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/python/run.sh ${PROJECT_BINARY_DIR}/python
-    pytest -q -rs -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/python)
+    pytest -q -rs --durations=20 -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/python)
   set_tests_properties(python PROPERTIES SKIP_RETURN_CODE 77 COST 90)
 
   foreach(way install cpack fetch)

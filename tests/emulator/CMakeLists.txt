@@ -19,7 +19,8 @@ function(sources_of result)
   set(${result} ${all} PARENT_SCOPE)
 endfunction()
 
-sources_of(host_sources sower_host sower_cpu)
+sources_of(host_sources sower_host)
+sources_of(cpu_sources sower_cpu)
 sources_of(cuda_sources sower_gpu)
 function(emulated result)
   foreach(source ${ARGN})
@@ -48,14 +49,19 @@ target_compile_definitions(sower_emulated_suite PRIVATE SOWER_EMULATED)
 target_link_libraries(sower_emulated_suite PUBLIC sower_test_support sower_emulator hwy::hwy)
 
 function(add_sanitized_tests name sanitizers shards left_out)
-  add_executable(${name} ${emulated_backend} ${emulated_functors} ${emulated_harness} ${host_sources})
+  add_executable(${name} ${emulated_backend} ${emulated_functors} ${emulated_harness} ${cpu_sources})
   compile_for_emulator(${name})
   set(flags -fsanitize=${sanitizers} -fno-sanitize-recover=all)
+  # The time of these tests goes to the kernels, and that of their build to the host's code.
+  add_library(${name}_host OBJECT ${host_sources})
+  join_sources_by_folder(${name}_host)
+  target_compile_options(${name}_host PRIVATE ${flags} -g1 -Og -Wno-maybe-uninitialized)
+  target_link_libraries(${name}_host PRIVATE sower_internal)
   # One SIMD target beside the baseline, and -O1, keep these builds short.
   target_compile_options(${name} PRIVATE ${flags} -g1)
   set_target_properties(${name} PROPERTIES SOWER_UNUSED_SIMD "|HWY_SSSE3|HWY_SSE4|HWY_AVX3|HWY_AVX3_DL")
   target_link_options(${name} PRIVATE ${flags})
-  target_link_libraries(${name} PRIVATE sower_emulated_suite sower_emulator sower_backend_suites
+  target_link_libraries(${name} PRIVATE ${name}_host sower_emulated_suite sower_emulator sower_backend_suites
                         sower_test_support sower_reference sower_problems)
   # ThreadSanitizer cannot start under the address randomisation of some kernels.
   find_program(SETARCH setarch)

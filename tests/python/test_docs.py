@@ -1,5 +1,6 @@
 import os
 import re
+import runpy
 import shutil
 import subprocess
 import sys
@@ -8,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from matplotlib import pyplot
 from numpy.testing import assert_allclose
 
 import sower
@@ -17,9 +19,19 @@ def python_blocks(path):
     return re.findall(r"```python\n(.*?)```", path.read_text(), re.DOTALL)
 
 
-def run_example(root, name, *arguments):
-    command = [sys.executable, root / "docs/examples" / name, *arguments]
-    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+@pytest.fixture
+def run_example(root, tmp_path, monkeypatch, capsys):
+    """In this process, which has paid for importing torch and JAX. Returns what it prints."""
+
+    def run(name, *arguments):
+        picture = tmp_path / "out.png"
+        monkeypatch.setattr(sys, "argv", [name, str(picture), *arguments])
+        runpy.run_path(str(root / "docs/examples" / name), run_name="__main__")
+        pyplot.close("all")
+        assert picture.stat().st_size > 5000
+        return capsys.readouterr().out
+
+    return run
 
 
 NUMBER = re.compile(r"(?<![\w.])(\d+(?:\.\d+)?(?:e[-+]\d+)?)")
@@ -134,20 +146,20 @@ def test_the_comparison_of_the_manual_runs(root):
     assert all(run.seconds_to_tolerance for run in names["race"].runs)
 
 
-def test_the_gaussian_mixture_is_recovered(root):
+def test_the_gaussian_mixture_is_recovered(run_example):
     pytest.importorskip("torch")
-    found = np.array(re.findall(r"-?\d\.\d+", run_example(root, "gaussian_mixture.py")), float)
+    found = np.array(re.findall(r"-?\d\.\d+", run_example("gaussian_mixture.py")), float)
     assert_allclose(found, [-2, 0, 2, 1, 0.3, 0.6, 0.3, 0.7], atol=0.1)
 
 
-def test_deconvolving_beats_the_histogram(root, tmp_path):
-    printed = run_example(root, "deconvolution.py", tmp_path / "out.png", "50000")
+def test_deconvolving_beats_the_histogram(run_example):
+    printed = run_example("deconvolution.py", "50000")
     raw, deconvolved = map(float, re.findall(r"\d\.\d+", printed))
     assert deconvolved < raw / 2
 
 
-def test_empirical_bayes_beats_the_raw_rates(root, tmp_path):
-    printed = run_example(root, "empirical_bayes.py", tmp_path / "out.png")
+def test_empirical_bayes_beats_the_raw_rates(run_example):
+    printed = run_example("empirical_bayes.py")
     raw, shrunk, oracle, covered, false_share = numbers_in(printed)[-5:]
     assert shrunk < 0.6 * raw
     assert shrunk < 1.05 * oracle
@@ -155,24 +167,24 @@ def test_empirical_bayes_beats_the_raw_rates(root, tmp_path):
     assert false_share < 0.1
 
 
-def test_the_mean_digit(root, tmp_path):
-    assert "converged" in run_example(root, "mean_digit.py", tmp_path / "out.png")
+def test_the_mean_digit(run_example):
+    assert "converged" in run_example("mean_digit.py")
 
 
 def numbers_in(printed):
     return [float(number) for number in re.findall(r"-?\d+\.\d+", printed)]
 
 
-def test_the_gradient_flow_reaches_the_ring(root):
-    first, last, distance = numbers_in(run_example(root, "gradient_flow.py"))
+def test_the_gradient_flow_reaches_the_ring(run_example):
+    first, last, distance = numbers_in(run_example("gradient_flow.py"))
     assert last < 1e-4 * first and distance < 0.03
 
 
-def test_both_pairings_straighten_the_flow(root):
-    independent, *paired = numbers_in(run_example(root, "flow_matching.py"))
+def test_both_pairings_straighten_the_flow(run_example):
+    independent, *paired = numbers_in(run_example("flow_matching.py"))
     assert len(paired) == 2 and max(paired) < independent / 3
 
 
-def test_relaxing_finds_the_outliers(root):
-    balanced, unbalanced = numbers_in(run_example(root, "label_transfer.py"))
+def test_relaxing_finds_the_outliers(run_example):
+    balanced, unbalanced = numbers_in(run_example("label_transfer.py"))
     assert balanced < 0.8 and unbalanced > 0.98

@@ -27,6 +27,8 @@ MOST_MEGABYTES = 8000
 SECONDS_TO_PREPARE = 180
 MOST_EFFORT = 26
 SECONDS_OF_GRACE = 0.3
+#: Imported once for all the ways, since that takes longer than most of their solves.
+SLOW_IMPORTS = ("ot", "ott.solvers.linear")
 
 TASKS = ("estimate", "transport")
 PRODUCTS = (
@@ -124,24 +126,30 @@ def _contend(heat: Heat, parent: Connection) -> None:
 
 
 def _peak_megabytes(process: int | None) -> float:
-    found = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process}/status").read_text())
+    try:
+        status = Path(f"/proc/{process}/status").read_text()
+    except (FileNotFoundError, ProcessLookupError):
+        return 0  # it has ended
+    found = re.search(r"VmHWM:\s*(\d+)", status)
     return int(found[1]) * 1024 / 1e6 if found else 0
 
 
 def _run(heat: Heat) -> dict[float, dict[str, Any]]:
     """A cell for each goal. One that was not reached says why."""
-    context = multiprocessing.get_context("spawn")
+    # KeOps saves its cache at exit, which a forked process skips.
+    fresh = "pykeops" in WAYS[heat.way].modules
+    context: Any = multiprocessing.get_context("spawn" if fresh else "forkserver")
+    context.set_forkserver_preload([__name__, *SLOW_IMPORTS])
     here, there = context.Pipe(duplex=False)
     child = context.Process(target=_contend, args=(heat, there))
     child.start()
     there.close()
     cells: dict[float, dict[str, Any]] = {}
-    deadline, megabytes = time.monotonic() + SECONDS_TO_PREPARE, 0.0
+    deadline = time.monotonic() + SECONDS_TO_PREPARE
     stopped: dict[str, Any] = {}
     gave_up = False
     while not stopped and len(cells) < len(GOALS):
-        megabytes = max(megabytes, _peak_megabytes(child.pid))
-        if megabytes > MOST_MEGABYTES:
+        if _peak_megabytes(child.pid) > MOST_MEGABYTES:
             stopped = {"over_megabytes": MOST_MEGABYTES}
         elif time.monotonic() > deadline:
             stopped = {"over_seconds": heat.most_seconds}
@@ -156,7 +164,7 @@ def _run(heat: Heat) -> dict[float, dict[str, Any]]:
             elif message[0] is None:
                 stopped, gave_up = message[1], True
             else:
-                cells[message[0]] = message[1] | {"megabytes": megabytes}
+                cells[message[0]] = message[1]
     if gave_up or not stopped:
         # KeOps rewrites its cache at exit, and a kill would leave it empty.
         child.join(SECONDS_TO_PREPARE)

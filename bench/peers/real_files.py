@@ -1,4 +1,4 @@
-"""Public data sets that are not the project's to redistribute: docs/benchmarks.md names them."""
+"""Public data sets that are not ours to redistribute. docs/benchmark-methods.md names them."""
 
 import contextlib
 import io

@@ -6,7 +6,8 @@ from typing import Any
 
 from matplotlib import pyplot
 
-from bench.peers.race import MOST_SECONDS
+from bench.report import races
+from bench.report.results import Results
 
 METHODS = {"sgd": "C1", "sinkhorn": "C2", "multiscale": "C0"}
 LIBRARIES = {
@@ -103,7 +104,7 @@ def _error_against_time(results: dict[str, Any], device: str, folder: Path) -> N
     _save(figure, folder / f"error_against_time_{device}.png")
 
 
-def _races(results: dict[str, Any], folder: Path) -> None:
+def _races_by_size(results: dict[str, Any], folder: Path) -> None:
     panels: dict[str, dict[int, Any]] = {}
     for name, cells in results.items():
         if found := re.fullmatch(r"race/(\w+)/2\^(\d+)/d(\d+)", name):
@@ -122,11 +123,9 @@ def _races(results: dict[str, Any], folder: Path) -> None:
         for library, colour in LIBRARIES.items():
             cells = []
             for size, ways in sizes.items():
-                own = [way for way in ways if way["library"] == library and way["goal"] == 1e-4]
-                if times := [way["seconds"] for way in own if "seconds" in way]:
-                    cells.append((float(size), min(times), False))
-                elif own:
-                    cells.append((float(size), MOST_SECONDS, True))
+                time = races.best_seconds(ways, races.GOAL, library)
+                if place := time or races.cap(ways, library):
+                    cells.append((float(size), place, time is None))
             if cells:
                 _draw(axes, cells, library, colour)
         axes.set(title=title, xlabel="points a side")
@@ -135,8 +134,67 @@ def _races(results: dict[str, Any], folder: Path) -> None:
     _save(figure, folder / "peers.png")
 
 
-def draw_all(results: dict[str, Any], folder: Path) -> None:
+def _rows_of_dots(labels: list[str], title: str) -> tuple[Any, Any]:
+    figure, axes = pyplot.subplots(figsize=(9, 1.7 + 0.3 * len(labels)), layout="constrained")
+    axes.set(xscale="log", xlabel="seconds to a true error of 1e-4", ylim=(len(labels) - 0.5, -0.5))
+    axes.set_yticks(range(len(labels)), labels)
+    axes.set_title(title, fontsize=10)
+    axes.grid(axis="y", alpha=0.3)
+    return figure, axes
+
+
+def _dot(axes: Any, row: int, time: float, colour: str, kind: str) -> None:
+    marker = ">" if kind == "stopped" else "o"
+    axes.plot(time, row, marker, color=colour, fillstyle="full" if kind == "measured" else "none")
+
+
+def _save_dots(figure: Any, colours: dict[str, str], path: Path) -> None:
+    keys = [pyplot.Line2D([], [], marker="o", ls="", color=colour) for colour in colours.values()]
+    figure.legend(keys, colours, loc="outside lower center", ncols=len(colours), frameon=False)
+    _save(figure, path)
+
+
+def _sgd(run: Results, folder: Path) -> None:
+    blurred = list(run.matching(r"sgd_million_points/d(\d+)/cpu"))
+    sharp = list(run.matching(r"sgd_at_defaults/d(\d+)"))
+    labels = [f"blurred, d = {d}; dense Sinkhorn" for _, d in blurred]
+    labels += [f"default epsilon, d = {d}" for _, d in sharp]
+    if not labels:
+        return
+    title = "A million points a side. Hollow dots are projected; a triangle was stopped short."
+    figure, axes = _rows_of_dots(labels, title)
+    for row, (f, _) in enumerate(blurred):
+        _dot(axes, row, f["seconds"], METHODS["sgd"], "measured")
+        _dot(axes, row, f["projected_dense_seconds"], METHODS["sinkhorn"], "projected")
+    shown = {method: METHODS[method] for method in ("sgd", "sinkhorn")}
+    for row, (f, _) in enumerate(sharp, len(blurred)):
+        for method, colour in shown.items():
+            time = f[f"{method}/seconds_to_tolerance"]
+            kind = "projected" if f[f"{method}/projected"] else "measured" if time else "stopped"
+            _dot(axes, row, time or f[f"{method}/seconds"], colour, kind)
+    _save_dots(figure, shown, folder / "sgd.png")
+
+
+def _races_at_defaults(run: Results, folder: Path) -> None:
+    found = list(run.matching(races.AT_DEFAULTS))
+    if not found:
+        return
+    labels = ["{}, {:,} points".format(*races.describe(name)) for _, name in found]
+    figure, axes = _rows_of_dots(labels, "At the default epsilon. A triangle was stopped short.")
+    shown = {}
+    for row, (cells, _) in enumerate(found):
+        for library in ("sower", *races.PEERS):
+            time = races.best_seconds(cells, races.GOAL, library)
+            if place := time or races.cap(cells, library):
+                shown[library] = LIBRARIES[library]
+                _dot(axes, row, place, shown[library], "measured" if time else "stopped")
+    _save_dots(figure, shown, folder / "races.png")
+
+
+def draw_all(run: Results, folder: Path) -> None:
+    _sgd(run, folder)
+    _races_at_defaults(run, folder)
+    _races_by_size(run.figures, folder)
     for device in ("cpu", "cuda"):
-        _time_to_error(results, device, folder)
-        _error_against_time(results, device, folder)
-    _races(results, folder)
+        _time_to_error(run.figures, device, folder)
+        _error_against_time(run.figures, device, folder)

@@ -1,0 +1,1 @@
+"""The benchmarks' page and its plots, from the results of one run."""

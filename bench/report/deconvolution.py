@@ -63,12 +63,12 @@ def deconvolution(run: Results) -> list[str]:
         run.table(
             "From a matrix of likelihoods, to the gap at which mixsqp stops.",
             "Matrix | sower | mixsqp | Speed-up (≥ 5)"
-            " | Our log-likelihood less its, at a gap of 1e-8",
+            " | Our lead in log-likelihood, at a gap of 1e-8",
             {r"mixsqp/(\w+)/(\d+)x(\d+)": _mixsqp},
         ),
         run.table(
             "Against Clarabel, a conic solver, on 2,000 x 100.",
-            "Matrix | Our log-likelihood less its",
+            "Matrix | Our lead in log-likelihood",
             {r"conic/(\w+)": lambda f, kind: [(kind, number(f["above_conic"]))]},
         ),
         run.table(

@@ -28,7 +28,8 @@ def _lines(run: Results) -> Iterator[str]:
     if leads := list(filter(None, raced)):
         yield (
             f"At the default `epsilon`, over {len(leads)} races to an error of 1e-4, sower has"
-            f" {_span(leads)} times the speed of the best of POT, OTT-JAX and GeomLoss."
+            f" {_span(leads)} times the speed of the best peer, of POT, OTT-JAX and, for"
+            " transport, GeomLoss."
         )
     if million := run.figures.get("proven_million"):
         yield (

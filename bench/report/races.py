@@ -44,8 +44,8 @@ def cap(cells: Cells, library: str) -> float | None:
     return min((cell["over_seconds"] for cell in own if "over_seconds" in cell), default=None)
 
 
-def lead(cells: Cells, goal: float) -> float | None:
-    ours, theirs = best_seconds(cells, goal, "sower"), best_seconds(cells, goal, *PEERS)
+def lead(cells: Cells, goal: float, others: tuple[str, ...] = PEERS) -> float | None:
+    ours, theirs = best_seconds(cells, goal, "sower"), best_seconds(cells, goal, *others)
     return theirs / ours if ours and theirs else None
 
 
@@ -68,6 +68,11 @@ def _lead(cells: Cells, goal: float, target: float) -> str:
     return "no peer gets there" if best_seconds(cells, goal, "sower") else missed("not reached")
 
 
+def _over_subsampling(cells: Cells) -> str:
+    ratios = (lead(cells, goal, ("subsampling",)) for goal in (GOAL, LOOSE_GOAL))
+    return " / ".join(number(ratio) if ratio else "unknown" for ratio in ratios)
+
+
 def _race_table(run: Results, caption: str, pattern: str) -> str:
     raced = {cell["library"] for cells, _ in run.matching(pattern) for cell in cells}
     libraries = ["sower", *(peer for peer in PEERS if peer in raced)]
@@ -77,7 +82,7 @@ def _race_table(run: Results, caption: str, pattern: str) -> str:
         target = 10 if points >= 10**4 else 1
         times = (_time(cells, library) for library in libraries)
         leads = _lead(cells, GOAL, target), str(target), _lead(cells, LOOSE_GOAL, 1)
-        yield (words, f"{points:,}", *times, *leads, _time(cells, "subsampling"))
+        yield (words, f"{points:,}", *times, *leads, _over_subsampling(cells))
 
     header = [
         "Problem",
@@ -87,7 +92,9 @@ def _race_table(run: Results, caption: str, pattern: str) -> str:
         "Target",
         "Speed-up at 1e-2 (≥ 1)",
     ]
-    return run.table(caption, " | ".join([*header, "Subsampling"]), {pattern: row})
+    return run.table(
+        caption, " | ".join([*header, "Over subsampling, at 1e-4 / 1e-2"]), {pattern: row}
+    )
 
 
 def at_the_default_epsilon(run: Results) -> list[str]:

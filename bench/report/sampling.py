@@ -69,7 +69,7 @@ def _times_to_errors(f: Figures, problem: str) -> Iterator[Row]:
         return " / ".join(number(time) if time else "capped" for time in times)
 
     sizes = (f.get(f"{method}/1e-4/megabytes") for method in METHODS)
-    yield (problem, *map(cell, METHODS), " / ".join(number(s) if s else "none" for s in sizes))
+    yield (problem, *map(cell, METHODS), " / ".join(number(s) if s else "capped" for s in sizes))
 
 
 def _multiscale(f: Figures, dimension: str) -> Iterator[Row]:

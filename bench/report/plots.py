@@ -7,6 +7,7 @@ from typing import Any
 from matplotlib import pyplot
 
 from bench.report import races
+from bench.report.cells import number
 from bench.report.results import Results
 
 METHODS = {"sgd": "C1", "sinkhorn": "C2", "multiscale": "C0"}
@@ -171,7 +172,11 @@ def _sgd(run: Results, folder: Path) -> None:
         for method, colour in shown.items():
             time = f[f"{method}/seconds_to_tolerance"]
             kind = "projected" if f[f"{method}/projected"] else "measured" if time else "stopped"
-            _dot(axes, row, time or f[f"{method}/seconds"], colour, kind)
+            place = time or f[f"{method}/seconds"]
+            _dot(axes, row, place, colour, kind)
+            if not time:
+                words = f"  the error is still {number(f[f'{method}/true_error'])}"
+                axes.text(place, row, words, color=colour, va="center")
     _save_dots(figure, shown, folder / "sgd.png")
 
 

@@ -73,7 +73,8 @@ def _closing(run: Results) -> list[str]:
     parts = [
         "## The run",
         wrapped(
-            f"{machine['system']}; {machine['compiler']}; Python {machine['python']}; {versions}."
+            f"Commit {machine['commit']}; {machine['system']}; {machine['compiler']};"
+            f" Python {machine['python']}; {versions}."
             " The raw figures are in [results.json](../bench/results.json)."
         ),
         table("Failed | With", ((f"`{name}`", f"`{why}`") for name, why in run.failed.items())),

@@ -33,6 +33,11 @@ def _draw(axes: Any, cells: list[Cell], label: str, colour: str) -> None:
             axes.loglog(x, y, "^", ms=4 + 4 * (int(colour[1]) % 5), color=colour, fillstyle="none")
 
 
+def _panels(count: int, width: float, height: float, sharex: bool) -> Any:
+    size, shared = (width * count, height), {"sharex": sharex, "sharey": True}
+    return pyplot.subplots(1, count, figsize=size, squeeze=False, layout="constrained", **shared)
+
+
 def _save(figure: Any, path: Path) -> None:
     figure.savefig(path, dpi=90)
     pyplot.close(figure)
@@ -82,15 +87,7 @@ def _error_against_time(results: dict[str, Any], device: str, folder: Path) -> N
     }
     if not cases:
         return
-    figure, grid = pyplot.subplots(
-        1,
-        len(cases),
-        figsize=(2 * len(cases), 3),
-        sharex=True,
-        sharey=True,
-        squeeze=False,
-        layout="constrained",
-    )
+    figure, grid = _panels(len(cases), 2, 3, sharex=True)
     for axes, (name, counters) in zip(grid[0], cases.items(), strict=True):
         for method, colour in METHODS.items():
             errors = {key: v for key, v in counters.items() if key.startswith(f"{method}_error")}
@@ -112,14 +109,7 @@ def _races_by_size(results: dict[str, Any], folder: Path) -> None:
             panels.setdefault(f"{found[1]}, d = {found[3]}", {})[2 ** int(found[2])] = cells
     if not panels:
         return
-    figure, grid = pyplot.subplots(
-        1,
-        len(panels),
-        figsize=(3.4 * len(panels), 3.6),
-        sharey=True,
-        squeeze=False,
-        layout="constrained",
-    )
+    figure, grid = _panels(len(panels), 3.4, 3.6, sharex=False)
     for axes, (title, sizes) in zip(grid[0], panels.items(), strict=True):
         for library, colour in LIBRARIES.items():
             cells = []

@@ -54,7 +54,7 @@ def test_misses_projections_and_gaps_are_marked(published, tmp_path):
         "failed": {"ranks": "no mpirun"},
         "results": {name: published["results"][name] | figures},
     }
-    text = page.write(saved(run, tmp_path), [])
+    text = page.write(saved(run, tmp_path), []).replace("\n", " ")
     assert "| **79†** | 80 |" in text and "| 90† |" in text
     assert "Missed targets: [sgd against Sinkhorn](#sgd-against-sinkhorn) (1)." in text
     assert "left out 1 of the 3 cases, so they have no figures: `grid`." in text

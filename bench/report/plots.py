@@ -1,12 +1,11 @@
 """The plots of a results file."""
 
-import re
 from pathlib import Path
 from typing import Any
 
 from matplotlib import pyplot
 
-from bench.report import races
+from bench.report import races, sampling
 from bench.report.cells import number
 from bench.report.results import Results
 
@@ -43,12 +42,11 @@ def _save(figure: Any, path: Path) -> None:
     pyplot.close(figure)
 
 
-def _time_to_error(results: dict[str, Any], device: str, folder: Path) -> None:
+def _time_to_error(run: Results, device: str, folder: Path) -> None:
     pattern = rf"time_to_error/2\^(\d+)/d(\d+)/ratio([\d.]+)/{device}"
     cases = {
-        (2.0 ** int(found[1]), float(found[2]), float(found[3])): counters
-        for name, counters in results.items()
-        if (found := re.fullmatch(pattern, name))
+        (2.0 ** int(size), float(dimension), float(ratio)): counters
+        for counters, size, dimension, ratio in run.matching(pattern)
     }
     if not cases:
         return
@@ -58,7 +56,7 @@ def _time_to_error(results: dict[str, Any], device: str, folder: Path) -> None:
     figure, grid = pyplot.subplots(
         3, 3, figsize=(10, 7.5), sharex="col", sharey=True, layout="constrained"
     )
-    for row, goal in zip(grid, ("1e-2", "1e-4", "1e-6"), strict=True):
+    for row, goal in zip(grid, sampling.GOALS, strict=True):
         for k, axes in enumerate(row):
             cut = {
                 c[k]: v for c, v in cases.items() if all(c[n] == centre[n] for n in {0, 1, 2} - {k})
@@ -79,16 +77,12 @@ def _time_to_error(results: dict[str, Any], device: str, folder: Path) -> None:
     _save(figure, folder / f"time_to_error_{device}.png")
 
 
-def _error_against_time(results: dict[str, Any], device: str, folder: Path) -> None:
-    cases = {
-        name: v
-        for name, v in results.items()
-        if re.fullmatch(f"error_against_time/.*/{device}", name)
-    }
+def _error_against_time(run: Results, device: str, folder: Path) -> None:
+    cases = list(run.matching(f"error_against_time/(.*)/{device}"))
     if not cases:
         return
     figure, grid = _panels(len(cases), 2, 3, sharex=True)
-    for axes, (name, counters) in zip(grid[0], cases.items(), strict=True):
+    for axes, (counters, size) in zip(grid[0], cases, strict=True):
         for method, colour in METHODS.items():
             errors = {key: v for key, v in counters.items() if key.startswith(f"{method}_error")}
             cells = [
@@ -96,17 +90,16 @@ def _error_against_time(results: dict[str, Any], device: str, folder: Path) -> N
                 for key, v in errors.items()
             ]
             _draw(axes, cells, method, colour)
-        axes.set(title=name.split("/")[1] + " points", xlabel="seconds")
+        axes.set(title=f"{size} points", xlabel="seconds")
     grid[0][0].set_ylabel("true error")
     grid[0][-1].legend(loc="lower left")
     _save(figure, folder / f"error_against_time_{device}.png")
 
 
-def _races_by_size(results: dict[str, Any], folder: Path) -> None:
+def _races_by_size(run: Results, folder: Path) -> None:
     panels: dict[str, dict[int, Any]] = {}
-    for name, cells in results.items():
-        if found := re.fullmatch(r"race/(\w+)/2\^(\d+)/d(\d+)", name):
-            panels.setdefault(f"{found[1]}, d = {found[3]}", {})[2 ** int(found[2])] = cells
+    for ways, task, size, dimension in run.matching(r"race/(\w+)/2\^(\d+)/d(\d+)"):
+        panels.setdefault(f"{task}, d = {dimension}", {})[2 ** int(size)] = ways
     if not panels:
         return
     figure, grid = _panels(len(panels), 3.4, 3.6, sharex=False)
@@ -189,7 +182,7 @@ def _races_at_defaults(run: Results, folder: Path) -> None:
 def draw_all(run: Results, folder: Path) -> None:
     _sgd(run, folder)
     _races_at_defaults(run, folder)
-    _races_by_size(run.figures, folder)
+    _races_by_size(run, folder)
     for device in ("cpu", "cuda"):
-        _time_to_error(run.figures, device, folder)
-        _error_against_time(run.figures, device, folder)
+        _time_to_error(run, device, folder)
+        _error_against_time(run, device, folder)

@@ -10,10 +10,12 @@ from bench.timing import Figures
 METHODS = ("sgd", "sinkhorn", "multiscale")
 GOALS = ("1e-2", "1e-4", "1e-6")
 AUTO_TARGET = 1.25
+#: The speed-up over dense Sinkhorn, by dimension, on any device.
+SGD_TARGETS = {"3": 30, "8": 80, "64": 80}
 
 
 def _blurred(f: Figures, dimension: str) -> Iterator[Row]:
-    target = 30 if dimension == "3" else 80
+    target = SGD_TARGETS[dimension]
     yield (
         dimension,
         seconds(f["seconds"]),

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from bench.report.cells import PROJECTED, at_least, at_most, number, seconds, table
 from bench.report.results import Results
+from bench.report.sampling import SGD_TARGETS
 
 
 class Figure(NamedTuple):
@@ -89,7 +90,7 @@ GPU = (
     Figure("crossed_draws/d3/cuda", "pairs_per_second", "pairs a second", least=1e12),
     *(
         Figure(f"sgd_million_points/d{d}/cuda", "projected_speedup", "over Sinkhorn", least=target)
-        for d, target in ((3, 30), (8, 80), (64, 80))
+        for d, target in SGD_TARGETS.items()
     ),
     Figure("million_points/d3/cuda", "seconds", "seconds of `multiscale`", most=0.02),
     Figure("small_batch/cuda", "lead_over_loop", "1,000 small problems, over a loop", least=2),
